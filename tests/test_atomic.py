@@ -1,0 +1,43 @@
+import pytest
+
+from texseg._atomic import atomic_path
+
+
+def test_the_file_appears_only_when_complete(tmp_path):
+    target = tmp_path / "a.bin"
+    with atomic_path(target) as scratch:
+        scratch.write_bytes(b"new")
+        assert not target.exists()
+    assert target.read_bytes() == b"new"
+    assert list(tmp_path.iterdir()) == [target]
+
+
+def test_an_interrupted_write_keeps_the_old_file(tmp_path):
+    target = tmp_path / "a.bin"
+    target.write_bytes(b"old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(target) as scratch:
+        scratch.write_bytes(b"half")
+        raise KeyboardInterrupt
+    assert target.read_bytes() == b"old"
+    assert list(tmp_path.iterdir()) == [target]
+
+
+def test_replacing_keeps_links_and_permissions(tmp_path):
+    target, link = tmp_path / "a.bin", tmp_path / "link.bin"
+    target.write_bytes(b"old")
+    target.chmod(0o600)
+    link.symlink_to(target)
+    with atomic_path(link) as scratch:
+        scratch.write_bytes(b"new")
+    assert link.is_symlink()
+    assert target.read_bytes() == b"new"
+    assert target.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("old", "exists"), ("no/a", "folder does not exist"), (".", "is a folder")]
+)
+def test_refusals_name_the_cause(tmp_path, name, cause):
+    (tmp_path / "old").touch()
+    with pytest.raises(OSError, match=cause), atomic_path(tmp_path / name, overwrite=False):
+        pass
