@@ -1,0 +1,20 @@
+"""Generated textures and test images with known classes, after Spann 1985.
+
+A *layout* is an image of class ids from 1. `mosaic` fills it with textures, and it then serves
+as the truth. Every random function takes `rng`: a seed or a `numpy.random.Generator`.
+"""
+
+from ._layouts import blob_layout, irregular_boundary, sector_layout, split_layout, voronoi_layout
+from ._mosaic import gaussian_fields, mosaic
+from ._textures import impulse_texture
+
+__all__ = [
+    "blob_layout",
+    "gaussian_fields",
+    "impulse_texture",
+    "irregular_boundary",
+    "mosaic",
+    "sector_layout",
+    "split_layout",
+    "voronoi_layout",
+]
