@@ -127,7 +127,7 @@ def accuracy(
     match: bool = True,
     unassigned: int | None = 0,
 ) -> float:
-    """Return the share of pixels that are right, from 0 to 1. The arguments are those of `score`."""
+    """Return the share of pixels that are right, from 0 to 1. For the arguments see `score`."""
     return score(labels, truth, ignore=ignore, match=match, unassigned=unassigned).accuracy
 
 
