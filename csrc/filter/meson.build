@@ -1,0 +1,2 @@
+sources += files('prolate.c', 'separable.c')
+kernel_sources += files('../kernels/filter.c')

@@ -1,0 +1,90 @@
+/* Filling masked pixels. A flat fill would put an edge and then a calm along the rim, and either
+ * becomes a class. So a masked pixel copies its mirror image in the nearest valid pixel, and the
+ * texture carries on across the rim.
+ *
+ * Nearest pixels come from two sweeps that pass steps between neighbours (Danielsson, Euclidean
+ * distance mapping, 1980). Cost: linear in the masked pixels.
+ */
+#include "image/donors.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BAND_ROWS = 512 };
+
+typedef struct donor_job {
+    const uint8_t *valid;
+    ptrdiff_t height, width;
+    txs_donor *donors;
+    txs_scratch steps;
+} donor_job;
+
+static inline int squared_length(int dy, int dx) {
+    return dy * dy + dx * dx;
+}
+
+/* Takes the neighbour at (dy, dx)'s nearest valid pixel if that is nearer than the best so far. */
+static inline void consider(txs_donor *best, txs_donor neighbour, int dy, int dx) {
+    dy += neighbour.dy;
+    dx += neighbour.dx;
+    if (abs(dy) <= TXS_FILL_REACH && abs(dx) <= TXS_FILL_REACH &&
+        squared_length(dy, dx) < squared_length(best->dy, best->dx))
+        *best = (txs_donor){(int8_t)dy, (int8_t)dx};
+}
+
+/* Passes steps into a row from the one `dy` away, then both ways along it. */
+static void sweep_row(txs_donor *row, const uint8_t *valid, ptrdiff_t width, int dy) {
+    const uint8_t *gap = valid;
+    while ((gap = memchr(gap, 0, (size_t)(valid + width - gap)))) {
+        const uint8_t *after = memchr(gap, 1, (size_t)(valid + width - gap));
+        ptrdiff_t begin = gap - valid, end = after ? after - valid : width;
+        for (ptrdiff_t x = begin; x < end; x++) {
+            consider(&row[x], row[x + dy * width], dy, 0);
+            if (x > 0)
+                consider(&row[x], row[x - 1], 0, -1);
+        }
+        for (ptrdiff_t x = end - 1 - (end == width); x >= begin; x--)
+            consider(&row[x], row[x + 1], 0, 1);
+        gap = valid + end;
+    }
+}
+
+static txs_donor mirrored(const donor_job *job, ptrdiff_t y, ptrdiff_t x, txs_donor step) {
+    if (step.dy == TXS_NO_DONOR || (!step.dy && !step.dx))
+        return step;
+    int dy = 2 * step.dy - (step.dy > 0) + (step.dy < 0);
+    int dx = 2 * step.dx - (step.dx > 0) + (step.dx < 0);
+    bool usable = y + dy >= 0 && y + dy < job->height && x + dx >= 0 && x + dx < job->width &&
+                  job->valid[(y + dy) * job->width + x + dx];
+    return usable ? (txs_donor){(int8_t)dy, (int8_t)dx} : step;
+}
+
+static void fill_band(void *argument, size_t index, size_t worker) {
+    const donor_job *job = argument;
+    txs_span band = txs_task_span(index, BAND_ROWS, (size_t)job->height);
+    ptrdiff_t width = job->width;
+    ptrdiff_t top = (ptrdiff_t)(band.begin - txs_min(band.begin, TXS_FILL_REACH));
+    ptrdiff_t rows = (ptrdiff_t)txs_min(band.end + TXS_FILL_REACH, (size_t)job->height) - top;
+    const uint8_t *valid = job->valid + top * width;
+    txs_donor *steps = txs_scratch_of(job->steps, worker);
+
+    for (ptrdiff_t i = 0; i < rows * width; i++)
+        steps[i] = (txs_donor){valid[i] ? 0 : TXS_NO_DONOR, 0};
+    for (ptrdiff_t y = 0; y < rows; y++)
+        sweep_row(steps + y * width, valid + y * width, width, y ? -1 : 0);
+    for (ptrdiff_t y = rows - 2; y >= 0; y--)
+        sweep_row(steps + y * width, valid + y * width, width, 1);
+    for (ptrdiff_t y = (ptrdiff_t)band.begin; y < (ptrdiff_t)band.end; y++)
+        for (ptrdiff_t x = 0; x < width; x++)
+            job->donors[y * width + x] = mirrored(job, y, x, steps[(y - top) * width + x]);
+}
+
+txs_donor *txs_find_donors(txs_call *call, const uint8_t *valid, size_t height, size_t width) {
+    size_t rows = txs_min(height, BAND_ROWS + 2 * TXS_FILL_REACH);
+    txs_donor *donors = TXS_NEW(call, txs_donor, height * width);
+    donor_job job = {valid, (ptrdiff_t)height, (ptrdiff_t)width, donors,
+                     txs_new_scratch(call, rows * width, sizeof(txs_donor))};
+    txs_parallel(call, "filling", txs_ceil_div(height, BAND_ROWS), fill_band, &job);
+    txs_free(call, job.steps.memory);
+    return txs_ok(call) ? donors : NULL;
+}

@@ -1,0 +1,212 @@
+/* The offset and gain are medians over a fixed sample of valid pixels, so a few wild values cannot
+ * crush the rest. Cost: one pass for validity if the image has a mask or floats; else constant. */
+#include "image/source.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/select.h"
+
+enum { SURVEY = 255 };
+
+typedef struct place {
+    size_t y, x;
+} place;
+
+static bool find_gaps(txs_call *call, txs_source *source, size_t *row_counts) {
+    uint8_t *valid = TXS_NEW(call, uint8_t, source->height * source->width);
+    if (!txs_find_valid(call, &source->image, valid, row_counts))
+        return false;
+    source->valid_count = 0;
+    for (size_t y = 0; y < source->height; y++)
+        source->valid_count += row_counts[y];
+    if (source->valid_count == source->height * source->width) {
+        txs_free(call, valid);
+        return true;
+    }
+    source->valid = valid;
+    source->donors = txs_find_donors(call, valid, source->height, source->width);
+    return txs_ok(call);
+}
+
+/* One valid pixel from each of `count` equal shares, jittered so as not to follow a pattern. */
+static void choose_places(const txs_source *source, const size_t *row_counts, size_t count,
+                          place *places) {
+    size_t share = source->valid_count / count, y = 0, before = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t rank = (size_t)((uint64_t)source->valid_count * i / count) +
+                      (uint32_t)(i * i * 2654435761u) % share;
+        if (!source->valid) {
+            places[i] = (place){rank / source->width, rank % source->width};
+            continue;
+        }
+        while (before + row_counts[y] <= rank)
+            before += row_counts[y++];
+        const uint8_t *valid = source->valid + y * source->width;
+        size_t x = 0;
+        for (size_t left = rank - before + 1; (left -= valid[x]) > 0;)
+            x++;
+        places[i] = (place){y, x};
+    }
+}
+
+static void read_doubles(const txs_source *source, size_t band, place at, size_t count,
+                         double *out) {
+    const texseg_image *image = &source->image;
+    txs_to_doubles(source->kernels, image, txs_sample_at(image, at.y, at.x, band),
+                   image->column_stride, count, source->scales[band].pivot, out);
+}
+
+/* Sets a band's pivot and offset. Returns its median nonzero deviation at the places, or 0. */
+static double survey_band(txs_source *source, size_t band, const place *places, size_t count) {
+    const texseg_image *image = &source->image;
+    txs_scale *scale = &source->scales[band];
+    if (image->dtype == TEXSEG_INT64 || image->dtype == TEXSEG_UINT64) {
+        const char *sample = txs_sample_at(image, places[0].y, places[0].x, band);
+        if (image->byte_swapped)
+            source->kernels->swap_bytes(sample, 8, 1, 8, (char *)&scale->pivot);
+        else
+            memcpy(&scale->pivot, sample, 8);
+    }
+    double values[SURVEY];
+    for (size_t i = 0; i < count; i++)
+        read_doubles(source, band, places[i], 1, &values[i]);
+    scale->offset = txs_median(values, count);
+    size_t differing = 0;
+    for (size_t i = 0; i < count; i++)
+        if (values[i] != scale->offset)
+            values[differing++] = fabs(values[i] - scale->offset);
+    return differing ? txs_median(values, differing) : 0.0;
+}
+
+/* For an image that the survey found flat: the first deviation anywhere in it, or 0. */
+static double first_deviation(txs_call *call, const txs_source *source) {
+    double values[TXS_CHUNK];
+    for (size_t y = 0; y < source->height; y++) {
+        if (y % 64 == 0 && !txs_report(call, "survey", (double)y / (double)source->height))
+            break;
+        for (size_t band = 0; band < source->bands; band++)
+            for (size_t x = 0; x < source->width; x += TXS_CHUNK) {
+                size_t count = txs_min(TXS_CHUNK, source->width - x);
+                read_doubles(source, band, (place){y, x}, count, values);
+                for (size_t i = 0; i < count; i++)
+                    if (values[i] != source->scales[band].offset &&
+                        (!source->valid || source->valid[y * source->width + x + i]))
+                        return fabs(values[i] - source->scales[band].offset);
+            }
+    }
+    return 0.0;
+}
+
+static void survey(txs_call *call, txs_source *source, const size_t *row_counts) {
+    place places[SURVEY];
+    size_t count = txs_min(SURVEY, source->valid_count);
+    double spread = 0.0;
+    if (count) {
+        choose_places(source, row_counts, count, places);
+        for (size_t band = 0; band < source->bands; band++)
+            spread = fmax(spread, survey_band(source, band, places, count));
+        if (spread == 0.0)
+            spread = first_deviation(call, source);
+    }
+    source->constant = spread == 0.0;
+    double limit = source->image.dtype == TEXSEG_FLOAT64 ? 1e307 : 1e37;
+    double gain = source->constant ? 1.0 : fmax(1.0 / limit, fmin(1.0 / spread, limit));
+    for (size_t band = 0; band < source->bands; band++)
+        source->scales[band].gain = gain;
+}
+
+bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *source) {
+    if (!txs_check_image(call, image))
+        return false;
+    *source = (txs_source){.image = *image,
+                           .height = image->height,
+                           .width = image->width,
+                           .bands = image->bands,
+                           .valid_count = image->height * image->width,
+                           .scales = TXS_ZEROS(call, txs_scale, image->bands),
+                           .kernels = TXS_KERNELS(call, pixels)};
+    size_t *row_counts = NULL;
+    if (txs_may_have_gaps(image))
+        find_gaps(call, source, row_counts = TXS_NEW(call, size_t, image->height));
+    if (txs_ok(call))
+        survey(call, source, row_counts);
+    txs_free(call, row_counts);
+    return txs_ok(call);
+}
+
+double txs_original_value(const txs_source *source, size_t band, double value) {
+    const txs_scale *scale = &source->scales[band];
+    double pivot =
+        source->image.dtype == TEXSEG_INT64 ? (double)(int64_t)scale->pivot : (double)scale->pivot;
+    return value / scale->gain + scale->offset + pivot;
+}
+
+/* Overwrites the masked pixels among `count` (at most TXS_CHUNK) with their donors' values. */
+static void fill_gaps(const txs_source *source, size_t band, size_t y, size_t x, size_t count,
+                      float *out) {
+    const texseg_image *image = &source->image;
+    const uint8_t *valid = source->valid + y * source->width + x, *gap = memchr(valid, 0, count);
+    if (!gap)
+        return;
+    const txs_donor *donors = source->donors + y * source->width + x;
+    size_t size = txs_dtype_size(image->dtype), found = 0;
+    char samples[TXS_CHUNK * sizeof(double)];
+    uint16_t columns[TXS_CHUNK];
+    for (size_t i = (size_t)(gap - valid); i < count; i++) {
+        columns[found] = (uint16_t)i;
+        found += !valid[i] & (donors[i].dy != TXS_NO_DONOR);
+        out[i] = donors[i].dy == TXS_NO_DONOR ? 0.0f : out[i];
+    }
+    for (size_t k = 0; k < found; k++) {
+        txs_donor donor = donors[columns[k]];
+        const char *sample =
+            txs_sample_at(image, y + (size_t)donor.dy, x + columns[k] + (size_t)donor.dx, band);
+        if (size == 1)
+            samples[k] = *sample;
+        else if (size == 2)
+            memcpy(samples + 2 * k, sample, 2);
+        else if (size == 4)
+            memcpy(samples + 4 * k, sample, 4);
+        else
+            memcpy(samples + 8 * k, sample, 8);
+    }
+    float values[TXS_CHUNK];
+    if (found)
+        txs_to_floats(source->kernels, image, samples, (ptrdiff_t)size, found,
+                      &source->scales[band], values);
+    for (size_t k = 0; k < found; k++)
+        out[columns[k]] = values[k];
+}
+
+static void read_inside(const txs_source *source, size_t band, size_t y, size_t x, size_t count,
+                        float *out) {
+    const texseg_image *image = &source->image;
+    txs_to_floats(source->kernels, image, txs_sample_at(image, y, x, band), image->column_stride,
+                  count, &source->scales[band], out);
+    if (source->valid)
+        for (size_t done = 0; done < count; done += TXS_CHUNK)
+            fill_gaps(source, band, y, x + done, txs_min(TXS_CHUNK, count - done), out + done);
+}
+
+static void reverse(float *values, size_t count) {
+    for (size_t i = 0; i < count / 2; i++) {
+        float held = values[i];
+        values[i] = values[count - 1 - i];
+        values[count - 1 - i] = held;
+    }
+}
+
+void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x, size_t count,
+                  float *out) {
+    size_t row = txs_mirror(y, source->height), width = source->width;
+    for (size_t done = 0, part; done < count; done += part) {
+        ptrdiff_t at = x + (ptrdiff_t)done;
+        size_t column = txs_mirror(at, width);
+        bool backwards = (size_t)at >= width && txs_mirror(at + 1, width) < column + (column == 0);
+        part = txs_min(count - done, backwards ? column + 1 : width - column);
+        read_inside(source, band, row, backwards ? column + 1 - part : column, part, out + done);
+        if (backwards)
+            reverse(out + done, part);
+    }
+}

@@ -1,0 +1,40 @@
+/* An image as the methods see it: float rows free of dtype, strides, gain and offset, mirrored
+ * beyond the edges, and with masked pixels filled. Rows are converted as they are read. */
+#ifndef TXS_SOURCE_H
+#define TXS_SOURCE_H
+
+#include "image/donors.h"
+#include "image/pixels.h"
+
+typedef struct txs_source {
+    texseg_image image;
+    size_t height, width, bands;
+    const uint8_t *valid; /* [height][width] of 0 or 1; NULL if every pixel counts */
+    size_t valid_count;
+    bool constant; /* no two valid pixels differ */
+    /* Per band. They start out taking each band's median to 0 and, with one gain for all bands, a
+     * typical deviation to 1. A method may put in its own before it reads. */
+    txs_scale *scales;
+    const txs_donor *donors;
+    const txs_pixels_kernels *kernels;
+} txs_source;
+
+/* Checks the image and surveys it. Values under the mask have no effect on anything. */
+bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *source);
+
+/* Reads columns x to x + count of row y. Both may lie outside the image. Any thread may read. */
+void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x, size_t count,
+                  float *out);
+
+/* The image's own value for a value read from a band. */
+double txs_original_value(const txs_source *source, size_t band, double value);
+
+/* Reflects an index into 0..size, repeating the edge: ... 1 0 | 0 1 2 | 2 1 ... */
+static inline size_t txs_mirror(ptrdiff_t index, size_t size) {
+    if ((size_t)index < size)
+        return (size_t)index;
+    size_t folded = (size_t)(index < 0 ? -1 - index : index) % (2 * size);
+    return folded < size ? folded : 2 * size - 1 - folded;
+}
+
+#endif

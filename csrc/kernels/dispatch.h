@@ -1,0 +1,42 @@
+/* Kernels are plain C row loops, compiled once per CPU level. A family of them is a struct of
+ * function pointers named txs_FAMILY_kernels:
+ *
+ *     TXS_DECLARE_KERNELS(filter);                  in its header
+ *     TXS_DEFINE_KERNELS(filter) = {...};           in its source, all else there being static
+ *     TXS_KERNELS(call, filter)->even_sum(...);     to use it
+ *
+ * Every level must round alike. So a float sum runs in TXS_LANES accumulators whatever the vector
+ * width, and real and imaginary parts lie in separate rows, since gcc fuses interleaved products.
+ */
+#ifndef TXS_DISPATCH_H
+#define TXS_DISPATCH_H
+
+#include "texseg.h"
+
+enum { TXS_LANES = 16 };
+
+#define TXS_DECLARE_KERNELS(family)                                                                \
+    extern const txs_##family##_kernels txs_##family##_baseline, txs_##family##_avx2,              \
+        txs_##family##_avx512
+
+#define TXS_TABLE_NAME_(family, level) txs_##family##_##level
+#define TXS_TABLE_NAME(family, level) TXS_TABLE_NAME_(family, level)
+#define TXS_DEFINE_KERNELS(family) const txs_##family##_kernels TXS_TABLE_NAME(family, TXS_LEVEL)
+
+#ifdef TXS_X86_LEVELS
+#define TXS_KERNELS(call, family)                                                                  \
+    ((call)->cpu == TEXSEG_CPU_AVX512 ? &txs_##family##_avx512                                     \
+     : (call)->cpu == TEXSEG_CPU_AVX2 ? &txs_##family##_avx2                                       \
+                                      : &txs_##family##_baseline)
+#else
+#define TXS_KERNELS(call, family) ((void)(call), &txs_##family##_baseline)
+#endif
+
+/* For a loop body that must be compiled anew for each constant passed to it. */
+#ifdef __GNUC__
+#define TXS_INLINE static inline __attribute__((always_inline))
+#else
+#define TXS_INLINE static __forceinline
+#endif
+
+#endif

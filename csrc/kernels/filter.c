@@ -1,0 +1,72 @@
+#include "kernels/filter.h"
+
+#include <math.h>
+
+/* The sums of `width` columns stay in registers while the taps go by. */
+TXS_INLINE void weigh_block(const float *const *rows, const float *taps, size_t n_taps,
+                            txs_symmetry symmetry, size_t x, size_t width, float *restrict out) {
+    float sums[32];
+    size_t steps = symmetry == TXS_ASYMMETRIC ? n_taps : n_taps / 2;
+    if (symmetry == TXS_EVEN && n_taps % 2)
+        for (size_t i = 0; i < width; i++)
+            sums[i] = taps[steps] * rows[steps][x + i];
+    else
+        for (size_t i = 0; i < width; i++)
+            sums[i] = 0.0f;
+    for (size_t k = 0; k < steps; k++) {
+        const float *first = rows[k] + x, *last = rows[n_taps - 1 - k] + x, tap = taps[k];
+        for (size_t i = 0; i < width; i++)
+            sums[i] += tap * (symmetry == TXS_EVEN  ? first[i] + last[i]
+                              : symmetry == TXS_ODD ? first[i] - last[i]
+                                                    : first[i]);
+    }
+    for (size_t i = 0; i < width; i++)
+        out[x + i] = sums[i];
+}
+
+/* The last block of a row overlaps the one before it. */
+#define WEIGH(name, symmetry)                                                                      \
+    static void name(const float *const *rows, const float *taps, size_t n_taps, size_t count,     \
+                     float *out) {                                                                 \
+        if (count >= 32)                                                                           \
+            for (size_t x = 0; x < count; x += 32)                                                 \
+                weigh_block(rows, taps, n_taps, symmetry, x + 32 > count ? count - 32 : x, 32,     \
+                            out);                                                                  \
+        else if (count >= 8)                                                                       \
+            for (size_t x = 0; x < count; x += 8)                                                  \
+                weigh_block(rows, taps, n_taps, symmetry, x + 8 > count ? count - 8 : x, 8, out);  \
+        else                                                                                       \
+            for (size_t x = 0; x < count; x++)                                                     \
+                weigh_block(rows, taps, n_taps, symmetry, x, 1, out);                              \
+    }
+
+WEIGH(weigh_any, TXS_ASYMMETRIC)
+WEIGH(weigh_even, TXS_EVEN)
+WEIGH(weigh_odd, TXS_ODD)
+
+static void deal(const float *restrict in, size_t pairs, float *restrict even,
+                 float *restrict odd) {
+    for (size_t x = 0; x < pairs; x++) {
+        even[x] = in[2 * x];
+        odd[x] = in[2 * x + 1];
+    }
+}
+
+static void halve(const float *upper, const float *lower, size_t count, float *restrict out) {
+    for (size_t x = 0; x < count / 2; x++)
+        out[x] = 0.25f * ((upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1]));
+    if (count % 2)
+        out[count / 2] = 0.5f * (upper[count - 1] + lower[count - 1]);
+}
+
+static void envelopes(const float *ee, const float *eo, const float *oe, const float *oo,
+                      size_t count, float *restrict plus, float *restrict minus) {
+    for (size_t x = 0; x < count; x++) {
+        float real = ee[x] - oo[x], imaginary = oe[x] + eo[x];
+        plus[x] = sqrtf(real * real + imaginary * imaginary);
+        real = ee[x] + oo[x], imaginary = oe[x] - eo[x];
+        minus[x] = sqrtf(real * real + imaginary * imaginary);
+    }
+}
+
+TXS_DEFINE_KERNELS(filter) = {{weigh_any, weigh_even, weigh_odd}, deal, halve, envelopes};

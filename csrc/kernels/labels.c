@@ -1,0 +1,37 @@
+#include "kernels/labels.h"
+
+#include <string.h>
+
+static size_t run_end(const uint16_t *row, size_t x, size_t width) {
+    const uint16_t label = row[x++];
+    if (x == width || row[x] != label)
+        return x;
+    const uint64_t four = label * UINT64_C(0x0001000100010001);
+    for (uint64_t words[4]; x + 16 <= width; x += 16) {
+        memcpy(words, row + x, sizeof words);
+        if ((words[0] ^ four) | (words[1] ^ four) | (words[2] ^ four) | (words[3] ^ four))
+            break;
+    }
+    while (x < width && row[x] == label)
+        x++;
+    return x;
+}
+
+static void fill(uint16_t *row, size_t count, uint16_t label) {
+    for (size_t x = 0; x < count; x++)
+        row[x] = label;
+}
+
+static void double_up(const uint16_t *restrict coarse, size_t count, uint16_t *restrict out) {
+    for (size_t x = 0; x < count / 2; x++)
+        out[2 * x] = out[2 * x + 1] = coarse[x];
+    if (count % 2)
+        out[count - 1] = coarse[count / 2];
+}
+
+static void clear_invalid(uint16_t *restrict row, const uint8_t *restrict valid, size_t count) {
+    for (size_t x = 0; x < count; x++)
+        row[x] = valid[x] ? row[x] : 0;
+}
+
+TXS_DEFINE_KERNELS(labels) = {run_end, fill, double_up, clear_invalid};

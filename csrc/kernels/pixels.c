@@ -1,0 +1,129 @@
+#include "kernels/pixels.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+TXS_INLINE float clamp(float value) {
+    value = value > -TXS_VALUE_LIMIT ? value : -TXS_VALUE_LIMIT; /* NaN goes here too */
+    return value < TXS_VALUE_LIMIT ? value : TXS_VALUE_LIMIT;
+}
+
+TXS_INLINE float from_half(uint16_t half) {
+    uint32_t magnitude = half & 0x7fffu, bits = (magnitude << 13) + (112u << 23);
+    bits |= magnitude >= 0x7c00u ? 0x7f800000u : 0u;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    value = magnitude < 0x0400u ? (float)(int32_t)magnitude * 0x1p-24f : value;
+    return half & 0x8000u ? -value : value;
+}
+
+#define PLAIN(type, sample, pivot) (sample)
+#define HALF(type, sample, pivot) from_half(sample)
+#define PIVOTED(type, sample, pivot)                                                               \
+    ((sample) >= (type)(pivot) ? (double)((uint64_t)(sample) - (pivot))                            \
+                               : -(double)((pivot) - (uint64_t)(sample)))
+
+/* Runs `statement` on each `sample`. Constant strides let grey, RGB and RGBA rows vectorise. */
+#define EACH_AT(type, step, statement)                                                             \
+    for (size_t i = 0; i < count; i++) {                                                           \
+        type sample;                                                                               \
+        memcpy(&sample, samples + (ptrdiff_t)i * (ptrdiff_t)(step), sizeof sample);                \
+        statement;                                                                                 \
+    }
+#define EACH(type, statement)                                                                      \
+    if (stride == (ptrdiff_t)sizeof(type))                                                         \
+        EACH_AT(type, sizeof(type), statement)                                                     \
+    else if (stride == 3 * (ptrdiff_t)sizeof(type))                                                \
+        EACH_AT(type, 3 * sizeof(type), statement)                                                 \
+    else if (stride == 4 * (ptrdiff_t)sizeof(type))                                                \
+        EACH_AT(type, 4 * sizeof(type), statement)                                                 \
+    else                                                                                           \
+        EACH_AT(type, stride, statement)
+
+/* `real` is the narrowest type that holds a sample exactly. Small integers need no clamp. */
+#define READERS(name, type, real, decode, limit)                                                   \
+    static void name##_to_floats(const char *restrict samples, ptrdiff_t stride, size_t count,     \
+                                 const txs_scale *scale, float *restrict out) {                    \
+        const real offset = (real)scale->offset, gain = (real)scale->gain;                         \
+        const uint64_t pivot = scale->pivot;                                                       \
+        (void)pivot;                                                                               \
+        EACH(type, out[i] = limit((float)(((real)decode(type, sample, pivot) - offset) * gain)))   \
+    }                                                                                              \
+    static void name##_to_doubles(const char *restrict samples, ptrdiff_t stride, size_t count,    \
+                                  uint64_t pivot, double *restrict out) {                          \
+        (void)pivot;                                                                               \
+        EACH(type, out[i] = (double)decode(type, sample, pivot))                                   \
+    }
+
+READERS(uint8, uint8_t, float, PLAIN, )
+READERS(int8, int8_t, float, PLAIN, )
+READERS(uint16, uint16_t, float, PLAIN, )
+READERS(int16, int16_t, float, PLAIN, )
+READERS(uint32, uint32_t, double, PLAIN, clamp)
+READERS(int32, int32_t, double, PLAIN, clamp)
+READERS(uint64, uint64_t, double, PIVOTED, clamp)
+READERS(int64, int64_t, double, PIVOTED, clamp)
+READERS(float16, uint16_t, float, HALF, clamp)
+READERS(float32, float, float, PLAIN, clamp)
+READERS(float64, double, double, PLAIN, clamp)
+
+TXS_INLINE void reverse_each(const char *restrict samples, ptrdiff_t stride, size_t count,
+                             size_t size, char *restrict out) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t byte = 0; byte < size; byte++)
+            out[i * size + byte] = (samples + (ptrdiff_t)i * stride)[size - 1 - byte];
+}
+
+static void swap_bytes(const char *samples, ptrdiff_t stride, size_t count, size_t size,
+                       char *out) {
+    if (size == 2 && stride == 2)
+        reverse_each(samples, 2, count, 2, out);
+    else if (size == 4 && stride == 4)
+        reverse_each(samples, 4, count, 4, out);
+    else if (size == 8 && stride == 8)
+        reverse_each(samples, 8, count, 8, out);
+    else
+        reverse_each(samples, stride, count, size, out);
+}
+
+static void read_mask(const uint8_t *restrict samples, ptrdiff_t stride, size_t count,
+                      uint8_t *restrict valid) {
+    EACH(uint8_t, valid[i] = sample != 0)
+}
+
+static void keep_finite(const double *restrict values, size_t count, uint8_t *restrict valid) {
+    for (size_t i = 0; i < count; i++)
+        valid[i] &= fabs(values[i]) <= DBL_MAX;
+}
+
+static size_t count_valid(const uint8_t *valid, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += valid[i];
+    return total;
+}
+
+static double sum(const double *values, size_t count) {
+    double total = 0.0;
+    size_t i = 0;
+    if (count >= TXS_LANES) {
+        double lanes[TXS_LANES] = {0.0};
+        for (; i + TXS_LANES <= count; i += TXS_LANES)
+            for (size_t lane = 0; lane < TXS_LANES; lane++)
+                lanes[lane] += values[i + lane];
+        for (size_t lane = 0; lane < TXS_LANES; lane++)
+            total += lanes[lane];
+    }
+    for (; i < count; i++)
+        total += values[i];
+    return total;
+}
+
+#define BY_DTYPE(job)                                                                              \
+    {uint8_##job,  int8_##job,  uint16_##job,  int16_##job,   uint32_##job, int32_##job,           \
+     uint64_##job, int64_##job, float16_##job, float32_##job, float64_##job}
+
+TXS_DEFINE_KERNELS(pixels) = {
+    BY_DTYPE(to_floats), BY_DTYPE(to_doubles), swap_bytes, read_mask, keep_finite, count_valid, sum,
+};

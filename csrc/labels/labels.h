@@ -1,0 +1,27 @@
+/* Work on packed label images, in which 0 is masked or unassigned. */
+#ifndef TXS_LABELS_H
+#define TXS_LABELS_H
+
+#include "image/source.h"
+#include "kernels/labels.h"
+
+/* Writes areas[id_limit]. Every label must be below `id_limit`. */
+bool txs_count_areas(txs_call *call, const uint16_t *labels, size_t count, size_t id_limit,
+                     size_t *areas);
+
+/* Replaces each label by new_ids[label]. */
+bool txs_relabel(txs_call *call, uint16_t *labels, size_t count, const uint16_t *new_ids);
+
+/* Renumbers the labels, all below `id_limit`, from 1 by falling area; ties keep their order. Writes
+ * how many classes occur and, unless it is NULL, new_ids[id_limit], which is 0 for absent ids. */
+bool txs_number_by_area(txs_call *call, uint16_t *labels, size_t count, size_t id_limit,
+                        uint16_t *new_ids, size_t *n_classes);
+
+/* Sets the labels of pixels that do not count to 0. */
+bool txs_clear_invalid(txs_call *call, const txs_source *source, uint16_t *labels);
+
+/* As texseg_connected_regions. With `diagonal` false, regions are 4-connected. */
+bool txs_connected_regions(txs_call *call, const uint16_t *labels, size_t height, size_t width,
+                           bool diagonal, uint32_t *regions, size_t *count);
+
+#endif

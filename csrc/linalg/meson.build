@@ -1,0 +1,2 @@
+sources += files()
+kernel_sources += files()

@@ -1,0 +1,76 @@
+cc = meson.get_compiler('c')
+includes = include_directories('.', 'include')
+system_deps = [dependency('threads'), cc.find_library('m', required: false)]
+
+# Without fused multiply-adds, every CPU rounds alike and so gives the same labels.
+core_args = cc.get_supported_arguments(
+  '-ffp-contract=off',
+  '-fno-math-errno',
+  '-fno-trapping-math',
+  '-Wshadow',
+  '-Wvla',
+)
+core_args += '-DTEXSEG_VERSION_TEXT="@0@"'.format(meson.project_version())
+if cc.get_id() == 'msvc'
+  core_args += '/experimental:c11atomics'
+endif
+if not get_option('python')
+  core_args += '-DTEXSEG_EXPORTING'
+endif
+
+# Each stage appends to these. Kernel sources are compiled once per CPU level.
+sources = []
+kernel_sources = []
+foreach stage : ['runtime', 'image', 'filter', 'labels', 'linalg', 'texture', 'model']
+  subdir(stage)
+endforeach
+
+levels = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+  avx2 = ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
+  if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
+    avx2 += '-Wa,-muse-unaligned-vector-move'  # mingw aligns its stack to 16 bytes only
+  endif
+  levels += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']}
+  core_args += '-DTXS_X86_LEVELS'
+endif
+
+kernels = []
+foreach level, flags : levels
+  kernels += static_library(
+    'kernels_' + level,
+    kernel_sources,
+    c_args: core_args + flags + ['-DTXS_LEVEL=' + level],
+    include_directories: includes,
+    gnu_symbol_visibility: 'hidden',
+    override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
+    pic: true,
+  )
+endforeach
+
+core = static_library(
+  'core',
+  sources,
+  c_args: core_args,
+  include_directories: includes,
+  dependencies: system_deps,
+  link_whole: kernels,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+core_dep = declare_dependency(link_with: core, include_directories: includes, dependencies: system_deps)
+
+if not get_option('python')
+  libtexseg = both_libraries(
+    'texseg',
+    link_whole: core,
+    dependencies: system_deps,
+    version: meson.project_version(),
+    soversion: 0,
+    install: true,
+  )
+  install_headers('include/texseg.h')
+  import('pkgconfig').generate(libtexseg, description: 'Texture segmentation')
+  texseg_dep = declare_dependency(link_with: libtexseg, include_directories: 'include')
+  meson.override_dependency('texseg', texseg_dep)
+endif

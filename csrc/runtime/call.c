@@ -1,0 +1,131 @@
+/* A call's status and memory. Its blocks form a list, so that any exit frees them all. */
+#include "runtime/call.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/context.h"
+#include "runtime/team.h"
+
+enum { ALIGNMENT = 64, SAMPLES_PER_WORKER = 32768 };
+
+/* Sits just before the memory that it describes. */
+typedef struct txs_block {
+    struct txs_block *older, *newer;
+    void *start;
+    size_t number;
+    bool kept;
+} txs_block;
+
+bool txs_begin(txs_call *call, texseg_context *context) {
+    *call = (txs_call){.context = context, .status = TEXSEG_INVALID_ARGUMENT};
+    if (!context)
+        return false;
+    context->message[0] = '\0';
+    call->status = TEXSEG_OK;
+    call->cpu = context->cpu;
+    call->workers = context->threads;
+    return true;
+}
+
+texseg_status txs_end(txs_call *call) {
+    txs_disband_team(call);
+    while (call->newest)
+        txs_free(call, call->newest + 1);
+    return call->status;
+}
+
+bool txs_fail(txs_call *call, texseg_status status, const char *format, ...) {
+    if (txs_ok(call)) {
+        call->status = status;
+        va_list values;
+        va_start(values, format);
+        vsnprintf(call->context->message, sizeof call->context->message, format, values);
+        va_end(values);
+    }
+    return false;
+}
+
+bool txs_read_settings(txs_call *call, const void *given, void *defaults, size_t size) {
+    if (!given)
+        return txs_ok(call);
+    size_t given_size = *(const size_t *)given;
+    if (!TXS_REQUIRE(call, given_size >= sizeof(size_t) && given_size <= size,
+                     "settings.size is %zu but this library knows at most %zu bytes; start from "
+                     "the defaults function",
+                     given_size, size))
+        return false;
+    memcpy(defaults, given, given_size);
+    return true;
+}
+
+void txs_write_defaults(void *given, size_t given_size, const void *defaults, size_t size) {
+    if (given && given_size >= sizeof(size_t)) {
+        memcpy(given, defaults, txs_min(given_size, size));
+        *(size_t *)given = given_size;
+    }
+}
+
+void *txs_allocate(txs_call *call, size_t count, size_t size, bool zeroed) {
+    if (!txs_ok(call))
+        return NULL;
+    const texseg_allocator *allocator = &call->context->allocator;
+    size_t bytes = txs_product(count, size), overhead = sizeof(txs_block) + ALIGNMENT;
+    char *start = NULL;
+    if (bytes <= PTRDIFF_MAX - overhead)
+        start = allocator->allocate(allocator->user, bytes + overhead);
+    if (!start) {
+        txs_fail(call, TEXSEG_OUT_OF_MEMORY, "could not allocate %zu bytes", bytes);
+        return NULL;
+    }
+    void *memory = start + overhead - (uintptr_t)(start + overhead) % ALIGNMENT;
+    txs_block *block = (txs_block *)memory - 1;
+    *block = (txs_block){.older = call->newest, .start = start, .number = call->allocations++};
+    if (call->newest)
+        call->newest->newer = block;
+    call->newest = block;
+    return zeroed ? memset(memory, 0, bytes) : memory;
+}
+
+void txs_free(txs_call *call, void *memory) {
+    if (!memory)
+        return;
+    txs_block *block = (txs_block *)memory - 1;
+    if (block->older)
+        block->older->newer = block->newer;
+    *(block->newer ? &block->newer->older : &call->newest) = block->older;
+    call->context->allocator.release(call->context->allocator.user, block->start);
+}
+
+void txs_release(txs_call *call, size_t mark) {
+    for (txs_block *block = call->newest, *older; block && block->number >= mark; block = older) {
+        older = block->older;
+        if (!block->kept)
+            txs_free(call, block + 1);
+    }
+}
+
+void *txs_keep(void *memory) {
+    if (memory)
+        ((txs_block *)memory)[-1].kept = true;
+    return memory;
+}
+
+txs_scratch txs_new_scratch(txs_call *call, size_t count, size_t size) {
+    size_t lines = txs_ceil_div(txs_product(count, size), ALIGNMENT);
+    char *memory = txs_allocate(call, txs_product(lines, call->workers), ALIGNMENT, false);
+    return (txs_scratch){memory, lines * ALIGNMENT};
+}
+
+void txs_limit_workers(txs_call *call, size_t samples) {
+    if (!call->team)
+        call->workers = txs_min(call->workers, txs_max(samples / SAMPLES_PER_WORKER, 1));
+}
+
+bool txs_report(txs_call *call, const char *stage, double done) {
+    const texseg_context *context = call->context;
+    if (txs_ok(call) && context->progress && context->progress(context->progress_user, stage, done))
+        txs_fail(call, TEXSEG_CANCELLED, "cancelled during %s", stage);
+    return txs_ok(call);
+}

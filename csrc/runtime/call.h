@@ -1,0 +1,115 @@
+/* One public call: its status, its memory and its threads.
+ *
+ *     txs_call call;
+ *     if (txs_begin(&call, context))
+ *         work(&call, ...);
+ *     return txs_end(&call);
+ *
+ * The first failure sticks: from then on allocations return NULL and parallel loops do nothing. So
+ * a function may allocate several buffers, test `txs_ok` once, and return false with no clean-up.
+ * Only the calling thread may use these functions. Tasks neither allocate nor fail.
+ */
+#ifndef TXS_CALL_H
+#define TXS_CALL_H
+
+#include <stdbool.h>
+
+#include "texseg.h"
+
+typedef struct txs_call {
+    texseg_context *context;
+    texseg_status status;
+    texseg_cpu_level cpu;
+    size_t workers; /* worker indices stay below this */
+    struct txs_block *newest;
+    size_t allocations;
+    struct txs_team *team;
+} txs_call;
+
+bool txs_begin(txs_call *call, texseg_context *context);
+/* Joins the threads, frees all memory and returns the status. */
+texseg_status txs_end(txs_call *call);
+
+static inline bool txs_ok(const txs_call *call) {
+    return call->status == TEXSEG_OK;
+}
+
+/* Records a failure with a printf-style message, unless one is recorded already. Returns false. */
+bool txs_fail(txs_call *call, texseg_status status, const char *format, ...);
+/* True if the call is sound and `condition` holds; else fails with TEXSEG_INVALID_ARGUMENT. */
+#define TXS_REQUIRE(call, condition, ...)                                                          \
+    (txs_ok(call) && ((condition) || txs_fail(call, TEXSEG_INVALID_ARGUMENT, __VA_ARGS__)))
+
+/* Lays the caller's settings, which begin with their size, over `defaults`. NULL changes nothing.
+ */
+bool txs_read_settings(txs_call *call, const void *given, void *defaults, size_t size);
+/* Copies as much of `defaults` as the caller's struct of `given_size` bytes holds. */
+void txs_write_defaults(void *given, size_t given_size, const void *defaults, size_t size);
+
+/* ---- Memory: aligned to 64 bytes, and freed by txs_end at the latest ---- */
+
+void *txs_allocate(txs_call *call, size_t count, size_t size, bool zeroed);
+#define TXS_NEW(call, type, count) ((type *)txs_allocate(call, count, sizeof(type), false))
+#define TXS_ZEROS(call, type, count) ((type *)txs_allocate(call, count, sizeof(type), true))
+void txs_free(txs_call *call, void *memory);
+/* txs_release frees everything allocated since the mark was taken. */
+static inline size_t txs_mark(const txs_call *call) {
+    return call->allocations;
+}
+void txs_release(txs_call *call, size_t mark);
+/* Exempts memory from txs_release, and returns it. */
+void *txs_keep(void *memory);
+
+/* A buffer for each worker, on cache lines of its own. */
+typedef struct txs_scratch {
+    char *memory;
+    size_t stride;
+} txs_scratch;
+txs_scratch txs_new_scratch(txs_call *call, size_t count, size_t size);
+static inline void *txs_scratch_of(txs_scratch scratch, size_t worker) {
+    return scratch.memory + worker * scratch.stride;
+}
+
+/* ---- Threads and progress ---- */
+
+/* Runs task(job, index, worker) for each index below `count`, in any order. Returns txs_ok.
+ * Split work by the data, never by the worker count, and keep tasks under about 50 ms. */
+typedef void (*txs_task)(void *job, size_t index, size_t worker);
+bool txs_parallel(txs_call *call, const char *stage, size_t count, txs_task task, void *job);
+/* Lowers `workers` to what a job of this many samples repays. Call it before making scratch. */
+void txs_limit_workers(txs_call *call, size_t samples);
+/* Reports progress from a long serial loop. False if the call is cancelled or has failed. */
+bool txs_report(txs_call *call, const char *stage, double done);
+
+/* ---- Sizes ---- */
+
+static inline size_t txs_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+static inline size_t txs_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+static inline size_t txs_ceil_div(size_t a, size_t b) {
+    return a / b + (a % b != 0);
+}
+static inline size_t txs_round_up(size_t a, size_t multiple) {
+    return txs_ceil_div(a, multiple) * multiple;
+}
+/* Saturates, so that an allocation of an overflowed size fails. */
+static inline size_t txs_product(size_t a, size_t b) {
+    return b && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
+/* The part of 0..total that task `index` takes when each takes `size`. */
+typedef struct txs_span {
+    size_t begin, end;
+} txs_span;
+static inline txs_span txs_task_span(size_t index, size_t size, size_t total) {
+    return (txs_span){index * size, txs_min((index + 1) * size, total)};
+}
+/* How many rows of `samples` values make a task of a light loop. */
+static inline size_t txs_rows_per_task(size_t samples) {
+    return txs_ceil_div(65536, txs_max(samples, 1));
+}
+
+#endif

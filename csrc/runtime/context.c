@@ -1,0 +1,104 @@
+/* Contexts: the caller's choices of allocator, threads, CPU level and progress callback. */
+#define _DEFAULT_SOURCE /* madvise */
+#include "runtime/context.h"
+
+#include <stdlib.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+static void *system_allocate(void *user, size_t bytes) {
+    (void)user;
+    char *memory = malloc(bytes);
+#ifdef MADV_HUGEPAGE
+    /* Faulting a large plane in 4 KiB at a time costs more than filtering it. */
+    const size_t page = 4096, large = (size_t)4 << 20;
+    if (memory && bytes >= large) {
+        size_t skip = page - (uintptr_t)memory % page;
+        madvise(memory + skip, bytes - skip, MADV_HUGEPAGE);
+    }
+#endif
+    return memory;
+}
+
+static void system_release(void *user, void *memory) {
+    (void)user;
+    free(memory);
+}
+
+static texseg_cpu_level best_cpu_level(void) {
+#ifdef TXS_X86_LEVELS
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+        int wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+        return wide ? TEXSEG_CPU_AVX512 : TEXSEG_CPU_AVX2;
+    }
+#endif
+    return TEXSEG_CPU_BASELINE;
+}
+
+const char *texseg_version(void) {
+    return TEXSEG_VERSION_TEXT;
+}
+
+const char *texseg_status_name(texseg_status status) {
+    switch (status) {
+    case TEXSEG_OK:
+        return "ok";
+    case TEXSEG_INVALID_ARGUMENT:
+        return "invalid argument";
+    case TEXSEG_OUT_OF_MEMORY:
+        return "out of memory";
+    case TEXSEG_CANCELLED:
+        return "cancelled";
+    }
+    return "unknown status";
+}
+
+texseg_context *texseg_context_create(const texseg_allocator *allocator) {
+    texseg_allocator chosen = {system_allocate, system_release, NULL};
+    if (allocator)
+        chosen = *allocator;
+    if (!chosen.allocate || !chosen.release)
+        return NULL;
+    /* The allocator promises no alignment, so the context records where its block began. */
+    char *block = chosen.allocate(chosen.user, sizeof(texseg_context) + 16);
+    if (!block)
+        return NULL;
+    size_t skip = 16 - (uintptr_t)block % 16;
+    block[skip - 1] = (char)skip;
+    texseg_context *context = (texseg_context *)(void *)(block + skip);
+    *context = (texseg_context){.allocator = chosen, .threads = 1, .cpu = best_cpu_level()};
+    return context;
+}
+
+void texseg_context_destroy(texseg_context *context) {
+    char *start = (char *)context;
+    if (context)
+        context->allocator.release(context->allocator.user, start - start[-1]);
+}
+
+void texseg_context_set_threads(texseg_context *context, size_t threads) {
+    if (threads > TEXSEG_MAX_THREADS)
+        threads = TEXSEG_MAX_THREADS;
+    if (context)
+        context->threads = threads ? threads : 1;
+}
+
+texseg_cpu_level texseg_context_cap_cpu(texseg_context *context, texseg_cpu_level cap) {
+    texseg_cpu_level best = best_cpu_level(), level = (unsigned)cap < (unsigned)best ? cap : best;
+    if (context)
+        context->cpu = level;
+    return level;
+}
+
+void texseg_context_set_progress(texseg_context *context, texseg_progress progress, void *user) {
+    if (context) {
+        context->progress = progress;
+        context->progress_user = user;
+    }
+}
+
+const char *texseg_context_message(const texseg_context *context) {
+    return context ? context->message : "the context is NULL";
+}

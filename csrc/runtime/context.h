@@ -1,0 +1,16 @@
+/* What a context holds. Only the runtime looks inside. */
+#ifndef TXS_CONTEXT_H
+#define TXS_CONTEXT_H
+
+#include "texseg.h"
+
+struct texseg_context {
+    texseg_allocator allocator;
+    size_t threads;
+    texseg_cpu_level cpu;
+    texseg_progress progress;
+    void *progress_user;
+    char message[256];
+};
+
+#endif

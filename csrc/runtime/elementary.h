@@ -1,0 +1,41 @@
+/* exp, log, sin and cos from + - * / alone. libm's differ between CPUs, and labels must not.
+ * sqrt, floor, fabs, frexp and ldexp are exact everywhere, so those come from libm. */
+#ifndef TXS_ELEMENTARY_H
+#define TXS_ELEMENTARY_H
+
+#include <stdint.h>
+#include <string.h>
+
+#define TXS_PI 3.14159265358979323846
+
+/* Good to about 1e-15. txs_log needs a positive, finite argument. */
+double txs_exp(double x);
+double txs_log(double x);
+double txs_sin(double x);
+double txs_cos(double x);
+
+/* The two below have no branches, so loops over them vectorise. Both are good to about 1e-5. */
+
+/* For positive normal x. */
+static inline float txs_fast_log(float x) {
+    int32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    int32_t exponent = ((bits + 0x004afb0d) >> 23) - 127; /* leaves a mantissa in 0.71 to 1.41 */
+    bits -= exponent * (1 << 23);
+    memcpy(&x, &bits, sizeof x);
+    float s = (x - 1.0f) / (x + 1.0f), s2 = s * s;
+    return (float)exponent * 0.69314718f + s * (2.0f + s2 * (0.66655f + s2 * 0.412f));
+}
+
+/* Clamps x to ±80. */
+static inline float txs_fast_exp(float x) {
+    x = x > -80.0f ? x : -80.0f;
+    x = x < 80.0f ? x : 80.0f;
+    int32_t biased = (int32_t)(x * 1.44269504f + 127.5f), bits = biased << 23;
+    float r = x - (float)(biased - 127) * 0.69314718f, power;
+    memcpy(&power, &bits, sizeof power);
+    return power * (1.0f + r * (1.0f + r * (0.49999f +
+                                            r * (0.16666667f + r * (0.041917f + r * 0.0083333f)))));
+}
+
+#endif

@@ -1,0 +1,91 @@
+# Contexts, statuses and Ctrl-C.
+
+cdef extern from "texseg.h" nogil:
+    ctypedef enum texseg_status:
+        TEXSEG_OK
+        TEXSEG_OUT_OF_MEMORY
+    ctypedef enum texseg_cpu_level:
+        pass
+    ctypedef struct texseg_context:
+        pass
+    ctypedef int (*texseg_progress)(void *, const char *, double) noexcept nogil
+    const char *texseg_version()
+    texseg_context *texseg_context_create(const void *)
+    void texseg_context_destroy(texseg_context *)
+    void texseg_context_set_threads(texseg_context *, size_t)
+    texseg_cpu_level texseg_context_cap_cpu(texseg_context *, texseg_cpu_level)
+    void texseg_context_set_progress(texseg_context *, texseg_progress, void *)
+    const char *texseg_context_message(const texseg_context *)
+
+cdef extern from * nogil:
+    """
+    #ifdef _WIN32
+    #include <windows.h>
+    static double seconds_now(void) { return GetTickCount64() * 1e-3; }
+    #else
+    #include <time.h>
+    static double seconds_now(void) {
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        return now.tv_sec + now.tv_nsec * 1e-9;
+    }
+    #endif
+    """
+    double seconds_now()
+
+# Taking the GIL can mean waiting for another thread, so signals are checked only this often.
+cdef double SIGNAL_INTERVAL = 0.1
+
+version = texseg_version().decode()
+
+
+cdef class Context:
+    """One thread's way into the core. `cpu_cap` is 0 for baseline, 1 for AVX2, 2 for AVX-512."""
+
+    cdef texseg_context *pointer
+    cdef double next_check
+    cdef object interruption
+    cdef readonly int cpu_level
+
+    def __cinit__(self, size_t threads, int cpu_cap):
+        self.pointer = texseg_context_create(NULL)
+        if self.pointer == NULL:
+            raise MemoryError
+        self.next_check = seconds_now() + SIGNAL_INTERVAL
+        self.cpu_level = texseg_context_cap_cpu(self.pointer, <texseg_cpu_level>cpu_cap)
+        texseg_context_set_threads(self.pointer, threads)
+        texseg_context_set_progress(self.pointer, cancel_on_signal, <void *>self)
+
+    def __dealloc__(self):
+        texseg_context_destroy(self.pointer)
+
+    cdef int interrupted(self) noexcept:
+        try:
+            PyErr_CheckSignals()
+        except BaseException as error:
+            self.interruption = error
+        self.next_check = seconds_now() + SIGNAL_INTERVAL
+        return self.interruption is not None
+
+    cdef check(self, texseg_status status):
+        if status == TEXSEG_OK:
+            return
+        if self.interruption is not None:
+            error, self.interruption = self.interruption, None
+            raise error
+        message = texseg_context_message(self.pointer).decode(errors="replace")
+        raise (MemoryError if status == TEXSEG_OUT_OF_MEMORY else ValueError)(message)
+
+
+cdef int cancel_on_signal(void *context, const char *stage, double done) noexcept nogil:
+    if seconds_now() < (<Context>context).next_check:
+        return 0
+    with gil:
+        return (<Context>context).interrupted()
+
+
+cdef void *address(array) except? NULL:
+    """Where a NumPy array's data begins, or NULL for None. The caller keeps the array alive."""
+    if array is None:
+        return NULL
+    return <void *><uintptr_t>array.__array_interface__["data"][0]

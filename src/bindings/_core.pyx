@@ -1,0 +1,12 @@
+# cython: language_level=3, boundscheck=False, wraparound=False
+"""The bindings: they pass buffers, release the GIL and turn a status into an exception."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+
+import numpy as np
+
+include "_context.pxi"
+include "_image.pxi"
+include "_texture.pxi"

@@ -1,0 +1,29 @@
+"""Split an image into regions of like texture."""
+
+from importlib import import_module
+from types import ModuleType
+
+from texseg._core import version as __version__
+from texseg._result import ClassSummary, Result
+
+__all__ = ["ClassSummary", "Result", "__version__"]
+
+# Loaded on first use, so that `import texseg` needs NumPy alone.
+_SUBMODULES = (
+    "cluster",
+    "filters",
+    "histograms",
+    "io",
+    "metrics",
+    "pictures",
+    "plot",
+    "quadtree",
+    "synth",
+    "tiled",
+)
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in _SUBMODULES:
+        return import_module(f"texseg.{name}")
+    raise AttributeError(f"module 'texseg' has no attribute {name!r}")

@@ -1,0 +1,142 @@
+"""Checks of what users pass in: images, masks, seeds and settings."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MAX_ID = 65535
+MAX_BANDS = 1024
+MAX_BANDS_WITHOUT_AXIS = 4
+
+
+class Image(NamedTuple):
+    """A checked image: views of the user's data, in the form that the bindings take."""
+
+    pixels: NDArray[Any]  # (H, W, bands)
+    mask: NDArray[np.bool_] | None  # (H, W); the core finds NaN and infinities itself
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    @property
+    def bands(self) -> int:
+        return self.pixels.shape[2]
+
+
+def check_image(
+    image: ArrayLike, mask: ArrayLike | None = None, channel_axis: int | None = None
+) -> Image:
+    """Check an image and its mask, and put its bands last. Copies no pixels of a usual dtype."""
+    pixels = _bands_last(_real_array("image", image), channel_axis)
+    if pixels.size == 0:
+        raise ValueError(f"image is empty: its shape is {np.shape(image)}")
+    if pixels.shape[2] > MAX_BANDS:
+        raise ValueError(f"image has {pixels.shape[2]} bands; at most {MAX_BANDS} are allowed")
+    if pixels.dtype.kind == "b":
+        pixels = pixels.astype(np.uint8)  # a view would show any nonzero byte that means True
+    elif pixels.dtype.itemsize > 8:
+        pixels = pixels.astype(np.float64)
+
+    valid = None if mask is None else _check_mask(mask, pixels.shape[:2])
+    hidden = _hidden_entries(image)
+    if hidden is not None:
+        shown = ~_bands_last(hidden, channel_axis).any(axis=2)
+        valid = shown if valid is None else valid & shown
+    return Image(pixels, valid)
+
+
+def check_seeds(seeds: ArrayLike, shape: tuple[int, int]) -> NDArray[np.uint16]:
+    """Check an image of class ids, 0 where unmarked, and return it as packed uint16."""
+    ids = _plane("seeds", seeds, shape)
+    if ids.dtype.kind == "f" and not np.array_equal(ids, np.floor(ids)):
+        raise ValueError("seeds must hold whole numbers, but it has fractions or NaN")
+    low, high = ids.min().item(), ids.max().item()
+    if low < 0 or high > MAX_ID:
+        raise ValueError(f"seeds holds ids from {low} to {high}; they must be 0 to {MAX_ID}")
+    return np.require(ids, np.uint16, ["C", "A"])
+
+
+def check_integer(name: str, value: Any, low: int, high: int, *, optional: bool = False) -> None:
+    """Check that a setting is a whole number from `low` to `high`, or None if it is optional."""
+    _check_range(name, value, low, high, optional, Integral, "an integer")
+
+
+def check_number(name: str, value: Any, low: float, high: float, *, optional: bool = False) -> None:
+    """Check that a setting is a number from `low` to `high`, or None if it is optional."""
+    _check_range(name, value, low, high, optional, Real, "a number")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Check that a setting is one of some words."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, choices))}")
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Check that a setting is True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} is {value!r}; it must be True or False")
+
+
+def _check_range(
+    name: str, value: Any, low: float, high: float, optional: bool, kind: type, noun: str
+) -> None:
+    if value is None and optional:
+        return
+    right_kind = isinstance(value, kind) and not isinstance(value, bool)
+    if not (right_kind and low <= value <= high):
+        error = ValueError if right_kind else TypeError
+        raise error(f"{name} is {value!r}; it must be {noun} from {low} to {high}")
+
+
+def _real_array(name: str, value: ArrayLike) -> NDArray[Any]:
+    array = np.asarray(value)
+    if array.dtype.kind not in "buif":
+        came = f"has dtype {array.dtype}" if array.ndim else f"is a {type(value).__name__}"
+        raise TypeError(f"{name} {came}; it must be an array of real numbers or booleans")
+    return array
+
+
+def _hidden_entries(value: ArrayLike) -> NDArray[np.bool_] | None:
+    """The mask of a masked array. Plain arrays are told apart without importing numpy.ma."""
+    if hasattr(value, "mask") and np.ma.is_masked(value):
+        return np.ma.getmaskarray(value)
+    return None
+
+
+def _plane(name: str, value: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
+    """A real array of the image's height and width, with any masked entries as 0."""
+    array = _real_array(name, value)
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}; it must match the image's {shape}")
+    hidden = _hidden_entries(value)
+    return array if hidden is None else np.where(hidden, array.dtype.type(0), array)
+
+
+def _check_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    array = _plane("mask", mask, shape)
+    if array.dtype.kind == "f" and np.isnan(array).any():
+        raise ValueError("mask holds NaN; it must be True (nonzero) where pixels count, else False")
+    return array.astype(bool, copy=False)
+
+
+def _bands_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any]:
+    if array.ndim not in (2, 3):
+        raise ValueError(f"image has shape {array.shape}; it must be (H, W) or (H, W, bands)")
+    if channel_axis is not None:
+        if array.ndim == 2:
+            raise ValueError(f"channel_axis is given, but image has only two axes: {array.shape}")
+        check_integer("channel_axis", channel_axis, -3, 2)
+        return np.moveaxis(array, channel_axis, 2)
+    if array.ndim == 2:
+        return array[:, :, np.newaxis]
+    if array.shape[2] > MAX_BANDS_WITHOUT_AXIS:
+        raise ValueError(
+            f"image has shape {array.shape}, with more than {MAX_BANDS_WITHOUT_AXIS} entries on "
+            "its last axis; pass channel_axis= to say which axis holds the bands"
+        )
+    return array

@@ -1,0 +1,157 @@
+"""What a segmenter returns."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from texseg import _core
+from texseg._context import new_context
+from texseg._inputs import Image
+
+PREVIEW_SIDE = 512
+
+
+class ClassSummary(NamedTuple):
+    """One class of a result.
+
+    Attributes
+    ----------
+    id : int
+    area : int
+        In pixels.
+    share : float
+        Of the pixels that count.
+    regions : int
+        How many 8-connected regions the class has.
+    mean : tuple of float
+        The mean of each band, in the image's own units.
+    """
+
+    id: int
+    area: int
+    share: float
+    regions: int
+    mean: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """A segmentation. It is immutable, it pickles, and ``numpy.asarray`` gives its labels.
+
+    Attributes
+    ----------
+    labels : (H, W) uint16 array
+        Class ids; 0 for masked or unassigned pixels.
+    classes : (n_classes,) uint16 array
+        The ids that occur, rising.
+    confidence : (H, W) float32 array or None
+        Where it was asked for.
+    model : object or None
+        From the default method.
+    preview : (h, w) or (h, w, bands) array
+        A copy of every `preview_step`-th pixel of the image, for pictures. Of more than four
+        bands it holds the first, the middle and the last.
+    preview_step : int
+    """
+
+    labels: NDArray[np.uint16]
+    classes: NDArray[np.uint16]
+    confidence: NDArray[np.float32] | None = None
+    model: Any = None
+    preview: NDArray[Any]
+    preview_step: int
+    _valid: NDArray[np.bool_] | None
+    _areas: NDArray[np.uint64]
+    _means: NDArray[np.float64]
+
+    @classmethod
+    def _from_labels(
+        cls,
+        context: _core.Context,
+        image: Image,
+        labels: NDArray[np.uint16],
+        highest_id: int,
+        **extras: Any,
+    ) -> Self:
+        """Take over `labels`, and note what `summary` and pictures need of the image."""
+        areas, means = _core.class_means(context, image, labels, highest_id + 1)
+        classes = np.flatnonzero(areas[1:]) + 1
+        step = -(-max(image.shape) // PREVIEW_SIDE)
+        return cls(
+            labels=labels,
+            classes=classes.astype(np.uint16),
+            preview=_shown_bands(image.pixels[::step, ::step]),
+            preview_step=step,
+            _valid=_core.valid_pixels(context, image) if areas[0] else None,
+            _areas=areas[classes],
+            _means=means[classes],
+            **extras,
+        )
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    @property
+    def n_classes(self) -> int:
+        """How many classes occur."""
+        return len(self.classes)
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """(H, W), True where pixels counted."""
+        return np.broadcast_to(True, self.labels.shape) if self._valid is None else self._valid
+
+    def regions(self) -> NDArray[np.uint32]:
+        """Number the 8-connected regions of one class.
+
+        Returns
+        -------
+        (H, W) uint32 array
+            From 1, in the order of the regions' first pixels; 0 where the label is 0.
+        """
+        return _core.connected_regions(new_context(1), self.labels)[0]
+
+    def summary(self) -> list[ClassSummary]:
+        """Describe each class, in the order of `classes`."""
+        regions, count = _core.connected_regions(new_context(1), self.labels)
+        # Each region's first pixel starts a run, so the run starts are enough to find its class.
+        starts = np.append(0, np.flatnonzero(regions.ravel()[1:] != regions.ravel()[:-1]) + 1)
+        class_of = np.zeros(count + 1, np.uint16)
+        class_of[regions.ravel()[starts]] = self.labels.ravel()[starts]
+        counts = np.bincount(class_of[1:])
+        counted = self.labels.size if self._valid is None else int(np.count_nonzero(self._valid))
+        return [
+            ClassSummary(class_id, area, area / counted, int(counts[class_id]), tuple(mean))
+            for class_id, area, mean in zip(
+                self.classes.tolist(), self._areas.tolist(), self._means.tolist(), strict=True
+            )
+        ]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is None:
+            return np.asarray(self.labels, dtype)
+        return np.array(self.labels, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        height, width = self.labels.shape
+        return f"<{type(self).__name__}: {height} x {width}, n_classes={self.n_classes}>"
+
+    def _repr_png_(self) -> bytes:
+        from texseg.pictures import result_png
+
+        return result_png(self)
+
+
+def _shown_bands(pixels: NDArray[Any]) -> NDArray[Any]:
+    bands = pixels.shape[2]
+    if bands > 4:
+        return pixels[:, :, [0, bands // 2, bands - 1]]
+    return (pixels[:, :, 0] if bands == 1 else pixels).copy(order="K")

@@ -1,0 +1,10 @@
+# One program per topic: test_TOPIC.c.
+topics = ['runtime', 'image']
+foreach topic : ['linalg', 'texture', 'model']
+  topics += import('fs').exists('test_' + topic + '.c') ? [topic] : []
+endforeach
+
+foreach topic : topics
+  program = executable('test_' + topic, 'test_' + topic + '.c', 'support.c', c_args: core_args, dependencies: core_dep)
+  test(topic, program, timeout: 240)
+endforeach

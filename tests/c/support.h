@@ -1,0 +1,34 @@
+/* What the C tests share. */
+#ifndef SUPPORT_H
+#define SUPPORT_H
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "texseg.h"
+
+#define CHECK(condition)                                                                           \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition);                \
+            exit(1);                                                                               \
+        }                                                                                          \
+    } while (0)
+
+/* The next of a fixed sequence of numbers from 0 to 1. */
+double random_unit(uint64_t *state);
+
+/* Fills packed 8-bit pixels with faint noise on the left and brighter, stronger noise on the right.
+ */
+void draw_two_textures(uint8_t *pixels, size_t height, size_t width, size_t bands);
+
+/* A public call under test. It writes its whole result to `out`. */
+typedef texseg_status (*scenario)(texseg_context *context, const void *input, void *out);
+
+/* Checks that the `out_size` bytes of the result are the same at every thread count and CPU level.
+ * Then fails each allocation in turn, and cancels at each progress call in turn: every time there
+ * must be the right status, a message, no leak, and a context that still works. */
+void check_robustness(scenario run, const void *input, size_t out_size);
+
+#endif
