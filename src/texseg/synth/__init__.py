@@ -4,9 +4,15 @@ A *layout* is an image of class ids from 1. `mosaic` fills it with textures, and
 as the truth. Every random function takes `rng`: a seed or a `numpy.random.Generator`.
 """
 
-from ._layouts import blob_layout, irregular_boundary, sector_layout, split_layout, voronoi_layout
-from ._mosaic import gaussian_fields, mosaic
-from ._textures import impulse_texture
+from texseg.synth._layouts import (
+    blob_layout,
+    irregular_boundary,
+    sector_layout,
+    split_layout,
+    voronoi_layout,
+)
+from texseg.synth._mosaic import gaussian_fields, mosaic
+from texseg.synth._textures import impulse_texture
 
 __all__ = [
     "blob_layout",

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from ._checks import Rng, Shape, as_shape, check_count, check_range
+from texseg.synth._checks import Rng, Shape, as_shape, check_count, check_range
 
 
 def irregular_boundary(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._checks import Rng, as_layout
+from texseg.synth._checks import Rng, as_layout
 
 
 def mosaic(layout: ArrayLike, textures: Sequence[ArrayLike]) -> NDArray[Any]:
@@ -64,7 +64,7 @@ def gaussian_fields(
     if centres.ndim not in (1, 2):
         raise ValueError(f"means must be (classes,) or (classes, bands), got shape {centres.shape}")
     if deviations.shape != centres.shape[: deviations.ndim] or not (deviations >= 0).all():
-        raise ValueError(f"stds must be one value, or one for each mean, none negative; got {stds}")
+        raise ValueError(f"stds must be one value or one a mean, none negative; got {stds!r}")
     index = as_layout(layout, len(centres), "means") - 1
     image = np.random.default_rng(rng).standard_normal(index.shape + centres.shape[1:])
     image *= np.broadcast_to(deviations.T, centres.T.shape).T[index]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._checks import Rng, Shape, as_shape, check_range
+from texseg.synth._checks import Rng, Shape, as_shape, check_range
 
 
 def impulse_texture(
