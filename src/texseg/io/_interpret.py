@@ -1,0 +1,90 @@
+"""From stored samples to pixels and a mask. All but `upright` work on any window of an image."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from texseg.io._header import Header
+
+_YCBCR_TO_RGB = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]], np.float32)
+
+
+def arrange(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
+    """Put stored samples in the order (slices..., Y, X, channels, samples of a pixel)."""
+    order = sorted(range(samples.ndim), key=lambda index: "TZYXCS".index(header.axes[index]))
+    samples = samples.transpose(order)
+    per_pixel = samples.shape[-1] if "S" in header.axes else 1
+    return samples.reshape(*samples.shape[: len(header.stack_axes) + 2], -1, per_pixel)
+
+
+def interpret(
+    header: Header, samples: NDArray[Any], stored_mask: NDArray[Any] | None = None
+) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """Return (slices..., Y, X, bands) pixels as displayed, and their mask if there is one."""
+    samples, alpha = split_alpha(header, arrange(header, samples))
+    valid = [] if stored_mask is None else [stored_mask != 0]
+    if alpha is not None:
+        valid.append(alpha > 0)
+    if header.nodata is not None:
+        valid.append(_in_any_band(samples != header.nodata))
+    if samples.dtype.kind == "f":
+        valid.append(~_in_any_band(~np.isfinite(samples)))
+    mask = np.ones(samples.shape[:-2], bool) if valid else None
+    for part in valid:
+        mask &= part
+    pixels = _displayed(header, samples)
+    return pixels.reshape(*pixels.shape[:-2], -1), mask
+
+
+def split_alpha(header: Header, samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """Part arranged samples into the colour samples and each pixel's opacity."""
+    if header.alpha is not None:
+        last = header.alpha == samples.shape[-1] - 1
+        others = samples[..., :-1] if last else np.delete(samples, header.alpha, axis=-1)
+        return others, samples[..., header.alpha].max(axis=-1)
+    if header.palette is not None and header.palette.shape[1] == 4:
+        return samples, header.palette[:, 3][samples[..., 0, 0]]
+    return samples, None
+
+
+def upright(header: Header, array: NDArray[Any]) -> NDArray[Any]:
+    """Turn a whole image or mask, slices first, the way its orientation tag says."""
+    y = len(header.stack_axes)
+    if is_transposed(header):
+        array = array.swapaxes(y, y + 1)
+    flips = {2: (y + 1,), 3: (y, y + 1), 4: (y,), 6: (y + 1,), 7: (y, y + 1), 8: (y,)}
+    return np.flip(array, flips.get(header.orientation, ()))
+
+
+def is_transposed(header: Header) -> bool:
+    """Tell whether stored rows are displayed as columns."""
+    return header.orientation in (5, 6, 7, 8)
+
+
+def _displayed(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
+    if header.palette is not None:
+        return np.take(header.palette[:, :3], samples[..., 0], axis=0, mode="clip")
+    if header.colour in ("bands", "RGB"):
+        return samples
+    kind = samples.dtype.kind
+    if header.colour == "min-is-white" and kind != "u":
+        return -samples if kind == "f" else ~samples
+    white = 1.0 if kind == "f" else 2**header.bits - 1
+    if header.colour == "min-is-white":
+        return np.asarray(white - samples)
+    values = samples.astype(np.float32)
+    if header.colour == "CMYK":
+        rgb = (white - values[..., :3]) * (1 - values[..., 3:] / white)
+    else:
+        values[..., 1:] -= 2 ** (header.bits - 1)
+        rgb = values @ _YCBCR_TO_RGB
+    return np.asarray(rgb if kind == "f" else rgb.round().clip(0, white), samples.dtype)
+
+
+def _in_any_band(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Reduce plane by plane, which is many times quicker than `any` along short last axes."""
+    found = np.zeros(flags.shape[:-2], bool)
+    for channel, sample in np.ndindex(flags.shape[-2:]):
+        found |= flags[..., channel, sample]
+    return found

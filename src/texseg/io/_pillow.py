@@ -1,0 +1,96 @@
+"""PNG, JPEG, BMP, WebP and PNM files: Pillow reads the headers and decodes most of them."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageFile
+
+from texseg.io._header import Colour, Header, Stored, UnusableFileError, size_from_resolution
+from texseg.io._logs import captured_log
+
+_PLUGINS = {"PNG": "Png", "JPEG": "Jpeg", "BMP": "Bmp", "WebP": "WebP", "PNM": "Ppm"}
+_COLOURS: dict[str, Colour] = {"P": "palette", "RGB": "RGB", "RGBA": "RGB", "CMYK": "CMYK"}
+
+
+@contextmanager
+def open_picture(path: Path, format_name: str) -> Iterator[Stored]:
+    """Open a file of one of Pillow's formats."""
+    # `Image.open` would refuse real slides as too large, by a limit that is process-wide.
+    plugin = _PLUGINS[format_name]
+    reader = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+    with reader(path) as picture:
+        if getattr(picture, "n_frames", 1) > 1:
+            raise UnusableFileError(
+                f"is an animation of {picture.n_frames} frames; save it as a TIFF stack"
+            )
+        header = _describe(picture, format_name)
+        yield Stored(header, lambda: _decode(path, picture, header))
+
+
+def _describe(picture: ImageFile.ImageFile, format_name: str) -> Header:
+    mode = picture.mode
+    dtype = {"1": "bool", "I": "uint16", "F": "float32"}.get(mode, "uint8")
+    if format_name == "PNG" and mode != "P":
+        stored_mode = str(picture.tile[0].args)
+        dtype = "uint16" if ";16" in stored_mode else "uint8"
+        mode = stored_mode.partition(";")[0] + ("A" if "transparency" in picture.info else "")
+    elif format_name == "PNM" and _pnm_maximum(picture) > 255:
+        dtype = "uint16"
+    samples = len(mode)
+    exif = Image.Image.getexif(picture)  # PNG's own method would decode the image.
+    from_camera = ExifTags.Base.ExposureTime in exif.get_ifd(ExifTags.IFD.Exif)
+    x_dpi, y_dpi = (0, 0) if from_camera else picture.info.get("dpi", (0, 0))
+    return Header(
+        format=format_name,
+        shape=(picture.height, picture.width) + ((samples,) if samples > 1 else ()),
+        axes="YXS" if samples > 1 else "YX",
+        dtype=np.dtype(dtype),
+        colour=_COLOURS.get(mode, "bands"),
+        palette=_palette(picture) if mode == "P" else None,
+        alpha=samples - 1 if mode.endswith("A") else None,
+        orientation=exif.get(ExifTags.Base.Orientation, 1),
+        pixel_size=size_from_resolution(float(x_dpi), float(y_dpi), "inch"),
+    )
+
+
+def _palette(picture: ImageFile.ImageFile) -> NDArray[np.uint8]:
+    if picture.palette is None:
+        raise UnusableFileError("is a palette image without a palette")
+    # A strip of every index lets Pillow resolve the palette without decoding the image.
+    strip = Image.frombytes("P", (256, 1), bytes(range(256)))
+    strip.putpalette(picture.palette.palette, picture.palette.rawmode or "RGB")
+    if "transparency" not in picture.info:
+        return np.asarray(strip.convert("RGB"))[0]
+    strip.info["transparency"] = picture.info["transparency"]
+    return np.asarray(strip.convert("RGBA"))[0]
+
+
+def _pnm_maximum(picture: ImageFile.ImageFile) -> int:
+    """Return the declared maximum where Pillow would rescale the samples by it, else 0."""
+    tile = picture.tile[0]
+    rescales = tile.codec_name != "raw" and isinstance(tile.args, tuple)
+    return int(tile.args[-1]) if rescales and tile.args else 0
+
+
+def _decode(path: Path, picture: ImageFile.ImageFile, header: Header) -> NDArray[Any]:
+    # Pillow cuts 16-bit colour to 8 bits, in PNG and in PNM.
+    if header.format == "PNG" and header.colour != "palette":
+        import imagecodecs
+
+        with captured_log("imagecodecs"):  # libpng remarks on sound files, and raises on others.
+            return np.asarray(imagecodecs.png_decode(path.read_bytes()))
+    if header.format == "PNM" and _pnm_maximum(picture):
+        tile, count = picture.tile[0], int(np.prod(header.shape))
+        if tile.codec_name == "ppm":
+            return np.fromfile(path, header.dtype.newbyteorder(">"), count, offset=tile.offset)
+        text = path.read_bytes()[tile.offset :].splitlines()
+        numbers = b" ".join(line.partition(b"#")[0] for line in text).split()
+        return np.array(numbers[:count], header.dtype)
+    if picture.mode == "1":
+        return np.asarray(picture.convert("L")) > 0
+    return np.array(picture)

@@ -1,0 +1,154 @@
+"""Writing labels, confidence and images, atomically and in line with their source."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from texseg._atomic import atomic_path
+from texseg._inputs import MAX_ID
+from texseg.io._read import ImageFile
+from texseg.pictures import RGB, class_colours
+
+OUTPUT_SUFFIXES = (".tif", ".tiff", ".png", ".npy")
+
+
+def write_labels(
+    path: str | os.PathLike[str],
+    labels: ArrayLike,
+    *,
+    like: ImageFile | None = None,
+    colours: Mapping[int, RGB] | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write class ids, with a palette so that any viewer shows them.
+
+    Parameters
+    ----------
+    path : path
+        Its suffix picks the format: .tif, .png or .npy. TIFF carries georeferencing, pixel size,
+        stack axes and nodata 0.
+    labels : integer array, or a result
+        Ids from 0 to 65535.
+    like : ImageFile, optional
+        The image that was segmented. It is never overwritten.
+    colours : dict, optional
+        A (red, green, blue) for some ids, in place of the standard palette's.
+    overwrite : bool
+        Replace the file if it exists.
+    """
+    ids = np.asarray(labels)
+    if ids.dtype.kind not in "biu" or ids.size == 0 or ids.min() < 0 or ids.max() > MAX_ID:
+        raise ValueError(f"labels must be integers from 0 to {MAX_ID}, got {ids.dtype} {ids.shape}")
+    if not _is_npy(path):
+        ids = ids.astype(np.uint8 if ids.max() <= 255 else np.uint16, copy=False)
+    palette = class_colours(255 if ids.dtype == np.uint8 else MAX_ID, colours)
+    _write(path, ids, like, overwrite, palette=palette)
+
+
+def write_confidence(
+    path: str | os.PathLike[str],
+    confidence: ArrayLike,
+    *,
+    like: ImageFile | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write a map of values from 0 to 1: as float32, or in a PNG scaled to 0..255.
+
+    The other arguments are those of `write_labels`.
+    """
+    if confidence is None:
+        raise ValueError("confidence is None; segment with confidence=True to get the map")
+    values = np.asarray(confidence, np.float32)
+    is_png = Path(path).suffix.lower() == ".png"
+    _write(path, (values * 255).round().astype(np.uint8) if is_png else values, like, overwrite)
+
+
+def write_image(
+    path: str | os.PathLike[str],
+    pixels: ArrayLike,
+    *,
+    like: ImageFile | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write an (H, W) or (H, W, bands) image, such as an overlay, without changing its values.
+
+    The other arguments are those of `write_labels`.
+    """
+    values = np.asarray(pixels)
+    _write(path, values, like, overwrite, has_bands=values.ndim > len(like.shape if like else "YX"))
+
+
+def check_suffix(path: str | os.PathLike[str]) -> None:
+    """Refuse a name whose format cannot be written."""
+    if Path(path).suffix.lower() not in OUTPUT_SUFFIXES:
+        raise ValueError(f"{path}: the name must end in .tif, .png or .npy")
+
+
+def _is_npy(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".npy"
+
+
+def _write(
+    path: str | os.PathLike[str],
+    array: NDArray[Any],
+    like: ImageFile | None,
+    overwrite: bool,
+    *,
+    palette: NDArray[np.uint8] | None = None,
+    has_bands: bool = False,
+) -> None:
+    check_suffix(path)
+    shape = array.shape[:-1] if has_bands else array.shape
+    if not 2 <= len(shape) <= 4:
+        raise ValueError(f"{path}: an array of shape {array.shape} is not an image or a stack")
+    if like and shape != like.shape:
+        raise ValueError(f"{path}: shape {shape} does not match {like.shape} of {like.path}")
+    if like and Path(path).exists() and like.path.exists() and like.path.samefile(path):
+        raise ValueError(f"{path} is the input image, which is never overwritten")
+    is_png = Path(path).suffix.lower() == ".png"
+    bands = array.shape[-1] if has_bands else 1
+    if is_png and (len(shape) > 2 or bands not in (1, 3) or array.dtype not in ("uint8", "uint16")):
+        raise ValueError(
+            f"{path}: PNG holds one grey or RGB image of 8 or 16 bits, "
+            f"not {array.dtype} {array.shape}; use .tif"
+        )
+    with atomic_path(path, overwrite=overwrite) as scratch:
+        if _is_npy(path):
+            with scratch.open("wb") as file:
+                np.save(file, array, allow_pickle=False)
+        elif is_png:
+            _write_png(scratch, array, palette)
+        else:
+            _write_tiff(scratch, array, like, palette, has_bands)
+
+
+def _write_png(path: Path, array: NDArray[Any], palette: NDArray[np.uint8] | None) -> None:
+    if palette is None or array.dtype != np.uint8:
+        import imagecodecs
+
+        path.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(array), level=1))
+    else:
+        from PIL import Image
+
+        picture = Image.fromarray(array)
+        picture.putpalette(palette.tobytes())
+        picture.save(path, "PNG")
+
+
+def _write_tiff(
+    path: Path,
+    array: NDArray[Any],
+    like: ImageFile | None,
+    palette: NDArray[np.uint8] | None,
+    has_bands: bool,
+) -> None:
+    import tifffile
+
+    from texseg.io._tiff_options import tiff_options
+
+    options = tiff_options(array.shape, array.dtype, like, palette=palette, has_bands=has_bands)
+    tifffile.imwrite(path, array, **options)
