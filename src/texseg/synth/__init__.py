@@ -12,14 +12,18 @@ from texseg.synth._layouts import (
     voronoi_layout,
 )
 from texseg.synth._mosaic import gaussian_fields, mosaic
+from texseg.synth._spectra import autocorrelation, periodogram, randomize_phase
 from texseg.synth._textures import impulse_texture
 
 __all__ = [
+    "autocorrelation",
     "blob_layout",
     "gaussian_fields",
     "impulse_texture",
     "irregular_boundary",
     "mosaic",
+    "periodogram",
+    "randomize_phase",
     "sector_layout",
     "split_layout",
     "voronoi_layout",

@@ -1,11 +1,11 @@
 """Argument types and checks that the generators share."""
 
-import math
-import operator
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+MAX_LENGTH = 10**7  # In pixels.
 
 Shape: TypeAlias = int | tuple[int, int]
 Rng: TypeAlias = "int | np.random.Generator | None"
@@ -31,15 +31,3 @@ def as_layout(layout: ArrayLike, count: int, filling: str) -> NDArray[Any]:
             f"given are for ids 1 to {count}"
         )
     return ids
-
-
-def check_range(name: str, value: float, low: float, high: float = math.inf) -> None:
-    """Refuse a value that is not finite or lies outside [low, high]."""
-    if not (math.isfinite(value) and low <= value <= high):
-        wanted = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise ValueError(f"{name} must be finite and {wanted}, got {value!r}")
-
-
-def check_count(name: str, value: int, low: int = 1, high: int = 65535) -> None:
-    """Refuse a count that is not an integer in [low, high]."""
-    check_range(name, operator.index(value), low, high)

@@ -6,7 +6,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg.synth._checks import Rng, Shape, as_shape, check_count, check_range
+from texseg._inputs import MAX_ID, check_integer, check_number
+from texseg.synth._checks import MAX_LENGTH, Rng, Shape, as_shape
 
 
 def irregular_boundary(
@@ -28,9 +29,9 @@ def irregular_boundary(
     -------
     (length,) float64 array
     """
-    check_count("length", length, high=2**31)
-    check_range("spread", spread, 0)
-    check_range("step", step, 0)
+    check_integer("length", length, 1, MAX_LENGTH)
+    check_number("spread", spread, 0, MAX_LENGTH)
+    check_number("step", step, 0, MAX_LENGTH)
     memory = max(0.0, 1 - (step / spread) ** 2 / 2) if spread else 0.0
     shocks = np.random.default_rng(rng).normal(0, spread, length)
     shocks[1:] *= np.sqrt(1 - memory**2)
@@ -55,7 +56,7 @@ def split_layout(
     (H, W) uint16 array
     """
     height, width = as_shape(shape)
-    check_count("n_classes", n_classes, high=min(width, 65535))
+    check_integer("n_classes", n_classes, 1, min(width, MAX_ID))
     rng = np.random.default_rng(rng)
     strip = width / n_classes
     layout = np.ones((height, width), np.uint16)
@@ -85,7 +86,7 @@ def sector_layout(
     (H, W) uint16 array
     """
     height, width = as_shape(shape)
-    check_count("n_classes", n_classes)
+    check_integer("n_classes", n_classes, 1, MAX_ID)
     spread = min(height, width) / 48 if spread is None else spread
     rows, columns = _warped_grid(height, width, spread, np.random.default_rng(rng))
     turn = np.arctan2(columns - (width - 1) / 2, rows - (height - 1) / 2) / (2 * np.pi) + 0.5
@@ -119,9 +120,9 @@ def voronoi_layout(
     from scipy.spatial import KDTree
 
     height, width = as_shape(shape)
-    check_count("n_classes", n_classes, high=min(height * width, 65535))
+    check_integer("n_classes", n_classes, 1, min(height * width, MAX_ID))
     n_regions = n_classes if n_regions is None else n_regions
-    check_count("n_regions", n_regions, low=n_classes)
+    check_integer("n_regions", n_regions, n_classes, MAX_ID)
     rng = np.random.default_rng(rng)
     # Each site is the most remote of a few candidates, so that no cell is a sliver.
     sites = np.empty((n_regions, 2))
@@ -159,7 +160,7 @@ def blob_layout(
     (H, W) uint16 array
     """
     height, width = as_shape(shape)
-    check_range("radius", radius, 0)
+    check_number("radius", radius, 0, MAX_LENGTH)
     rows, columns = _warped_grid(height, width, spread, np.random.default_rng(rng))
     layout = np.ones((height, width), np.uint16)
     for index, (row, column) in enumerate(centres):
@@ -171,7 +172,7 @@ def _warped_grid(
     height: int, width: int, spread: float, rng: "np.random.Generator"
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Return each pixel's row and column, displaced smoothly by about `spread` pixels."""
-    check_range("spread", spread, 0)
+    check_number("spread", spread, 0, MAX_LENGTH)
     grid = np.indices((height, width), np.float32)
     if spread:
         # Waves this long bend a boundary without folding it into islands.

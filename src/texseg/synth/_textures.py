@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg.synth._checks import Rng, Shape, as_shape, check_range
+from texseg._inputs import check_number
+from texseg.synth._checks import MAX_LENGTH, Rng, Shape, as_shape
 
 
 def impulse_texture(
@@ -39,10 +40,10 @@ def impulse_texture(
     (H, W) float64 array
     """
     shape = as_shape(shape)
-    check_range("rate", rate, 0, 1)
-    check_range("width", width, 0.01)
-    check_range("eccentricity", eccentricity, 1)
-    check_range("direction", direction, -360, 360)
+    check_number("rate", rate, 0, 1)
+    check_number("width", width, 0.01, MAX_LENGTH)
+    check_number("eccentricity", eccentricity, 1, MAX_LENGTH)
+    check_number("direction", direction, -360, 360)
     down, right = np.ix_(*(np.fft.fftfreq(side, 1 / side) for side in shape))
     cos, sin = np.cos(np.radians(direction)), np.sin(np.radians(direction))
     along, across = right * cos - down * sin, right * sin + down * cos
@@ -54,7 +55,8 @@ def impulse_texture(
 
 def rescale(texture: NDArray[np.float64], mean: float, std: float) -> NDArray[np.float64]:
     """Give a texture a mean and, unless it is flat, a standard deviation."""
-    check_range("std", std, 0)
+    check_number("mean", mean, -1e30, 1e30)
+    check_number("std", std, 0, 1e30)
     deviation = texture.std()
     gain = std / deviation if deviation > 1e-9 * np.abs(texture).max() else 0.0
     return np.asarray((texture - texture.mean()) * gain + mean)
