@@ -21,7 +21,8 @@ endif
 # Each stage appends to these. Kernel sources are compiled once per CPU level.
 sources = []
 kernel_sources = []
-foreach stage : ['runtime', 'image', 'filter', 'labels', 'linalg', 'texture', 'model']
+stages = ['runtime', 'image', 'filter', 'labels', 'cluster', 'quadtree', 'linalg', 'texture', 'model']
+foreach stage : stages
   subdir(stage)
 endforeach
 

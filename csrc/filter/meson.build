@@ -1,2 +1,2 @@
-sources += files('prolate.c', 'separable.c')
+sources += files('bank.c', 'prolate.c', 'separable.c')
 kernel_sources += files('../kernels/filter.c')

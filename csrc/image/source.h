@@ -37,4 +37,11 @@ static inline size_t txs_mirror(ptrdiff_t index, size_t size) {
     return folded < size ? folded : 2 * size - 1 - folded;
 }
 
+/* Reads a block of `rows` x `columns` whose first pixel is (y, x), packed. */
+static inline void txs_read_block(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x,
+                                  size_t rows, size_t columns, float *out) {
+    for (size_t row = 0; row < rows; row++)
+        txs_read_row(source, band, y + (ptrdiff_t)row, x, columns, out + row * columns);
+}
+
 #endif

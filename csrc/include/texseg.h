@@ -128,6 +128,97 @@ TEXSEG_API texseg_status texseg_connected_regions(texseg_context *context, const
                                                   size_t height, size_t width, uint32_t *regions,
                                                   size_t *count);
 
+/* ---- The prolate spheroidal filter bank (Spann 1985, section 5.2) ----
+ *
+ * Octave k, from 1, gives seven features a band: the envelopes of six quadrature filters, tuned to
+ * (3, 1), (-3, 1), (3, 3), (-3, 3), (1, 3) and (-1, 3) times pi / 2^(k + 1) radians a pixel across
+ * and down, and then one low-pass output. Every filter has unit energy. */
+
+#define TEXSEG_MAX_OCTAVES 5
+#define TEXSEG_FEATURES_PER_OCTAVE 7
+#define TEXSEG_PROLATE_TAP_COUNT(octave) (((size_t)8 << (octave)) - 1)
+
+/* Writes taps[5][TEXSEG_PROLATE_TAP_COUNT(octave)], of which the filters are outer products: the
+ * low-pass filter, then the real and imaginary parts of those tuned to 1 and to 3. */
+TEXSEG_API texseg_status texseg_prolate_taps(texseg_context *context, size_t octave, double *taps);
+
+/* Writes features[bands][octaves][7][height][width], in the image's units. */
+TEXSEG_API texseg_status texseg_prolate_features(texseg_context *context, const texseg_image *image,
+                                                 size_t octaves, float *features);
+
+/* ---- Local centroid clustering (Spann 1985, sections 3.5.3 and 5.3.2) ---- */
+
+#define TEXSEG_MAX_CLUSTERS 2048
+
+/* Clusters points[count][dimensions], with positive weights[count] or NULL for equal ones.
+ * `*window` is the window's radius; if it is 0, the radius grows until the partition settles, and
+ * is written back. Writes labels[count], from 1 by falling number of points, and how many clusters
+ * there are. */
+TEXSEG_API texseg_status texseg_cluster(texseg_context *context, const double *points,
+                                        const double *weights, size_t count, size_t dimensions,
+                                        double *window, uint16_t *labels, size_t *n_clusters);
+
+/* ---- The quadtree method (Spann 1985) ----
+ *
+ * Level k of a quadtree has TEXSEG_LEVEL_SIDE(height, k) x TEXSEG_LEVEL_SIDE(width, k) nodes. */
+
+#define TEXSEG_LEVEL_SIDE(side, level) ((((size_t)(side) - 1) >> (level)) + 1)
+#define TEXSEG_MAX_LEVEL 12
+#define TEXSEG_QUADTREE_MAX_CLASSES 256
+
+typedef enum texseg_features {
+    TEXSEG_FEATURES_TEXTURE = 0,  /* the prolate bank on each band */
+    TEXSEG_FEATURES_INTENSITY,    /* the bands as they are */
+    TEXSEG_FEATURES_MEAN_VARIANCE /* each band, then the size of its high-pass part */
+} texseg_features;
+
+typedef struct texseg_quadtree_settings {
+    size_t size; /* of this struct, as the caller knows it */
+    texseg_features features;
+    int top_level;      /* the quadtree's height; -1 to suit the image */
+    int stop_level;     /* below it, boundaries are interpolated and no longer estimated */
+    size_t octaves;     /* of the texture features */
+    size_t n_classes;   /* 0 to find the count */
+    double window;      /* the clustering radius, in top nodes' noise deviations; 0 to find it */
+    double compactness; /* the least that a region needs (equation 3.35); 0 for no check */
+} texseg_quadtree_settings;
+
+typedef struct texseg_quadtree_report {
+    size_t size; /* of this struct, as the caller knows it */
+    /* Buffers to fill, or NULL. */
+    double *class_features; /* room for [TEXSEG_QUADTREE_MAX_CLASSES][n_features] mean features */
+    uint16_t *level_labels; /* the labels of levels 1 to top_level, one level after another */
+    /* Set by texseg_quadtree_plan and texseg_quadtree_segment. */
+    size_t top_level, n_features;
+    /* Set by texseg_quadtree_segment. */
+    size_t n_classes;
+    double window;
+} texseg_quadtree_report;
+
+/* Call as texseg_quadtree_defaults(&settings, sizeof settings). Below, NULL settings mean these. */
+TEXSEG_API void texseg_quadtree_defaults(texseg_quadtree_settings *settings, size_t size);
+
+/* Checks the settings and reports the sizes that they lead to. Reads no pixels. */
+TEXSEG_API texseg_status texseg_quadtree_plan(texseg_context *context, const texseg_image *image,
+                                              const texseg_quadtree_settings *settings,
+                                              texseg_quadtree_report *report);
+
+/* Writes labels[height][width], from 1 by falling area. `report` may be NULL. */
+TEXSEG_API texseg_status texseg_quadtree_segment(texseg_context *context, const texseg_image *image,
+                                                 const texseg_quadtree_settings *settings,
+                                                 uint16_t *labels, texseg_quadtree_report *report);
+
+/* Boundary estimation alone: brings `top_labels`, the classes of the top level's nodes (1 to
+ * TEXSEG_QUADTREE_MAX_CLASSES), down to labels[height][width], keeping their ids. */
+TEXSEG_API texseg_status texseg_quadtree_refine(texseg_context *context, const texseg_image *image,
+                                                const texseg_quadtree_settings *settings,
+                                                const uint16_t *top_labels, uint16_t *labels);
+
+/* Quadtree smoothing alone: writes levels 1 to `top_level`, each as [rows][columns][bands], one
+ * after another. */
+TEXSEG_API texseg_status texseg_quadtree_build(texseg_context *context, const texseg_image *image,
+                                               size_t top_level, double *nodes);
+
 #ifdef __cplusplus
 }
 #endif

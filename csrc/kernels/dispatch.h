@@ -32,6 +32,13 @@ enum { TXS_LANES = 16 };
 #define TXS_KERNELS(call, family) ((void)(call), &txs_##family##_baseline)
 #endif
 
+/* A loop over the accumulators. Left to unroll it first, gcc vectorises the outer loop instead. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define TXS_EACH_LANE(lane) _Pragma("GCC unroll 4") for (size_t lane = 0; lane < TXS_LANES; lane++)
+#else
+#define TXS_EACH_LANE(lane) for (size_t lane = 0; lane < TXS_LANES; lane++)
+#endif
+
 /* For a loop body that must be compiled anew for each constant passed to it. */
 #ifdef __GNUC__
 #define TXS_INLINE static inline __attribute__((always_inline))

@@ -34,4 +34,21 @@ static void clear_invalid(uint16_t *restrict row, const uint8_t *restrict valid,
         row[x] = valid[x] ? row[x] : 0;
 }
 
-TXS_DEFINE_KERNELS(labels) = {run_end, fill, double_up, clear_invalid};
+TXS_INLINE uint8_t differs(const uint16_t *above, const uint16_t *row, const uint16_t *below,
+                           size_t left, size_t x, size_t right) {
+    uint16_t own = row[x];
+    return (uint16_t)((above[left] ^ own) | (above[x] ^ own) | (above[right] ^ own) |
+                      (row[left] ^ own) | (row[right] ^ own) | (below[left] ^ own) |
+                      (below[x] ^ own) | (below[right] ^ own)) != 0;
+}
+
+static void mark_borders(const uint16_t *above, const uint16_t *row, const uint16_t *below,
+                         size_t width, uint8_t *restrict on_border) {
+    size_t last = width - 1;
+    on_border[0] = differs(above, row, below, 0, 0, last > 0);
+    for (size_t x = 1; x < last; x++)
+        on_border[x] = differs(above, row, below, x - 1, x, x + 1);
+    on_border[last] = differs(above, row, below, last - (last > 0), last, last);
+}
+
+TXS_DEFINE_KERNELS(labels) = {run_end, fill, double_up, clear_invalid, mark_borders};

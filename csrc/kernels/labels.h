@@ -12,6 +12,10 @@ typedef struct txs_labels_kernels {
     void (*double_up)(const uint16_t *coarse, size_t count, uint16_t *out);
     /* Sets labels to 0 where `valid` is 0. */
     void (*clear_invalid)(uint16_t *row, const uint8_t *valid, size_t count);
+    /* on_border[x] = 1 if row[x] differs from one of its eight neighbours, else 0. At the image's
+     * top or bottom, pass `row` for the missing one. */
+    void (*mark_borders)(const uint16_t *above, const uint16_t *row, const uint16_t *below,
+                         size_t width, uint8_t *on_border);
 } txs_labels_kernels;
 
 TXS_DECLARE_KERNELS(labels);

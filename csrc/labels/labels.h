@@ -20,6 +20,10 @@ bool txs_number_by_area(txs_call *call, uint16_t *labels, size_t count, size_t i
 /* Sets the labels of pixels that do not count to 0. */
 bool txs_clear_invalid(txs_call *call, const txs_source *source, uint16_t *labels);
 
+/* Gives each label that none of its eight neighbours shares the commonest nonzero label among them.
+ */
+bool txs_remove_isolated(txs_call *call, uint16_t *labels, size_t height, size_t width);
+
 /* As texseg_connected_regions. With `diagonal` false, regions are 4-connected. */
 bool txs_connected_regions(txs_call *call, const uint16_t *labels, size_t height, size_t width,
                            bool diagonal, uint32_t *regions, size_t *count);

@@ -1,2 +1,2 @@
-sources += files('means.c', 'numbering.c', 'regions.c')
+sources += files('isolated.c', 'means.c', 'numbering.c', 'regions.c')
 kernel_sources += files('../kernels/labels.c')

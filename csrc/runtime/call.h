@@ -107,6 +107,10 @@ typedef struct txs_span {
 static inline txs_span txs_task_span(size_t index, size_t size, size_t total) {
     return (txs_span){index * size, txs_min((index + 1) * size, total)};
 }
+/* The indices within `reach` of `index`, among 0..total. */
+static inline txs_span txs_span_around(size_t index, size_t reach, size_t total) {
+    return (txs_span){index - txs_min(index, reach), txs_min(index + reach + 1, total)};
+}
 /* How many rows of `samples` values make a task of a light loop. */
 static inline size_t txs_rows_per_task(size_t samples) {
     return txs_ceil_div(65536, txs_max(samples, 1));

@@ -5,8 +5,16 @@ from types import ModuleType
 
 from texseg._core import version as __version__
 from texseg._result import ClassSummary, Result
+from texseg._segment import segment
+from texseg.quadtree import QuadtreeSegmenter
 
-__all__ = ["ClassSummary", "Result", "__version__"]
+__all__ = [
+    "ClassSummary",
+    "QuadtreeSegmenter",
+    "Result",
+    "__version__",
+    "segment",
+]
 
 # Loaded on first use, so that `import texseg` needs NumPy alone.
 _SUBMODULES = (
@@ -17,7 +25,6 @@ _SUBMODULES = (
     "metrics",
     "pictures",
     "plot",
-    "quadtree",
     "synth",
     "tiled",
 )

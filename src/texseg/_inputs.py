@@ -31,7 +31,7 @@ def check_image(
     image: ArrayLike, mask: ArrayLike | None = None, channel_axis: int | None = None
 ) -> Image:
     """Check an image and its mask, and put its bands last. Copies no pixels of a usual dtype."""
-    pixels = _bands_last(_real_array("image", image), channel_axis)
+    pixels = _bands_last(real_array("image", image), channel_axis)
     if pixels.size == 0:
         raise ValueError(f"image is empty: its shape is {np.shape(image)}")
     if pixels.shape[2] > MAX_BANDS:
@@ -44,19 +44,21 @@ def check_image(
     valid = None if mask is None else _check_mask(mask, pixels.shape[:2])
     hidden = _hidden_entries(image)
     if hidden is not None:
-        shown = ~_bands_last(hidden, channel_axis).any(axis=2)
+        shown = np.asarray(~_bands_last(hidden, channel_axis).any(axis=2))
         valid = shown if valid is None else valid & shown
     return Image(pixels, valid)
 
 
-def check_seeds(seeds: ArrayLike, shape: tuple[int, int]) -> NDArray[np.uint16]:
+def check_seeds(
+    seeds: ArrayLike, shape: tuple[int, int], name: str = "seeds"
+) -> NDArray[np.uint16]:
     """Check an image of class ids, 0 where unmarked, and return it as packed uint16."""
-    ids = _plane("seeds", seeds, shape)
+    ids = _plane(name, seeds, shape)
     if ids.dtype.kind == "f" and not np.array_equal(ids, np.floor(ids)):
-        raise ValueError("seeds must hold whole numbers, but it has fractions or NaN")
+        raise ValueError(f"{name} must hold whole numbers, but it has fractions or NaN")
     low, high = ids.min().item(), ids.max().item()
     if low < 0 or high > MAX_ID:
-        raise ValueError(f"seeds holds ids from {low} to {high}; they must be 0 to {MAX_ID}")
+        raise ValueError(f"{name} holds ids from {low} to {high}; they must be 0 to {MAX_ID}")
     return np.require(ids, np.uint16, ["C", "A"])
 
 
@@ -93,7 +95,8 @@ def _check_range(
         raise error(f"{name} is {value!r}; it must be {noun} from {low} to {high}")
 
 
-def _real_array(name: str, value: ArrayLike) -> NDArray[Any]:
+def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
+    """Check that a value is an array of real numbers or booleans."""
     array = np.asarray(value)
     if array.dtype.kind not in "buif":
         came = f"has dtype {array.dtype}" if array.ndim else f"is a {type(value).__name__}"
@@ -101,7 +104,7 @@ def _real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     return array
 
 
-def _hidden_entries(value: ArrayLike) -> NDArray[np.bool_] | None:
+def _hidden_entries(value: Any) -> NDArray[np.bool_] | None:
     """The mask of a masked array. Plain arrays are told apart without importing numpy.ma."""
     if hasattr(value, "mask") and np.ma.is_masked(value):
         return np.ma.getmaskarray(value)
@@ -110,7 +113,7 @@ def _hidden_entries(value: ArrayLike) -> NDArray[np.bool_] | None:
 
 def _plane(name: str, value: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
     """A real array of the image's height and width, with any masked entries as 0."""
-    array = _real_array(name, value)
+    array = real_array(name, value)
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}; it must match the image's {shape}")
     hidden = _hidden_entries(value)

@@ -1,0 +1,74 @@
+#include "kernels/points.h"
+
+#include <string.h>
+
+TXS_INLINE float total(float *lanes) {
+    for (size_t i = 0; i < 8; i++)
+        lanes[i] += lanes[i + 8];
+    for (size_t i = 0; i < 4; i++)
+        lanes[i] += lanes[i + 4];
+    return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
+}
+
+TXS_INLINE void distance_block(const float *points, size_t stride, size_t dimensions, size_t width,
+                               const float *query, size_t query_stride, float *restrict out) {
+    float sums[2 * TXS_LANES];
+    for (size_t i = 0; i < width; i++)
+        sums[i] = 0.0f;
+    for (size_t d = 0; d < dimensions; d++)
+        for (size_t i = 0; i < width; i++) {
+            float step = points[d * stride + i] - query[d * query_stride];
+            sums[i] += step * step;
+        }
+    for (size_t i = 0; i < width; i++)
+        out[i] = sums[i];
+}
+
+static void distances(const float *points, size_t stride, size_t dimensions, size_t count,
+                      const float *query, size_t query_stride, float *out) {
+    size_t i = 0;
+    for (; i + 2 * TXS_LANES <= count; i += 2 * TXS_LANES)
+        distance_block(points + i, stride, dimensions, 2 * TXS_LANES, query, query_stride, out + i);
+    if (i < count)
+        distance_block(points + i, stride, dimensions, TXS_LANES, query, query_stride, out + i);
+}
+
+static float weights_within(float *restrict values, const float *restrict weights, size_t count,
+                            float limit) {
+    for (size_t i = 0; i < count; i++) {
+        float weight = weights[i];
+        values[i] = values[i] <= limit ? weight : 0.0f;
+    }
+    float lanes[TXS_LANES] = {0.0f};
+    for (size_t i = 0; i < count; i += TXS_LANES)
+        TXS_EACH_LANE (lane)
+            lanes[lane] += values[i + lane];
+    return total(lanes);
+}
+
+static float dot(const float *a, const float *b, size_t count) {
+    float lanes[TXS_LANES] = {0.0f};
+    for (size_t i = 0; i < count; i += TXS_LANES)
+        TXS_EACH_LANE (lane)
+            lanes[lane] += a[i + lane] * b[i + lane];
+    return total(lanes);
+}
+
+static float claim(const float *restrict values, size_t count, uint16_t owner,
+                   float *restrict nearest, uint16_t *restrict owners) {
+    int32_t farthest = 0; /* floats that are not negative order as their bits do */
+    for (size_t i = 0; i < count; i++) {
+        float old = nearest[i], least = values[i] < old ? values[i] : old;
+        uint16_t former = owners[i];
+        owners[i] = values[i] < old ? owner : former;
+        nearest[i] = least;
+        int32_t bits;
+        memcpy(&bits, &least, sizeof bits);
+        farthest = bits > farthest ? bits : farthest;
+    }
+    float result;
+    memcpy(&result, &farthest, sizeof result);
+    return result;
+}
+
+TXS_DEFINE_KERNELS(points) = {distances, weights_within, dot, claim};
