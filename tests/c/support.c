@@ -47,11 +47,12 @@ void check_robustness(scenario run, const void *input, size_t out_size) {
     CHECK(run(context, input, expected) == TEXSEG_OK);
 
     texseg_context_set_threads(context, 2);
+    int exhaustive = getenv("TEXSEG_EXHAUSTIVE") != NULL;
     saboteur *saboteurs[] = {&memory, &reports};
     const texseg_status statuses[] = {TEXSEG_OUT_OF_MEMORY, TEXSEG_CANCELLED};
     for (size_t kind = 0; kind < 2; kind++) {
         saboteur *active = saboteurs[kind];
-        for (active->failing = 1;; active->failing++) {
+        for (active->failing = 1;; active->failing += exhaustive ? 1 : 1 + active->failing / 8) {
             active->events = 0;
             texseg_status status = run(context, input, out);
             CHECK(memory.live == 1);

@@ -28,7 +28,8 @@ typedef texseg_status (*scenario)(texseg_context *context, const void *input, vo
 
 /* Checks that the `out_size` bytes of the result are the same at every thread count and CPU level.
  * Then fails each allocation in turn, and cancels at each progress call in turn: every time there
- * must be the right status, a message, no leak, and a context that still works. */
+ * must be the right status, a message, no leak, and a context that still works. Later
+ * turns are thinned out unless the environment sets TEXSEG_EXHAUSTIVE. */
 void check_robustness(scenario run, const void *input, size_t out_size);
 
 #endif

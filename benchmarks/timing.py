@@ -1,0 +1,26 @@
+"""Timing, and the lines that report a figure beside its target."""
+
+import time
+from collections.abc import Callable
+
+
+def best_ms(run: Callable[[], object], seconds: float = 0.5) -> float:
+    """Return the least time of `run`, over at least three calls and about `seconds`."""
+    times = []
+    while len(times) < 3 or sum(times) < seconds:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return 1000 * min(times)
+
+
+def report(
+    name: str, value: float, *, at_least: float | None = None, at_most: float | None = None
+) -> None:
+    """Print a figure and, if it has a target, whether it meets it."""
+    verdict = ""
+    if at_least is not None:
+        verdict = f"at least {at_least:g}: {'met' if value >= at_least else 'SHORT'}"
+    if at_most is not None:
+        verdict = f"at most {at_most:g}: {'met' if value <= at_most else 'SHORT'}"
+    print(f"{name:<64}{value:>9.3g}  {verdict}", flush=True)
