@@ -7,6 +7,7 @@ core_args = cc.get_supported_arguments(
   '-ffp-contract=off',
   '-fno-math-errno',
   '-fno-trapping-math',
+  '-fno-loop-unroll-and-jam',  # it turns the kernels' register blocks into scalar code
   '-Wshadow',
   '-Wvla',
 )

@@ -2,16 +2,22 @@
 
 #include <string.h>
 
+TXS_INLINE uint64_t four_at(const uint16_t *row, size_t x) {
+    uint64_t word;
+    memcpy(&word, row + x, sizeof word);
+    return word;
+}
+
 static size_t run_end(const uint16_t *row, size_t x, size_t width) {
     const uint16_t label = row[x++];
     if (x == width || row[x] != label)
         return x;
     const uint64_t four = label * UINT64_C(0x0001000100010001);
-    for (uint64_t words[4]; x + 16 <= width; x += 16) {
-        memcpy(words, row + x, sizeof words);
-        if ((words[0] ^ four) | (words[1] ^ four) | (words[2] ^ four) | (words[3] ^ four))
-            break;
-    }
+    while (x + 16 <= width && !((four_at(row, x) ^ four) | (four_at(row, x + 4) ^ four) |
+                                (four_at(row, x + 8) ^ four) | (four_at(row, x + 12) ^ four)))
+        x += 16;
+    while (x + 4 <= width && four_at(row, x) == four)
+        x += 4;
     while (x < width && row[x] == label)
         x++;
     return x;
