@@ -4,6 +4,7 @@ A *layout* is an image of class ids from 1. `mosaic` fills it with textures, and
 as the truth. Every random function takes `rng`: a seed or a `numpy.random.Generator`.
 """
 
+from texseg.synth._bandpass import bandpass_texture, resynthesize
 from texseg.synth._layouts import (
     blob_layout,
     irregular_boundary,
@@ -17,6 +18,7 @@ from texseg.synth._textures import impulse_texture
 
 __all__ = [
     "autocorrelation",
+    "bandpass_texture",
     "blob_layout",
     "gaussian_fields",
     "impulse_texture",
@@ -24,6 +26,7 @@ __all__ = [
     "mosaic",
     "periodogram",
     "randomize_phase",
+    "resynthesize",
     "sector_layout",
     "split_layout",
     "voronoi_layout",
