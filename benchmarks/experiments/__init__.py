@@ -1,0 +1,1 @@
+"""The experiments of the two papers. benchmarks/papers.py runs them."""
