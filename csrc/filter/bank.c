@@ -32,8 +32,10 @@ static void design(size_t octave, size_t count, double *taps) {
     txs_prolate(0.25 / (double)((size_t)1 << octave), count, taps);
     for (size_t part = EVEN_1; part < PARTS; part += 2) {
         double *pair = taps + part * count, energy = 0.0;
-        txs_modulate(taps, count, (double)part * TXS_PI / (double)((size_t)2 << octave), pair,
-                     pair + count);
+        /* Every filter has a factor tuned to 3, and one factor that ignores a constant is enough.
+         */
+        (part == EVEN_3 ? txs_modulate : txs_tune)(
+            taps, count, (double)part * TXS_PI / (double)((size_t)2 << octave), pair, pair + count);
         for (size_t k = 0; k < 2 * count; k++)
             energy += pair[k] * pair[k];
         for (size_t k = 0; k < 2 * count; k++)

@@ -24,11 +24,18 @@ void txs_gaussian(double sigma, size_t count, double *values) {
         values[k] /= sum;
 }
 
+void txs_tune(const double *window, size_t count, double frequency, double *even, double *odd) {
+    for (size_t k = 0; k < count; k++) {
+        even[k] = window[k] * txs_cos(frequency * from_middle(k, count));
+        odd[k] = window[k] * txs_sin(frequency * from_middle(k, count));
+    }
+}
+
 void txs_modulate(const double *window, size_t count, double frequency, double *even, double *odd) {
+    txs_tune(window, count, frequency, even, odd);
     double leak = 0.0, sum = 0.0;
     for (size_t k = 0; k < count; k++) {
-        leak += even[k] = window[k] * txs_cos(frequency * from_middle(k, count));
-        odd[k] = window[k] * txs_sin(frequency * from_middle(k, count));
+        leak += even[k];
         sum += window[k];
     }
     for (size_t k = 0; k < count; k++)

@@ -21,8 +21,9 @@ txs_taps txs_make_taps(txs_call *call, const double *values, size_t count, doubl
 /* exp(-x² / 2σ²) about the middle of `count` values, scaled to sum to 1. */
 void txs_gaussian(double sigma, size_t count, double *values);
 
-/* window * cos and window * sin of `frequency`, in radians a sample. Enough of the window is taken
- * from the even part to make it sum to 0, so that both ignore a constant. */
+/* window * cos and window * sin of `frequency`, in radians a sample. */
+void txs_tune(const double *window, size_t count, double frequency, double *even, double *odd);
+/* The same, less enough of the window that the even part too ignores a constant. */
 void txs_modulate(const double *window, size_t count, double frequency, double *even, double *odd);
 
 /* Tap k reads `count` values from in + k * step: a step of 1 filters along a row, and a step of

@@ -69,4 +69,12 @@ static void envelopes(const float *ee, const float *eo, const float *oe, const f
     }
 }
 
-TXS_DEFINE_KERNELS(filter) = {{weigh_any, weigh_even, weigh_odd}, deal, halve, envelopes};
+static void box_plus(const float *in, size_t stride, const float *extra, float gain, size_t count,
+                     float *restrict spare, float *out) {
+    for (size_t x = 0; x < count + 2; x++)
+        spare[x] = in[x] + in[x + stride] + in[x + 2 * stride];
+    for (size_t x = 0; x < count; x++)
+        out[x] = (spare[x] + spare[x + 1] + spare[x + 2]) * (1.0f / 9.0f) + gain * extra[x];
+}
+
+TXS_DEFINE_KERNELS(filter) = {{weigh_any, weigh_even, weigh_odd}, deal, halve, envelopes, box_plus};

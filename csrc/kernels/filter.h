@@ -20,6 +20,10 @@ typedef struct txs_filter_kernels {
      * first letter is the vertical filter. `plus` is tuned to (+u, +v), and `minus` to (-u, +v). */
     void (*envelopes)(const float *ee, const float *eo, const float *oe, const float *oo,
                       size_t count, float *plus, float *minus);
+    /* out[x] = the mean of the 3 x 3 block of `in` that starts at x, plus gain * extra[x]. Rows are
+     * `stride` apart. `out` may be `in`. `spare` holds count + 2 values. */
+    void (*box_plus)(const float *in, size_t stride, const float *extra, float gain, size_t count,
+                     float *spare, float *out);
 } txs_filter_kernels;
 
 TXS_DECLARE_KERNELS(filter);

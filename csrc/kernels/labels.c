@@ -1,6 +1,9 @@
 #include "kernels/labels.h"
 
 #include <string.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
 TXS_INLINE uint64_t four_at(const uint16_t *row, size_t x) {
     uint64_t word;
@@ -12,6 +15,18 @@ static size_t run_end(const uint16_t *row, size_t x, size_t width) {
     const uint16_t label = row[x++];
     if (x == width || row[x] != label)
         return x;
+#ifdef __AVX2__
+    /* Compilers do not vectorise a search. */
+    for (const __m256i labels = _mm256_set1_epi16((short)label); x + 32 <= width; x += 32) {
+        const __m256i *at = (const __m256i *)(const void *)(row + x);
+        uint64_t low =
+            (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi16(_mm256_loadu_si256(at), labels));
+        uint64_t high =
+            (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi16(_mm256_loadu_si256(at + 1), labels));
+        if (~(low | high << 32))
+            return x + (size_t)__builtin_ctzll(~(low | high << 32)) / 2;
+    }
+#endif
     const uint64_t four = label * UINT64_C(0x0001000100010001);
     while (x + 16 <= width && !((four_at(row, x) ^ four) | (four_at(row, x + 4) ^ four) |
                                 (four_at(row, x + 8) ^ four) | (four_at(row, x + 12) ^ four)))

@@ -10,27 +10,30 @@ TXS_INLINE float total(float *lanes) {
     return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
 }
 
-TXS_INLINE void distance_block(const float *points, size_t stride, size_t dimensions, size_t width,
+/* Takes `groups` of TXS_LANES points at once, whose sums stay in registers. */
+TXS_INLINE void distance_block(const float *points, size_t stride, size_t dimensions, size_t groups,
                                const float *query, size_t query_stride, float *restrict out) {
-    float sums[2 * TXS_LANES];
-    for (size_t i = 0; i < width; i++)
-        sums[i] = 0.0f;
-    for (size_t d = 0; d < dimensions; d++)
-        for (size_t i = 0; i < width; i++) {
-            float step = points[d * stride + i] - query[d * query_stride];
-            sums[i] += step * step;
-        }
-    for (size_t i = 0; i < width; i++)
-        out[i] = sums[i];
+    float sums[4][TXS_LANES] = {{0.0f}};
+    for (size_t d = 0; d < dimensions; d++) {
+        const float *row = points + d * stride, wanted = query[d * query_stride];
+        for (size_t group = 0; group < groups; group++)
+            TXS_EACH_LANE (lane) {
+                float step = row[group * TXS_LANES + lane] - wanted;
+                sums[group][lane] += step * step;
+            }
+    }
+    for (size_t group = 0; group < groups; group++)
+        TXS_EACH_LANE (lane)
+            out[group * TXS_LANES + lane] = sums[group][lane];
 }
 
 static void distances(const float *points, size_t stride, size_t dimensions, size_t count,
                       const float *query, size_t query_stride, float *out) {
     size_t i = 0;
-    for (; i + 2 * TXS_LANES <= count; i += 2 * TXS_LANES)
-        distance_block(points + i, stride, dimensions, 2 * TXS_LANES, query, query_stride, out + i);
-    if (i < count)
-        distance_block(points + i, stride, dimensions, TXS_LANES, query, query_stride, out + i);
+    for (; i + 4 * TXS_LANES <= count; i += 4 * TXS_LANES)
+        distance_block(points + i, stride, dimensions, 4, query, query_stride, out + i);
+    for (; i < count; i += TXS_LANES)
+        distance_block(points + i, stride, dimensions, 1, query, query_stride, out + i);
 }
 
 static float weights_within(float *restrict values, const float *restrict weights, size_t count,

@@ -1,1 +1,1 @@
-sources += files('boundary.c', 'classes.c', 'compactness.c', 'segment.c', 'statistics.c', 'top.c', 'tree.c')
+sources += files('boundary.c', 'classes.c', 'compactness.c', 'score.c', 'segment.c', 'statistics.c', 'top.c', 'tree.c')

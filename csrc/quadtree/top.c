@@ -77,6 +77,25 @@ static void choose_pairs(top_job *job) {
     }
 }
 
+/* Steps below `rounding` come from flat areas, which say nothing of the noise elsewhere. But where
+ * all is flat the other steps are boundaries, so they can raise the estimate only so far. */
+static double noise_of(const top_job *job, const float *values, double rounding) {
+    double steps[MOST_PAIRS], largest = 0.0;
+    size_t count = 0;
+    for (size_t i = 0; i < job->n_pairs; i++) {
+        steps[count] = fabsf(values[job->pairs[i][0]] - values[job->pairs[i][1]]);
+        largest = steps[count] > largest ? steps[count] : largest;
+        count += steps[count] > rounding;
+    }
+    if (!count)
+        return rounding;
+    size_t flat = job->n_pairs - count, middle = job->n_pairs / 2;
+    double median = middle >= flat ? txs_select(steps, count, middle - flat) : rounding;
+    if (flat)
+        median = fmax(median, fmin(txs_median(steps, count), largest / 50.0));
+    return median / 0.954; /* the median step between two draws of unit deviation */
+}
+
 static void scale_feature(void *argument, size_t f, size_t worker) {
     (void)worker;
     const top_job *job = argument;
@@ -90,15 +109,8 @@ static void scale_feature(void *argument, size_t f, size_t worker) {
         for (size_t i = 0; i < count; i++)
             values[i] = sqrtf(values[i]);
 
-    /* Without noise, the few steps at boundaries set the scale. Rounding error must not. */
-    double steps[MOST_PAIRS], mean_step = 0.0;
-    for (size_t i = 0; i < job->n_pairs; i++) {
-        steps[i] = fabsf(values[job->pairs[i][0]] - values[job->pairs[i][1]]);
-        mean_step += steps[i] / (double)job->n_pairs;
-    }
-    double noise = job->n_pairs ? txs_median(steps, job->n_pairs) / 0.954 : 0.0;
-    double floor = job->tree->features[f].envelope ? 2e-3 : 1e-4;
-    float gain = (float)(1.0 / fmax(noise ? noise : 0.1 * mean_step, floor));
+    float gain =
+        (float)(1.0 / noise_of(job, values, job->tree->features[f].envelope ? 2e-3 : 1e-4));
     for (size_t i = 0; i < count; i++)
         values[i] *= gain;
 }
