@@ -1,2 +1,2 @@
-sources += files()
-kernel_sources += files()
+sources += files('groups.c', 'matrix.c', 'network.c')
+kernel_sources += files('../kernels/dense.c')
