@@ -15,6 +15,7 @@ import texseg
 from texseg import metrics, synth
 
 SEGMENTERS = {
+    "default": texseg.TextureSegmenter(),
     "quadtree texture": texseg.QuadtreeSegmenter(),
     "quadtree intensity": texseg.QuadtreeSegmenter(features="intensity"),
     "quadtree mean_variance": texseg.QuadtreeSegmenter(features="mean_variance"),

@@ -219,6 +219,89 @@ TEXSEG_API texseg_status texseg_quadtree_refine(texseg_context *context, const t
 TEXSEG_API texseg_status texseg_quadtree_build(texseg_context *context, const texseg_image *image,
                                                size_t top_level, double *nodes);
 
+/* ---- The default method, and its models ---- */
+
+#define TEXSEG_MAX_CLASSES 255
+#define TEXSEG_MAX_IMAGES 10000
+
+typedef struct texseg_texture_settings {
+    size_t size;
+    size_t n_classes;      /* exactly this many; 0 finds the count */
+    size_t max_classes;    /* 0 for no bound */
+    double scale;          /* the size of the texture's grain in pixels, up to 1024; 0 chooses it */
+    double smoothness;     /* 0 to 100; 1 by default */
+    uint64_t min_size;     /* the fewest pixels of a connected region; 0 for no limit */
+    int ignore_brightness; /* nonzero to disregard brightness, contrast and shading */
+    /* The values of black and white, noted in the model. Both 0 means the range of an 8- or 16-bit
+     * type, or 0 to 1 for floats that lie there. */
+    double value_low, value_high;
+} texseg_texture_settings;
+
+/* Pass sizeof *settings. */
+TEXSEG_API void texseg_texture_defaults(texseg_texture_settings *settings, size_t size);
+
+/* A model never changes, so any number of contexts may use one at once. It is allocated by the
+ * allocator of the context that made it, which must outlive it; the context need not. */
+typedef struct texseg_model texseg_model;
+
+/* Writes labels[height][width]: classes numbered from 1 by falling area or, with
+ * seeds[height][width] (0 where unmarked), their ids. These may be NULL: `seeds`; `settings`, for
+ * the defaults; confidence[height][width], which gets values from 0 to 1; and `model`, which gets a
+ * model for the caller to destroy, or NULL on failure or if no pixel counts. */
+TEXSEG_API texseg_status texseg_segment(texseg_context *context, const texseg_image *image,
+                                        const uint16_t *seeds,
+                                        const texseg_texture_settings *settings, uint16_t *labels,
+                                        float *confidence, texseg_model **model);
+
+/* Makes one model, for the caller to destroy, from `count` images of one dtype and band count.
+ * `seeds`, or any of seeds[count], may be NULL. With none at all, classes common to the images are
+ * found. *model is NULL on failure. */
+TEXSEG_API texseg_status texseg_fit(texseg_context *context, const texseg_image *images,
+                                    const uint16_t *const *seeds, size_t count,
+                                    const texseg_texture_settings *settings, texseg_model **model);
+
+typedef struct texseg_predict_settings {
+    size_t size;
+    /* The image's values of black and white. Both 0 means those of the model, whose dtype the image
+     * must then have. */
+    double value_low, value_high;
+    uint64_t min_size;  /* 0 for the model's; 1 for no limit */
+    int reject_unknown; /* nonzero to give 0 to pixels unlike every class */
+} texseg_predict_settings;
+
+/* Pass sizeof *settings. */
+TEXSEG_API void texseg_predict_defaults(texseg_predict_settings *settings, size_t size);
+
+/* Writes labels[height][width] and, unless it is NULL, confidence[height][width]. */
+TEXSEG_API texseg_status texseg_predict(texseg_context *context, const texseg_model *model,
+                                        const texseg_image *image,
+                                        const texseg_predict_settings *settings, uint16_t *labels,
+                                        float *confidence);
+
+/* Later versions may add fields at the end. */
+typedef struct texseg_model_info {
+    texseg_dtype dtype;
+    size_t bands, n_classes;
+    const uint16_t *ids; /* [n_classes], rising */
+    size_t scale;        /* the side of a cell, in pixels */
+    uint64_t min_size;
+    /* Unless min_size applies, a part of an image that starts at multiples of `grid` gets the
+     * labels of the whole, but for `halo` pixels along its cut edges. */
+    size_t grid, halo;
+} texseg_model_info;
+
+/* The model owns what both return. The second gives the bytes of its file, for the caller to store.
+ */
+TEXSEG_API const texseg_model_info *texseg_model_describe(const texseg_model *model);
+TEXSEG_API const void *texseg_model_save(const texseg_model *model, size_t *size);
+
+/* Checks and copies the bytes of a model file. *model is for the caller to destroy, or NULL. */
+TEXSEG_API texseg_status texseg_model_load(texseg_context *context, const void *bytes, size_t size,
+                                           texseg_model **model);
+
+/* NULL is allowed. */
+TEXSEG_API void texseg_model_destroy(texseg_model *model);
+
 #ifdef __cplusplus
 }
 #endif

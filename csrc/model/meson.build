@@ -1,2 +1,11 @@
-sources += files()
-kernel_sources += files()
+sources += files(
+  'classifier.c',
+  'sample.c',
+  'train.c',
+  'learning.c',
+  'pixels.c',
+  'segment.c',
+  'fit.c',
+  'predict.c',
+  'file.c',
+)

@@ -1,2 +1,20 @@
-sources += files()
-kernel_sources += files()
+sources += files(
+  'channels.c',
+  'window.c',
+  'level.c',
+  'cells.c',
+  'cell_views.c',
+  'networks.c',
+  'points.c',
+  'partition.c',
+  'oversegment.c',
+  'pairs.c',
+  'merge.c',
+  'classes.c',
+  'marks.c',
+  'looks.c',
+  'strip.c',
+  'borders.c',
+  'min_size.c',
+)
+kernel_sources += files('../kernels/texture_features.c')

@@ -1,1 +1,119 @@
 # The default method and its models.
+
+from libc.stdlib cimport calloc, free
+
+cdef extern from "texseg.h" nogil:
+    ctypedef struct texseg_texture_settings:
+        size_t size, n_classes, max_classes
+        double scale, smoothness, value_low, value_high
+        uint64_t min_size
+        int ignore_brightness
+    ctypedef struct texseg_predict_settings:
+        size_t size
+        double value_low, value_high
+        uint64_t min_size
+        int reject_unknown
+    ctypedef struct texseg_model:
+        pass
+    ctypedef struct texseg_model_info:
+        texseg_dtype dtype
+        size_t bands, n_classes, scale, grid, halo
+        const uint16_t *ids
+        uint64_t min_size
+    texseg_status texseg_segment(
+        texseg_context *, const texseg_image *, const uint16_t *, const texseg_texture_settings *,
+        uint16_t *, float *, texseg_model **)
+    texseg_status texseg_fit(
+        texseg_context *, const texseg_image *, const uint16_t *const *, size_t,
+        const texseg_texture_settings *, texseg_model **)
+    texseg_status texseg_predict(
+        texseg_context *, const texseg_model *, const texseg_image *,
+        const texseg_predict_settings *, uint16_t *, float *)
+    const texseg_model_info *texseg_model_describe(const texseg_model *)
+    const void *texseg_model_save(const texseg_model *, size_t *)
+    texseg_status texseg_model_load(texseg_context *, const void *, size_t, texseg_model **)
+    void texseg_model_destroy(texseg_model *)
+
+
+cdef class ModelHandle:
+    """Owns a C model."""
+
+    cdef texseg_model *pointer
+
+    def __dealloc__(self):
+        texseg_model_destroy(self.pointer)
+
+    def describe(self):
+        cdef const texseg_model_info *info = texseg_model_describe(self.pointer)
+        if info == NULL:
+            return None
+        return {
+            "dtype": np.dtype(DTYPES[info.dtype]),
+            "bands": info.bands,
+            "classes": tuple([info.ids[k] for k in range(info.n_classes)]),
+            "scale": info.scale,
+            "min_size": info.min_size or None,
+            "grid": info.grid,
+            "halo": info.halo,
+        }
+
+    def save(self):
+        cdef size_t size = 0
+        cdef const char *data = <const char *>texseg_model_save(self.pointer, &size)
+        return data[:size]
+
+
+def load_model(Context context, bytes data):
+    cdef ModelHandle model = ModelHandle()
+    context.check(texseg_model_load(context.pointer, <const char *>data, len(data), &model.pointer))
+    return model
+
+
+def segment_texture(Context context, image, seeds, dict fields, labels, confidence):
+    """Fill `labels` and, unless it is None, `confidence`. Return a model, or None."""
+    cdef texseg_image view = view_of(image)
+    cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
+    cdef const uint16_t *marks = <const uint16_t *>address(seeds)
+    cdef uint16_t *labels_out = <uint16_t *>address(labels)
+    cdef float *confidence_out = <float *>address(confidence)
+    cdef ModelHandle model = ModelHandle()
+    cdef texseg_status status
+    with nogil:
+        status = texseg_segment(
+            context.pointer, &view, marks, &settings, labels_out, confidence_out, &model.pointer)
+    context.check(status)
+    return model if model.pointer != NULL else None
+
+
+def fit_texture(Context context, list images, list seeds, dict fields):
+    cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
+    cdef size_t count = len(images)
+    cdef texseg_image *views = <texseg_image *>calloc(count, sizeof(texseg_image))
+    cdef const uint16_t **marks = <const uint16_t **>calloc(count, sizeof(uint16_t *))
+    cdef ModelHandle model = ModelHandle()
+    cdef texseg_status status
+    try:
+        if views == NULL or marks == NULL:
+            raise MemoryError
+        for index in range(count):
+            views[index] = view_of(images[index])
+            marks[index] = <const uint16_t *>address(seeds[index])
+        with nogil:
+            status = texseg_fit(context.pointer, views, marks, count, &settings, &model.pointer)
+    finally:
+        free(views)
+        free(<void *>marks)
+    context.check(status)
+    return model
+
+
+def predict(Context context, ModelHandle model, image, dict fields, labels, confidence):
+    cdef texseg_image view = view_of(image)
+    cdef texseg_predict_settings settings = {**fields, "size": sizeof(texseg_predict_settings)}
+    cdef uint16_t *labels_out = <uint16_t *>address(labels)
+    cdef float *confidence_out = <float *>address(confidence)
+    cdef texseg_status status
+    with nogil:
+        status = texseg_predict(
+            context.pointer, model.pointer, &view, &settings, labels_out, confidence_out)
+    context.check(status)

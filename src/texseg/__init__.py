@@ -4,15 +4,20 @@ from importlib import import_module
 from types import ModuleType
 
 from texseg._core import version as __version__
+from texseg._model import Model, load_model
 from texseg._result import ClassSummary, Result
 from texseg._segment import segment
+from texseg._texture import TextureSegmenter
 from texseg.quadtree import QuadtreeSegmenter
 
 __all__ = [
     "ClassSummary",
+    "Model",
     "QuadtreeSegmenter",
     "Result",
+    "TextureSegmenter",
     "__version__",
+    "load_model",
     "segment",
 ]
 

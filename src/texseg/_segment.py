@@ -1,36 +1,35 @@
-"""The one-call interface."""
+"""The one call that most users need."""
+
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from texseg._result import Result
-from texseg.quadtree import QuadtreeSegmenter
+from texseg._texture import TextureSegmenter
 
 
 def segment(
     image: ArrayLike,
     *,
-    n_classes: int | None = None,
     mask: ArrayLike | None = None,
+    seeds: ArrayLike | None = None,
     channel_axis: int | None = None,
-    threads: int | None = None,
+    confidence: bool = False,
+    **settings: Any,
 ) -> Result:
-    """Split an image into classes of like texture.
+    """Split an image into classes of like texture, by the default method.
 
     Parameters
     ----------
-    image : (H, W) or (H, W, bands) array
-    n_classes : int, optional
-        How many classes to make. By default the count is found.
-    mask : (H, W) array, optional
-        True where pixels count.
-    channel_axis : int, optional
-        The axis of the bands. Needed if it is not the last, or if there are more than four.
-    threads : int, optional
-        By default, one for each core that the process may use.
+    image, mask, seeds, channel_axis, confidence
+        As in `TextureSegmenter.segment`.
+    **settings
+        Those of `TextureSegmenter`, such as `n_classes` and `threads`.
 
     Returns
     -------
     Result
     """
-    segmenter = QuadtreeSegmenter(n_classes=n_classes, threads=threads)
-    return segmenter.segment(image, mask=mask, channel_axis=channel_axis)
+    return TextureSegmenter(**settings).segment(
+        image, mask=mask, seeds=seeds, channel_axis=channel_axis, confidence=confidence
+    )

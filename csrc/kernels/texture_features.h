@@ -1,0 +1,59 @@
+/* Kernels that describe the pixels of a row. Each adds its statistics to rows of `sums`, so that
+ * calls for successive rows sum them down a cell. They read one pixel around. */
+#ifndef TXS_KERNELS_TEXTURE_FEATURES_H
+#define TXS_KERNELS_TEXTURE_FEATURES_H
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels/dispatch.h"
+
+enum {
+    TXS_ROW = 128,       /* the most pixels in one call */
+    TXS_TONES = 5,       /* the value, and its distance from four levels */
+    TXS_DETAILS = 13,    /* log sizes of 4 slopes and 8 curvatures, and the sign of the Laplacian */
+    TXS_ENERGIES = 8,    /* plain sizes of 4 slopes and 4 curvatures */
+    TXS_SIDE_DETAILS = 2 /* log sizes of the gradient and the Laplacian */
+};
+
+/* Differences well below this, in deviations of the image, count as none. */
+#define TXS_FAINT 0.02f
+
+/* log2(1 + |x| / TXS_FAINT), exact at powers of two and straight between them. */
+static inline float txs_log_size(float x) {
+    float lifted = fabsf(x) * (1.0f / TXS_FAINT) + 1.0f;
+    int32_t bits;
+    memcpy(&bits, &lifted, sizeof bits);
+    return (float)(bits - 0x3f800000) * 0x1p-23f;
+}
+
+typedef float txs_sums[TXS_ROW];
+
+typedef struct txs_texture_features_kernels {
+    void (*tones)(const float *row, size_t count, txs_sums *sums);
+    void (*details)(const float *row, size_t stride, size_t count, txs_sums *sums);
+    void (*energies)(const float *row, size_t stride, size_t count, txs_sums *sums);
+    void (*side_details)(const float *row, size_t stride, size_t count, txs_sums *sums);
+    /* Two sums: the product of the gradients of `row` and `other`, and the square of the first. */
+    void (*gradient_products)(const float *row, const float *other, size_t stride, size_t count,
+                              txs_sums *sums);
+    /* Two sums: the sizes of the steps to the next pixel across, and down. */
+    void (*steps)(const float *row, size_t stride, size_t count, txs_sums *sums);
+    /* Adds a bias to each of two rows and clamps them to ±limit. Then turns two rows of steps into
+     * half of their log sizes less `typical_step`. */
+    void (*bound)(txs_sums *rows, size_t count, const float biases[2], float limit,
+                  float typical_step);
+    /* Keeps the lowest value in sums[0] and the highest in sums[1]. */
+    void (*extremes)(const float *row, size_t count, txs_sums *sums);
+    /* out[cell * step + k] = `scale` times the sum of sums[k] over each `side` (1, 2, 4 or 8)
+     * columns, for k below `kinds`. Then clears those sums. */
+    void (*pool)(txs_sums *sums, size_t kinds, size_t side, size_t cells, float scale, float *out,
+                 size_t step);
+    /* A row of half the size: weights of 1 3 3 1 over four rows, then over 2x - 1 to 2x + 2.
+     * `work` is room for 2 * count + 2. */
+    void (*shrink)(const float *const rows[4], size_t count, float *work, float *out);
+} txs_texture_features_kernels;
+
+TXS_DECLARE_KERNELS(texture_features);
+
+#endif

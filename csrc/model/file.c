@@ -1,0 +1,270 @@
+/* The model file; docs/models.md gives its layout. One walk over the fields measures, writes or
+ * reads them, so the three cannot disagree. Reading checks each size before it is used. */
+#include "model/model.h"
+#include "runtime/context.h"
+#include "texture/strip.h"
+
+enum { VERSION = 1, MAGIC_SIZE = 8, HEADER_SIZE = MAGIC_SIZE + 4 + 8, CHECKSUM_SIZE = 4 };
+
+static const uint8_t magic[MAGIC_SIZE] = {0x89, 'T', 'E', 'X', 'S', 'E', 'G', '\n'};
+
+typedef struct stream {
+    txs_call *call;
+    const uint8_t *in; /* when reading */
+    uint8_t *out;      /* when writing; with neither, the walk measures */
+    size_t size, at;
+} stream;
+
+static bool sound(stream *s, bool condition) {
+    return TXS_REQUIRE(s->call, condition,
+                       "the model is damaged: it holds an impossible value before byte %zu", s->at);
+}
+
+/* Numbers are stored with their lowest byte first. */
+static uint64_t pass_bits(stream *s, uint64_t value, size_t size) {
+    if (s->in && !sound(s, size <= s->size - s->at))
+        return 0;
+    uint64_t read = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (s->out)
+            s->out[s->at + i] = (uint8_t)(value >> 8 * i);
+        if (s->in)
+            read |= (uint64_t)s->in[s->at + i] << 8 * i;
+    }
+    s->at += size;
+    return s->in ? read : value;
+}
+
+/* Returns `low` once the walk has failed, so that sizes stay small. */
+static size_t pass_count(stream *s, size_t value, size_t low, size_t high, size_t multiple) {
+    uint64_t count = pass_bits(s, value, 4);
+    return sound(s, count >= low && count <= high && count % multiple == 0) ? (size_t)count : low;
+}
+
+static void pass_double(stream *s, double *value) {
+    uint64_t bits;
+    memcpy(&bits, value, sizeof bits);
+    bits = pass_bits(s, bits, sizeof bits);
+    memcpy(value, &bits, sizeof bits);
+    sound(s, isfinite(*value));
+}
+
+static void pass_floats(stream *s, float *values, size_t count) {
+    if (!txs_ok(s->call) || (s->in && !sound(s, count <= (s->size - s->at) / 4)))
+        return;
+    bool finite = true;
+    for (size_t i = 0; s->out && i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        for (size_t k = 0; k < 4; k++)
+            s->out[s->at + 4 * i + k] = (uint8_t)(bits >> 8 * k);
+    }
+    for (size_t i = 0; s->in && i < count; i++) {
+        const uint8_t *in = s->in + s->at + 4 * i;
+        uint32_t bits =
+            in[0] | (uint32_t)in[1] << 8 | (uint32_t)in[2] << 16 | (uint32_t)in[3] << 24;
+        memcpy(&values[i], &bits, sizeof bits);
+        finite &= isfinite(values[i]) != 0;
+    }
+    s->at += 4 * count;
+    sound(s, finite);
+}
+
+/* Returns the array: when reading, a new one. */
+static float *pass_array(stream *s, const float *values, size_t count) {
+    float *array = (float *)values; /* only read, unless it is replaced */
+    if (s->in)
+        array = sound(s, count <= (s->size - s->at) / 4) ? TXS_NEW(s->call, float, count) : NULL;
+    pass_floats(s, array, count);
+    return array;
+}
+
+static void pass_view(stream *s, txs_view *view) {
+    view->bands = pass_count(s, view->bands, 1, TEXSEG_MAX_BANDS, 1);
+    view->channels = pass_count(s, view->channels, 1, TXS_MOST_CHANNELS, 1);
+    size_t level = pass_count(s, (size_t)(view->level - TXS_LOWEST_LEVEL), 0,
+                              TXS_HIGHEST_LEVEL - TXS_LOWEST_LEVEL, 1);
+    view->level = (int)level + TXS_LOWEST_LEVEL;
+    view->ignore_light = pass_count(s, view->ignore_light, 0, 1, 1);
+    if (s->in)
+        view->scales = TXS_ZEROS(s->call, txs_scale, view->bands);
+    for (size_t band = 0; txs_ok(s->call) && band < view->bands; band++) {
+        txs_scale scale = view->scales[band];
+        pass_double(s, &scale.offset);
+        pass_double(s, &scale.gain);
+        scale.pivot = pass_bits(s, scale.pivot, 8);
+        if (s->in)
+            view->scales[band] = scale;
+    }
+    view->mixture = pass_array(s, view->mixture, view->channels * view->bands);
+    pass_floats(s, view->offsets, view->channels);
+    pass_floats(s, view->black, view->channels);
+}
+
+static void pass_looks(stream *s, size_t channels, txs_looks *looks) {
+    size_t rows = 1 + (looks->count = pass_count(s, looks->count, 1, TEXSEG_MAX_CLASSES, 1));
+    size_t columns = looks->columns = txs_pixel_features(channels);
+    if (s->in)
+        looks->ids = TXS_ZEROS(s->call, uint16_t, rows);
+    for (size_t k = 1; txs_ok(s->call) && k < rows; k++)
+        looks->ids[k] = (uint16_t)pass_count(s, looks->ids[k], 1, UINT16_MAX, 1);
+    looks->support = pass_array(s, looks->support, rows);
+    looks->means = pass_array(s, looks->means, rows * columns);
+    looks->covariances = pass_array(s, looks->covariances, rows * columns * columns);
+}
+
+static void pass_classifier(stream *s, size_t channels, size_t classes,
+                            txs_classifier *classifier) {
+    classifier->inputs = txs_input_count(channels);
+    classifier->classes = classes;
+    size_t hidden = classifier->hidden =
+        pass_count(s, classifier->hidden, 0, TXS_MOST_HIDDEN, TXS_VECTOR);
+    size_t outputs = txs_outputs(classifier);
+    classifier->first =
+        pass_array(s, classifier->first, (classifier->inputs + 1) * (outputs + hidden));
+    classifier->second = pass_array(s, classifier->second, hidden * outputs);
+}
+
+static void pass_borders(stream *s, txs_network *network) {
+    network->inputs = TXS_BORDER_INPUTS;
+    network->outputs = TXS_VECTOR;
+    network->width = pass_count(s, network->width, TXS_VECTOR, 64, TXS_VECTOR);
+    network->blocks = pass_count(s, network->blocks, 0, TXS_MOST_BLOCKS, 1);
+    for (size_t block = 0; block < network->blocks; block++)
+        network->reaches[block] = pass_count(s, network->reaches[block], 0, TXS_NODE_RIM, 1);
+    network->weights = pass_array(s, network->weights, txs_weight_count(network));
+}
+
+static bool pass_model(stream *s, txs_model *model) {
+    model->dtype = (texseg_dtype)pass_count(s, model->dtype, 0, TXS_DTYPES - 1, 1);
+    pass_double(s, &model->value_low);
+    pass_double(s, &model->value_high);
+    pass_floats(s, &model->smoothness, 1);
+    model->min_size = pass_bits(s, model->min_size, 8);
+    pass_view(s, &model->view);
+    pass_looks(s, model->view.channels, &model->looks);
+    pass_classifier(s, model->view.channels, model->looks.count, &model->classifier);
+    pass_borders(s, &model->borders);
+    return txs_ok(s->call);
+}
+
+/* The CRC-32 of zlib and PNG, four bytes at a time. */
+static uint32_t checksum(const uint8_t *bytes, size_t size) {
+    uint32_t table[4][256], crc = UINT32_MAX;
+    for (uint32_t i = 0; i < 256; i++) {
+        uint32_t value = i;
+        for (size_t bit = 1; bit <= 32; bit++) {
+            value = value >> 1 ^ (value & 1) * 0xedb88320u;
+            table[(bit - 1) / 8][i] = value;
+        }
+    }
+    for (; size >= 4; size -= 4, bytes += 4)
+        crc = table[3][(crc ^ bytes[0]) & 255] ^ table[2][(crc >> 8 ^ bytes[1]) & 255] ^
+              table[1][(crc >> 16 ^ bytes[2]) & 255] ^ table[0][crc >> 24 ^ bytes[3]];
+    while (size--)
+        crc = crc >> 8 ^ table[0][(crc ^ *bytes++) & 255];
+    return ~crc;
+}
+
+static texseg_model *new_model(txs_call *call, const txs_model *model, size_t size) {
+    texseg_allocator allocator = call->context->allocator;
+    texseg_model *packed = allocator.allocate(allocator.user, sizeof *packed + size);
+    if (!packed) {
+        txs_fail(call, TEXSEG_OUT_OF_MEMORY, "out of memory for a model of %zu bytes", size);
+        return NULL;
+    }
+    packed->allocator = allocator;
+    packed->size = size;
+    packed->info = (texseg_model_info){.dtype = model->dtype,
+                                       .bands = model->view.bands,
+                                       .ids = packed->ids,
+                                       .halo = txs_from_working(&model->view, TXS_MODEL_HALO),
+                                       .grid = txs_from_working(&model->view, TXS_MODEL_GRID),
+                                       .scale = txs_from_working(&model->view, TXS_CELL),
+                                       .min_size = model->min_size};
+    /* Each id once, rising. */
+    for (uint32_t last = 0, next = 0; next <= UINT16_MAX; last = next) {
+        next = UINT16_MAX + 1;
+        for (size_t k = 1; k <= model->looks.count; k++)
+            next = model->looks.ids[k] > last && model->looks.ids[k] < next ? model->looks.ids[k]
+                                                                            : next;
+        if (next <= UINT16_MAX)
+            packed->ids[packed->info.n_classes++] = (uint16_t)next;
+    }
+    return packed;
+}
+
+bool txs_pack_model(txs_call *call, const txs_model *model, texseg_model **packed) {
+    txs_model fields = *model;
+    stream s = {call, .at = HEADER_SIZE};
+    if (!pass_model(&s, &fields) || !(*packed = new_model(call, model, s.at + CHECKSUM_SIZE)))
+        return false;
+    s = (stream){call, .out = (*packed)->bytes, .at = MAGIC_SIZE};
+    memcpy(s.out, magic, MAGIC_SIZE);
+    pass_bits(&s, VERSION, 4);
+    pass_bits(&s, (*packed)->size, 8);
+    pass_model(&s, &fields);
+    pass_bits(&s, checksum(s.out, s.at), CHECKSUM_SIZE);
+    return true;
+}
+
+static bool read_model(txs_call *call, const uint8_t *bytes, size_t size, txs_model *model) {
+    stream s = {call, bytes, .size = size - CHECKSUM_SIZE, .at = HEADER_SIZE};
+    *model = (txs_model){.dtype = TEXSEG_UINT8};
+    return pass_model(&s, model) && sound(&s, s.at == s.size);
+}
+
+bool txs_unpack_model(txs_call *call, const texseg_model *packed, txs_model *model) {
+    return TXS_REQUIRE(call, packed, "model is NULL") &&
+           read_model(call, packed->bytes, packed->size, model);
+}
+
+static bool check_file(txs_call *call, const uint8_t *bytes, size_t size) {
+    if (!TXS_REQUIRE(call, size && !memcmp(bytes, magic, txs_min(size, MAGIC_SIZE)),
+                     "this is not a texseg model") ||
+        !TXS_REQUIRE(call, size >= HEADER_SIZE + CHECKSUM_SIZE,
+                     "the model is cut short: it has only %zu bytes", size))
+        return false;
+    stream s = {call, bytes, .size = size, .at = MAGIC_SIZE};
+    unsigned long long version = pass_bits(&s, 0, 4), declared = pass_bits(&s, 0, 8);
+    s.at = size - CHECKSUM_SIZE;
+    return TXS_REQUIRE(call, version <= VERSION,
+                       "the model has format version %llu, from a newer texseg; this one reads up "
+                       "to version %d",
+                       version, VERSION) &&
+           TXS_REQUIRE(call, declared <= size,
+                       "the model is cut short: it has %zu of its %llu bytes", size, declared) &&
+           TXS_REQUIRE(call,
+                       version && declared == size &&
+                           pass_bits(&s, 0, CHECKSUM_SIZE) == checksum(bytes, size - CHECKSUM_SIZE),
+                       "the model is damaged: its checksum does not match");
+}
+
+texseg_status texseg_model_load(texseg_context *context, const void *bytes, size_t size,
+                                texseg_model **model) {
+    txs_call call;
+    txs_model fields;
+    if (model)
+        *model = NULL;
+    if (txs_begin(&call, context) &&
+        TXS_REQUIRE(&call, model && (bytes || !size), "bytes or model is NULL") &&
+        check_file(&call, bytes, size) && read_model(&call, bytes, size, &fields) &&
+        (*model = new_model(&call, &fields, size)))
+        memcpy((*model)->bytes, bytes, size);
+    return txs_end(&call);
+}
+
+const void *texseg_model_save(const texseg_model *model, size_t *size) {
+    if (size)
+        *size = model ? model->size : 0;
+    return model ? model->bytes : NULL;
+}
+
+const texseg_model_info *texseg_model_describe(const texseg_model *model) {
+    return model ? &model->info : NULL;
+}
+
+void texseg_model_destroy(texseg_model *model) {
+    if (model)
+        model->allocator.release(model->allocator.user, model);
+}

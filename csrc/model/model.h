@@ -1,0 +1,34 @@
+/* A model: all that labels an image without looking at it as a whole. */
+#ifndef TXS_MODEL_H
+#define TXS_MODEL_H
+
+#include "model/classifier.h"
+
+/* In working pixels: a block. Predictions depend on nothing further off than two of these. */
+enum { TXS_MODEL_GRID = TXS_BLOCK_SIDE, TXS_MODEL_HALO = 2 * TXS_MODEL_GRID };
+
+typedef struct txs_model {
+    texseg_dtype dtype;
+    double value_low, value_high; /* the nominal range of the samples; equal if it is not known */
+    float smoothness;
+    uint64_t min_size;
+    txs_view view;
+    txs_looks looks;
+    txs_classifier classifier;
+    txs_network borders; /* stored too, so that later weights do not change a model's labels */
+} txs_model;
+
+/* The public model is its file, checked. */
+struct texseg_model {
+    texseg_allocator allocator;
+    texseg_model_info info;
+    uint16_t ids[TEXSEG_MAX_CLASSES];
+    size_t size;
+    uint8_t bytes[];
+};
+
+/* Allocates the public model, which outlives the call. So nothing may fail after this. */
+bool txs_pack_model(txs_call *call, const txs_model *model, texseg_model **packed);
+bool txs_unpack_model(txs_call *call, const texseg_model *packed, txs_model *model);
+
+#endif

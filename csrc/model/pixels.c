@@ -1,0 +1,142 @@
+/* A pixel's confidence is the chance that it is on the right side of its border, times the belief
+ * of the cells about it in their own classes. A pixel is unknown where most cells about it lie far
+ * outside the Gaussians of their classes.
+ *
+ * Cost: linear in the pixels; pixel features² for each cell to find the unknown.
+ */
+#include "model/pixels.h"
+
+#include "texture/borders.h"
+
+#define ODD 2.0f /* squared deviations for each feature */
+
+/* A value for each cell, in column 0 of TXS_VECTOR so that it can be blurred. */
+typedef struct spread_job {
+    const txs_source *source;
+    const txs_cells *grid;
+    size_t side;
+    const float *values;
+    bool reject; /* clears pixels where the value is over a half; else it scales the confidence */
+    uint16_t *labels;
+    float *confidence;
+} spread_job;
+
+/* The value between a cell and the one `other`, or the cell's own if that one does not count. */
+static float blend(const spread_job *job, size_t cell, size_t other, float share) {
+    float own = job->values[cell * TXS_VECTOR];
+    return job->grid->weights[other] > 0.0f ? own + share * (job->values[other * TXS_VECTOR] - own)
+                                            : own;
+}
+
+static void spread_row(void *argument, size_t row, size_t worker) {
+    (void)worker;
+    const spread_job *job = argument;
+    size_t side = job->side, width = job->grid->width;
+    txs_span ys = txs_task_span(row, side, job->source->height);
+    for (size_t y = ys.begin; y < ys.end; y++) {
+        float down = ((float)(y - ys.begin) + 0.5f) / (float)side - 0.5f;
+        size_t other = down < 0.0f ? row - (row > 0) : row + (row + 1 < job->grid->height);
+        for (size_t column = 0; column < width; column++) {
+            size_t cell = row * width + column;
+            float own = blend(job, cell, other * width + column, fabsf(down)), slopes[2];
+            for (size_t k = 0; k < 2; k++) {
+                size_t beside = k ? column + (column + 1 < width) : column - (column > 0);
+                slopes[k] =
+                    job->grid->weights[row * width + beside] > 0.0f
+                        ? blend(job, row * width + beside, other * width + beside, fabsf(down)) -
+                              own
+                        : 0.0f;
+            }
+            txs_span xs = txs_task_span(column, side, job->source->width);
+            for (size_t x = xs.begin, i = y * job->source->width + x; x < xs.end; x++, i++) {
+                float across = ((float)(x - xs.begin) + 0.5f) / (float)side - 0.5f;
+                float value = own + fabsf(across) * slopes[across > 0.0f];
+                if (job->reject && value > 0.5f)
+                    job->labels[i] = 0;
+                if (job->confidence)
+                    job->confidence[i] *= !job->labels[i]                  ? 0.0f
+                                          : job->reject || !(value < 1.0f) ? 1.0f
+                                                                           : value;
+            }
+        }
+    }
+}
+
+/* Blurs the values `passes` times, and applies them to the pixels. */
+static bool spread(txs_call *call, spread_job job, float *values, size_t passes) {
+    float *other = TXS_NEW(call, float, txs_cell_count(job.grid) * TXS_VECTOR);
+    for (size_t pass = 0; pass < passes; pass++) {
+        txs_blur_cells(call, job.grid, values, TXS_VECTOR, 1, other);
+        float *blurred = other;
+        other = values;
+        values = blurred;
+    }
+    job.values = values;
+    return txs_parallel(call, "confidence", job.grid->height, spread_row, &job);
+}
+
+bool txs_label_pixels(txs_call *call, const txs_source *source, const txs_model *model,
+                      const txs_scene *scene, const txs_partition *classes, const float *beliefs,
+                      uint16_t *labels, float *confidence) {
+    txs_bordering bordering = {source,  &model->view,      &model->looks, &model->borders,
+                               classes, model->smoothness, NULL,          NULL};
+    if (!txs_place_borders(call, &bordering, labels, confidence) || !confidence)
+        return txs_ok(call);
+    size_t count = txs_cell_count(&scene->cells), outputs = txs_outputs(&model->classifier);
+    float *values = TXS_ZEROS(call, float, count *TXS_VECTOR);
+    for (size_t cell = 0; values && cell < count; cell++)
+        if (classes->labels[cell])
+            values[cell * TXS_VECTOR] = beliefs[cell * outputs + classes->labels[cell] - 1];
+    spread_job job = {source, &scene->cells, txs_from_working(&model->view, TXS_CELL), NULL, false,
+                      labels, confidence};
+    return spread(call, job, values, 1);
+}
+
+typedef struct oddness_job {
+    txs_dense dense;
+    const txs_model *model;
+    const txs_scene *scene;
+    const txs_partition *classes;
+    float *whiteners, *odd;
+} oddness_job;
+
+static void find_odd_cells(void *argument, size_t index, size_t worker) {
+    (void)worker;
+    const oddness_job *job = argument;
+    const txs_looks *looks = &job->model->looks;
+    const txs_cells *cells = &job->scene->cells;
+    size_t size = looks->columns,
+           used = TXS_PIXEL_MAIN + (job->scene->channels - 1) * TXS_PIXEL_SIDE;
+    txs_span span = txs_task_span(index, TXS_CELLS_PER_TASK, txs_cell_count(cells));
+    for (size_t cell = span.begin; cell < span.end; cell++) {
+        size_t k = job->classes->labels[cell];
+        float offset[TXS_MOST_PIXEL_FEATURES], white[TXS_MOST_PIXEL_FEATURES];
+        txs_take_pixel_features(cells->features + cell * cells->columns, job->scene->channels,
+                                offset);
+        job->dense->add_scaled(looks->means + k * size, -1.0f, size, offset);
+        txs_multiply(job->dense, offset, job->whiteners + k * size * size, 1, size, size, white);
+        job->odd[cell * TXS_VECTOR] = k && job->dense->dot(white, white, size) > ODD * (float)used;
+    }
+}
+
+bool txs_reject_unknown(txs_call *call, const txs_source *source, const txs_model *model,
+                        const txs_scene *scene, const txs_partition *classes, uint16_t *labels,
+                        float *confidence) {
+    const txs_looks *looks = &model->looks;
+    size_t size = looks->columns;
+    oddness_job job = {TXS_KERNELS(call, dense), model, scene, classes, NULL, NULL};
+    job.whiteners = TXS_ZEROS(call, float, (looks->count + 1) * size * size);
+    job.odd = TXS_ZEROS(call, float, txs_cell_count(&scene->cells) * TXS_VECTOR);
+    float *factor = TXS_NEW(call, float, size *size);
+    for (size_t k = 1; txs_ok(call) && k <= looks->count; k++) {
+        memcpy(factor, looks->covariances + k * size * size, size * size * sizeof *factor);
+        txs_stiffen(factor, size, 2.0f / looks->support[k], 1e-3f);
+        txs_cholesky(job.dense, factor, size);
+        txs_invert_factor(job.dense, factor, size, job.whiteners + k * size * size);
+    }
+    txs_parallel(call, "unknown", txs_cell_tasks(&scene->cells), find_odd_cells, &job);
+    spread_job rejecting = {source,    &scene->cells, txs_from_working(&model->view, TXS_CELL),
+                            NULL,      true,          labels,
+                            confidence};
+    return spread(call, rejecting, job.odd, 3);
+}

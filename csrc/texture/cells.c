@@ -1,0 +1,243 @@
+/* Describes each cell by the two papers' means: the envelopes of Spann's prolate quadrature filters
+ * (thesis, section 5.2), and the distributions of filter responses of Liu, Wang and Srivastava
+ * (section 2). A distribution is kept as its mean log size, mean size and mean sign instead of as
+ * bins. Means of that kind hold for a single pixel too, so what is learned of a class on cells can
+ * later judge the pixels at its border.
+ *
+ * Cost: about 400 operations a pixel for one channel, and 60 for each further one.
+ */
+#include "texture/cells.h"
+
+#include "filter/prolate.h"
+#include "filter/separable.h"
+#include "runtime/elementary.h"
+
+enum { MARGIN = 16, BLOCK_CELLS = TXS_BLOCK_SIDE / TXS_CELL, TAPS = 8, LOW = 0, HIGH = 1 };
+
+typedef struct describe_job {
+    const txs_source *source;
+    const txs_view *view;
+    const txs_filter_kernels *filters;
+    txs_window window;         /* without memory */
+    txs_taps quadrature[2][2]; /* [LOW or HIGH][even or odd] */
+    txs_scratch windows;
+    txs_cells *cells;
+} describe_job;
+
+/* One row of cells of a block. */
+typedef struct strip {
+    const describe_job *job;
+    const txs_window *window;
+    size_t top, count; /* its first row in the window, and its cells */
+    float *out;
+    txs_sums *sums; /* zeros between uses */
+} strip;
+
+static const float *strip_row(const strip *s, size_t channel, size_t octave, size_t y) {
+    return txs_window_at(s->window, channel, octave, (s->top >> octave) + y, MARGIN >> octave);
+}
+
+/* Writes the means of the sums of cells that are `side` samples wide. */
+static void pool(const strip *s, size_t kinds, size_t side, size_t at) {
+    s->window->kernels->pool(s->sums, kinds, side, s->count, 1.0f / (float)(side * side),
+                             s->out + at, s->job->cells->columns);
+}
+
+typedef void (*row_kernel)(const float *, size_t, size_t, txs_sums *);
+
+/* Keeps the first `kinds` of the kernel's `all` statistics. */
+static void describe(const strip *s, row_kernel kernel, size_t all, size_t kinds, size_t channel,
+                     size_t octave, size_t at) {
+    size_t side = TXS_CELL >> octave;
+    for (size_t y = 0; y < side; y++)
+        kernel(strip_row(s, channel, octave, y), txs_window_stride(octave), s->count * side,
+               s->sums);
+    pool(s, kinds, side, at);
+    for (size_t k = kinds; k < all; k++)
+        memset(s->sums[k], 0, s->count * side * sizeof(float));
+}
+
+/* The bands are a quarter of the spectrum wide, so every second row and column is enough. */
+static void describe_envelopes(const strip *s, size_t octave) {
+    static const size_t bands[3][2] = {{LOW, HIGH}, {HIGH, HIGH}, {HIGH, LOW}}; /* down, across */
+    const txs_filter_kernels *filters = s->job->filters;
+    size_t side = TXS_CELL / 2 >> octave, count = s->count * side;
+    size_t stride = txs_window_stride(octave);
+    for (size_t y = 0; y < side; y++) {
+        float row[TXS_ROW + TAPS], phases[2][2][2][(TXS_ROW + TAPS) / 2];
+        float parts[2][2][TXS_ROW / 2], envelopes[2][TXS_ROW / 2];
+        const float *corner = strip_row(s, 0, octave, 2 * y) - (TAPS / 2 - 1) * (stride + 1);
+        for (size_t band = 0; band < 2; band++)
+            for (size_t odd = 0; odd < 2; odd++) {
+                txs_filter(filters, &s->job->quadrature[band][odd], corner, stride,
+                           2 * count + TAPS - 2, row);
+                filters->deal(row, count + TAPS / 2 - 1, phases[band][odd][0],
+                              phases[band][odd][1]);
+            }
+        for (size_t i = 0; i < 3; i++) {
+            for (size_t down = 0; down < 2; down++) {
+                const float *taps[TAPS];
+                for (size_t k = 0; k < TAPS; k++)
+                    taps[k] = phases[bands[i][0]][down][k % 2] + k / 2;
+                for (size_t across = 0; across < 2; across++)
+                    txs_filter_rows(filters, &s->job->quadrature[bands[i][1]][across], taps, count,
+                                    parts[down][across]);
+            }
+            filters->envelopes(parts[0][0], parts[0][1], parts[1][0], parts[1][1], count,
+                               envelopes[0], envelopes[1]);
+            for (size_t k = 0; k < 2; k++)
+                s->window->dense->add_scaled(envelopes[k], 1.0f, count, s->sums[2 * i + k]);
+        }
+    }
+    pool(s, 6, side, TXS_AT_ENVELOPES + 6 * octave);
+}
+
+static void describe_extremes(const strip *s) {
+    txs_sums extremes[2];
+    for (size_t k = 0; k < 2; k++)
+        memcpy(extremes[k], strip_row(s, 0, 0, 0), s->count * TXS_CELL * sizeof(float));
+    for (size_t y = 1; y < TXS_CELL; y++)
+        s->window->kernels->extremes(strip_row(s, 0, 0, y), s->count * TXS_CELL, extremes);
+    for (size_t x = 0; x < s->count * TXS_CELL; x++)
+        for (size_t k = 0; k < 2; k++)
+            s->sums[k][x] = extremes[k][x] * TXS_CELL;
+    pool(s, 2, TXS_CELL, TXS_AT_EXTREMES);
+}
+
+static void describe_main(const strip *s) {
+    const txs_texture_features_kernels *kernels = s->window->kernels;
+    for (size_t y = 0; y < TXS_CELL; y++)
+        kernels->tones(strip_row(s, 0, 0, y), s->count * TXS_CELL, s->sums);
+    pool(s, TXS_TONES, TXS_CELL, TXS_AT_TONES);
+    for (size_t octave = 0; octave < 3; octave++) {
+        describe(s, kernels->details, TXS_DETAILS, TXS_DETAILS, 0, octave,
+                 TXS_AT_DETAILS + octave * TXS_DETAILS);
+        describe_envelopes(s, octave);
+    }
+    describe(s, kernels->details, TXS_DETAILS, 4, 0, 3, TXS_AT_COARSE);
+    describe(s, kernels->energies, TXS_ENERGIES, TXS_ENERGIES, 0, 0, TXS_AT_ENERGIES);
+    describe_extremes(s);
+    for (size_t cell = 0; cell < s->count; cell++) {
+        float *features = s->out + cell * s->job->cells->columns;
+        for (size_t k = TXS_AT_ENVELOPES; k < TXS_AT_EXTREMES; k++)
+            features[k] = txs_log_size(features[k]);
+    }
+}
+
+/* How the side channel changes with the main one: for colour, the hue of the texture's contrast. */
+static void describe_slope(const strip *s, size_t channel, size_t octave) {
+    size_t side = TXS_CELL >> octave, at = txs_side_at(channel) + TXS_SIDE_AT_SLOPES + octave;
+    float means[BLOCK_CELLS][2];
+    for (size_t y = 0; y < side; y++)
+        s->window->kernels->gradient_products(strip_row(s, 0, octave, y),
+                                              strip_row(s, channel, octave, y),
+                                              txs_window_stride(octave), s->count * side, s->sums);
+    s->window->kernels->pool(s->sums, 2, side, s->count, 1.0f / (float)(side * side), means[0], 2);
+    for (size_t cell = 0; cell < s->count; cell++) {
+        float slope = means[cell][0] / (means[cell][1] + 4.0f * TXS_FAINT * TXS_FAINT);
+        s->out[cell * s->job->cells->columns + at] = slope / (1.0f + fabsf(slope));
+    }
+}
+
+static void describe_side(const strip *s, size_t channel) {
+    size_t at = txs_side_at(channel);
+    for (size_t y = 0; y < TXS_CELL; y++)
+        s->window->dense->add_scaled(strip_row(s, channel, 0, y), 1.0f, s->count * TXS_CELL,
+                                     s->sums[0]);
+    pool(s, 1, TXS_CELL, at + TXS_SIDE_AT_VALUE);
+    for (size_t octave = 0; octave < TXS_OCTAVES; octave++)
+        describe(s, s->window->kernels->side_details, TXS_SIDE_DETAILS,
+                 octave < 3 ? TXS_SIDE_DETAILS : 1, channel, octave,
+                 at + TXS_SIDE_AT_DETAILS + octave * TXS_SIDE_DETAILS);
+    for (size_t octave = 0; octave < 2; octave++)
+        describe_slope(s, channel, octave);
+}
+
+static float valid_share(const txs_source *source, const txs_view *view, size_t row,
+                         size_t column) {
+    size_t side = txs_from_working(view, TXS_CELL);
+    txs_span ys = txs_task_span(row, side, source->height);
+    txs_span xs = txs_task_span(column, side, source->width);
+    size_t count = source->valid ? 0 : (ys.end - ys.begin) * (xs.end - xs.begin);
+    for (size_t y = ys.begin; source->valid && y < ys.end; y++)
+        for (size_t x = xs.begin; x < xs.end; x++)
+            count += source->valid[y * source->width + x];
+    return (float)count / (float)(side * side);
+}
+
+static void describe_block(void *argument, size_t index, size_t worker) {
+    const describe_job *job = argument;
+    const txs_cells *cells = job->cells;
+    size_t across = txs_ceil_div(cells->width, BLOCK_CELLS);
+    txs_span ys = txs_task_span(index / across, BLOCK_CELLS, cells->height);
+    txs_span xs = txs_task_span(index % across, BLOCK_CELLS, cells->width);
+    size_t count = xs.end - xs.begin;
+    bool any = false;
+    for (size_t y = ys.begin; y < ys.end; y++)
+        for (size_t x = xs.begin; x < xs.end; x++)
+            any |= (cells->weights[y * cells->width + x] =
+                        valid_share(job->source, job->view, y, x)) > 0.0f;
+
+    txs_window window = job->window;
+    window.memory = txs_scratch_of(job->windows, worker);
+    if (any)
+        txs_load_window(&window, job->source, job->view, (ptrdiff_t)(ys.begin * TXS_CELL) - MARGIN,
+                        (ptrdiff_t)(xs.begin * TXS_CELL) - MARGIN,
+                        (ys.end - ys.begin) * TXS_CELL + 2 * MARGIN, count * TXS_CELL + 2 * MARGIN,
+                        TXS_OCTAVES);
+    _Alignas(64) txs_sums sums[TXS_DETAILS] = {{0}};
+    for (size_t y = ys.begin; y < ys.end; y++) {
+        size_t first = y * cells->width + xs.begin;
+        strip s = {job,
+                   &window,
+                   MARGIN + (y - ys.begin) * TXS_CELL,
+                   count,
+                   cells->features + first * cells->columns,
+                   sums};
+        memset(s.out, 0, count * cells->columns * sizeof(float));
+        if (!any)
+            continue;
+        describe_main(&s);
+        for (size_t channel = 1; channel < job->view->channels; channel++)
+            describe_side(&s, channel);
+        for (size_t x = 0; x < count; x++)
+            if (cells->weights[first + x] == 0.0f)
+                memset(s.out + x * cells->columns, 0, cells->columns * sizeof(float));
+    }
+}
+
+txs_cells txs_new_cells(txs_call *call, size_t height, size_t width, size_t columns) {
+    size_t count = txs_product(height, width);
+    float *features = TXS_NEW(call, float, txs_product(count, columns));
+    return (txs_cells){height, width, columns, features, TXS_NEW(call, float, count)};
+}
+
+bool txs_describe_cells(txs_call *call, const txs_source *source, const txs_view *view,
+                        txs_cells *cells) {
+    size_t height = txs_cells_along(view, source->height),
+           width = txs_cells_along(view, source->width);
+    if (!TXS_REQUIRE(call, txs_product(height, width) <= INT32_MAX,
+                     "image is too large to segment whole: %zu x %zu", source->height,
+                     source->width))
+        return false;
+    *cells = txs_new_cells(call, height, width, txs_feature_count(view->channels));
+    size_t mark = txs_mark(call);
+    describe_job job = {.source = source,
+                        .view = view,
+                        .filters = TXS_KERNELS(call, filter),
+                        .window = txs_new_window(call),
+                        .windows = txs_new_scratch(call, txs_window_size(view), sizeof(float)),
+                        .cells = cells};
+    double envelope[TAPS], even[TAPS], odd[TAPS];
+    txs_prolate(1.0 / 8.0, TAPS, envelope);
+    for (size_t band = 0; band < 2; band++) {
+        txs_modulate(envelope, TAPS, (double)(2 * band + 1) * TXS_PI / 4.0, even, odd);
+        job.quadrature[band][0] = txs_make_taps(call, even, TAPS, 1.0, TXS_EVEN);
+        job.quadrature[band][1] = txs_make_taps(call, odd, TAPS, 1.0, TXS_ODD);
+    }
+    txs_parallel(call, "features",
+                 txs_ceil_div(cells->height, BLOCK_CELLS) * txs_ceil_div(cells->width, BLOCK_CELLS),
+                 describe_block, &job);
+    txs_release(call, mark);
+    return txs_ok(call);
+}

@@ -1,0 +1,169 @@
+/* The first, small regions. In each round every region names the neighbour that it could join with
+ * the least rise in squared error, and the cheaper half of those joins are made.
+ *
+ * Reference: Ward, Hierarchical grouping to optimize an objective function, 1963.
+ * Cost: linear in the cells for each of about log(cells / target) rounds.
+ */
+#include "runtime/select.h"
+#include "texture/partition.h"
+
+/* The embedding, the 14 slowest directions, and the position, which keeps regions compact. */
+enum { COLUMNS = 32, AT_POSITION = COLUMNS - 2 };
+
+#define SLOW_WEIGHT 0.15f     /* beside the embedding */
+#define POSITION_WEIGHT 0.03f /* for each cell */
+#define JOINED_SHARE 0.6f
+
+typedef struct link {
+    uint32_t a, b;
+} link;
+
+typedef struct forest {
+    txs_dense dense;
+    size_t count, n_links;
+    uint32_t *roots; /* the trees left */
+    link *links;     /* between roots; a pair may be listed twice */
+    /* Indexed by cell. */
+    uint32_t *parents, *partners;
+    float *means, *sizes, *costs;
+    uint16_t *ids;
+    uint8_t *joined;
+    double *ranked;
+} forest;
+
+static void plant(const txs_cell_points *points, const uint16_t *marks, forest *f) {
+    const txs_cells *cells = &points->cells;
+    float scales[COLUMNS];
+    for (size_t k = 0; k < AT_POSITION; k++) {
+        float slowness = k < TXS_AT_SLOW ? 0.0f : points->slowness[k - TXS_AT_SLOW];
+        scales[k] = k < TXS_AT_BORDER ? 1.0f : SLOW_WEIGHT * sqrtf(slowness / (1.0f + slowness));
+    }
+    for (size_t y = 0, cell = 0; y < cells->height; y++)
+        for (size_t x = 0; x < cells->width; x++, cell++) {
+            f->parents[cell] = (uint32_t)cell;
+            if (!(f->sizes[cell] = cells->weights[cell]))
+                continue;
+            float *mean = f->means + cell * COLUMNS;
+            for (size_t k = 0; k < AT_POSITION; k++)
+                mean[k] = cells->features[cell * TXS_POINT + k] * scales[k];
+            mean[AT_POSITION] = POSITION_WEIGHT * (float)y;
+            mean[AT_POSITION + 1] = POSITION_WEIGHT * (float)x;
+            f->ids[cell] = marks ? marks[cell] : 0;
+            f->roots[f->count++] = (uint32_t)cell;
+            if (x && cells->weights[cell - 1])
+                f->links[f->n_links++] = (link){(uint32_t)cell - 1, (uint32_t)cell};
+            if (y && cells->weights[cell - cells->width])
+                f->links[f->n_links++] = (link){(uint32_t)(cell - cells->width), (uint32_t)cell};
+        }
+}
+
+static void consider(forest *f, uint32_t a, uint32_t b) {
+    if (f->ids[a] && f->ids[b] && f->ids[a] != f->ids[b])
+        return;
+    float cost;
+    f->dense->distances(f->means + a * COLUMNS, f->means, &b, 1, COLUMNS, &cost);
+    cost = (cost + 1e-6f) * f->sizes[a] * f->sizes[b] / (f->sizes[a] + f->sizes[b]);
+    f->partners[a] = cost < f->costs[a] ? b : f->partners[a];
+    f->partners[b] = cost < f->costs[b] ? a : f->partners[b];
+    f->costs[a] = cost < f->costs[a] ? cost : f->costs[a];
+    f->costs[b] = cost < f->costs[b] ? cost : f->costs[b];
+}
+
+/* A region with no neighbour to join, such as an island in the mask, tries the next few. */
+static void find_partners(forest *f, size_t reach) {
+    for (size_t i = 0; i < f->count; i++) {
+        f->costs[f->roots[i]] = INFINITY;
+        f->joined[f->roots[i]] = false;
+    }
+    for (size_t i = 0; i < f->n_links; i++)
+        consider(f, f->links[i].a, f->links[i].b);
+    for (size_t i = 0; i < f->count; i++)
+        if (f->costs[f->roots[i]] == INFINITY)
+            for (size_t step = 1; step <= reach && step < f->count; step++)
+                consider(f, f->roots[i], f->roots[(i + step) % f->count]);
+}
+
+static size_t join_cheapest(forest *f, size_t wanted) {
+    for (size_t i = 0; i < f->count; i++)
+        f->ranked[i] = f->costs[f->roots[i]];
+    float limit = (float)txs_select(f->ranked, f->count,
+                                    txs_min(wanted, (size_t)((float)f->count * JOINED_SHARE)));
+    size_t made = 0;
+    for (size_t i = 0; i < f->count && made < wanted; i++) {
+        uint32_t a = f->roots[i], b = f->partners[a];
+        if (f->costs[a] > limit || f->costs[a] == INFINITY || f->joined[a] || f->parents[b] != b ||
+            (f->ids[a] && f->ids[b] && f->ids[a] != f->ids[b]))
+            continue;
+        float share = f->sizes[a] / (f->sizes[b] += f->sizes[a]);
+        float *restrict to = f->means + b * COLUMNS, *restrict from = f->means + a * COLUMNS;
+        for (size_t k = 0; k < COLUMNS; k++)
+            to[k] += share * (from[k] - to[k]);
+        f->ids[b] |= f->ids[a];
+        f->parents[a] = b;
+        f->joined[b] = true;
+        made++;
+    }
+    return made;
+}
+
+static void drop_joined(forest *f) {
+    size_t kept = 0;
+    for (size_t i = 0; i < f->count; i++) {
+        f->roots[kept] = f->roots[i];
+        kept += f->parents[f->roots[i]] == f->roots[i];
+    }
+    f->count = kept;
+    /* A small table of recent links removes most repeats, which lie close together. */
+    uint64_t recent[1024] = {0};
+    kept = 0;
+    for (size_t i = 0; i < f->n_links; i++) {
+        uint32_t a = f->parents[f->links[i].a], b = f->parents[f->links[i].b];
+        uint64_t key = a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
+        uint64_t *slot = &recent[key * 0x9e3779b97f4a7c15u >> 54];
+        f->links[kept] = (link){a, b};
+        kept += (a != b) & (*slot != key);
+        *slot = key;
+    }
+    f->n_links = kept;
+}
+
+bool txs_oversegment(txs_call *call, const txs_cell_points *points, size_t target,
+                     txs_partition *partition) {
+    size_t mark = txs_mark(call), count = txs_cell_count(&points->cells);
+    forest f = {.dense = TXS_KERNELS(call, dense)};
+    f.roots = TXS_NEW(call, uint32_t, count);
+    f.links = TXS_NEW(call, link, 2 * count);
+    f.parents = TXS_NEW(call, uint32_t, count);
+    f.partners = TXS_ZEROS(call, uint32_t, count);
+    f.means = TXS_NEW(call, float, count *COLUMNS);
+    f.sizes = TXS_NEW(call, float, count);
+    f.costs = TXS_NEW(call, float, count);
+    f.ids = TXS_NEW(call, uint16_t, count);
+    f.joined = TXS_NEW(call, uint8_t, count);
+    f.ranked = TXS_NEW(call, double, count);
+    if (!txs_ok(call))
+        return false;
+    plant(points, partition->marks, &f);
+    /* `target` is at least the count of ids, so a long enough reach always finds a join. */
+    for (size_t reach = 8;
+         f.count > target && (f.count > target + target / 8 || f.count > TXS_MOST_REGIONS);) {
+        find_partners(&f, reach);
+        size_t wanted = f.count - target;
+        if (!join_cheapest(&f, wanted))
+            reach *= 4;
+        drop_joined(&f);
+    }
+    for (size_t i = 0; i < f.count; i++) {
+        f.partners[f.roots[i]] = (uint32_t)i + 1;
+        if (partition->ids)
+            partition->ids[i + 1] = f.ids[f.roots[i]];
+    }
+    for (size_t cell = 0; cell < count; cell++) {
+        while (f.parents[cell] != f.parents[f.parents[cell]])
+            f.parents[cell] = f.parents[f.parents[cell]];
+        partition->labels[cell] = points->cells.weights[cell] ? f.partners[f.parents[cell]] : 0;
+    }
+    partition->count = f.count;
+    txs_release(call, mark);
+    return true;
+}

@@ -1,0 +1,48 @@
+/* Cells sorted into regions, and what is known of each region. A region need not be connected. */
+#ifndef TXS_PARTITION_H
+#define TXS_PARTITION_H
+
+#include "linalg/groups.h"
+#include "texture/points.h"
+
+enum { TXS_MOST_REGIONS = 600 };
+
+typedef struct txs_partition {
+    size_t height, width, count;
+    uint32_t *labels; /* [height][width], from 1 to `count`; 0 for a cell that does not count */
+    /* The id marked in each cell and in each region, 0 for none; both NULL without seeds. */
+    const uint16_t *marks;
+    uint16_t *ids; /* [TXS_MOST_REGIONS + 1] */
+} txs_partition;
+
+/* How much a cell tells of its region. One at a border mixes two textures, so it tells little. */
+float txs_purity(const txs_partition *partition, size_t y, size_t x);
+
+/* Rows are indexed by label. */
+typedef struct txs_regions {
+    float *weights; /* of each cell, times its purity */
+    float *sizes;   /* in cells, unweighted */
+    float *totals;  /* of the weights */
+    float *means, *whiten;
+    txs_discriminant discriminant;
+} txs_regions;
+
+/* Measures the regions of any cells on the partition's grid. The spread within regions is that of
+ * `spread`, which are the cells' rows or a blur of them; if it is NULL, `regions` keeps the one
+ * that it has. */
+bool txs_fit_regions(txs_call *call, const txs_cells *cells, const float *spread,
+                     const txs_partition *partition, txs_regions *regions);
+
+/* Gives each region the label of its root in `parents`, and numbers those that occur from 1. */
+bool txs_renumber(txs_call *call, txs_partition *partition, uint32_t *parents);
+
+/* Lets cells at a border join the neighbour that suits them best. No region is emptied while there
+ * are `fewest` or fewer. */
+bool txs_settle_borders(txs_call *call, const txs_cells *cells, const txs_regions *regions,
+                        float smoothness, size_t sweeps, size_t fewest, txs_partition *partition);
+
+/* Splits the cells into about `target` regions, each of like points and of at most one id. */
+bool txs_oversegment(txs_call *call, const txs_cell_points *points, size_t target,
+                     txs_partition *partition);
+
+#endif

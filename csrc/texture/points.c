@@ -1,0 +1,178 @@
+/* Joins two views of the cells. The embedding was fitted once to many textures: it disregards
+ * shading and defocus, and its distances mean the same in every image. The slow directions are
+ * found in the image at hand, and so notice differences that the fit never saw. They vary much over
+ * the image and little between cells a few steps apart.
+ *
+ * Reference: Wiskott and Sejnowski, Slow feature analysis, 2002. Spann's chapter 7 asks for such a
+ * choice of features by their spatial distribution.
+ * Cost: about 25 000 products a cell.
+ */
+#include "texture/points.h"
+
+#include "runtime/elementary.h"
+
+enum { LAG = 3, MOST_SAMPLES = 2048, BATCH = 64 };
+
+#define STIFFNESS 0.01f
+#define STIFFNESS_CELLS 16.0f
+#define LEAST_VARIANCE 1e-4f
+
+/* Features were within this of 0 in the fit. */
+#define INPUT_LIMIT 12.0f
+
+static bool embed(txs_call *call, const txs_cells *cells, float *points) {
+    const txs_network *network = &txs_embedding_network;
+    size_t mark = txs_mark(call), total = txs_cell_count(cells), reach = 0;
+    for (size_t block = 0; block < network->blocks; block++)
+        reach = txs_max(reach, network->reaches[block]);
+    size_t stride = cells->width + 2 * reach, count = 0;
+    uint32_t *grid = TXS_ZEROS(call, uint32_t, (cells->height + 2 * reach) * stride);
+    uint32_t *places = TXS_NEW(call, uint32_t, total);
+    float *rows = TXS_NEW(call, float, total * network->inputs);
+    float *work = TXS_NEW(call, float, txs_network_work(network, total));
+    if (!txs_ok(call))
+        return false;
+    size_t known = txs_min(cells->columns, network->inputs);
+    for (size_t cell = 0; cell < total; cell++) {
+        if (cells->weights[cell] == 0.0f)
+            continue;
+        const float *features = cells->features + cell * cells->columns;
+        float *row = rows + count * network->inputs;
+        for (size_t k = 0; k < known; k++) {
+            float value = features[k] < INPUT_LIMIT ? features[k] : INPUT_LIMIT;
+            row[k] = value > -INPUT_LIMIT ? value : -INPUT_LIMIT;
+        }
+        memset(row + known, 0, (network->inputs - known) * sizeof *row);
+        places[count] =
+            (uint32_t)((cell / cells->width + reach) * stride + cell % cells->width + reach);
+        grid[places[count]] = (uint32_t)(count + 1);
+        count++;
+    }
+    txs_nodes nodes = {count, stride, places, grid};
+    txs_run_network(TXS_KERNELS(call, dense), network, &nodes, rows, work, rows);
+    for (size_t cell = 0, node = 0; cell < total; cell++)
+        if (cells->weights[cell] > 0.0f)
+            memcpy(points + cell * TXS_POINT, rows + node++ * network->outputs,
+                   network->outputs * sizeof *points);
+    txs_release(call, mark);
+    return true;
+}
+
+static void find_mean(txs_dense dense, const txs_cells *cells, float *mean) {
+    float total = 0.0f;
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
+        total += cells->weights[cell];
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
+        dense->add_scaled(cells->features + cell * cells->columns, cells->weights[cell] / total,
+                          cells->columns, mean);
+}
+
+/* Half the covariance of the steps between cells LAG apart, across and down by turns. */
+static void measure_noise(const txs_cells *cells, size_t skip, txs_scatter scatter) {
+    size_t lag = txs_min(LAG, txs_max(cells->height, cells->width) / 8 + 1);
+    float total = 0.0f;
+    for (size_t y = 0, turn = 0; y < cells->height; y++)
+        for (size_t x = y % skip; x < cells->width; x += skip) {
+            bool can_cross = x + lag < cells->width, can_descend = y + lag < cells->height;
+            size_t cell = y * cells->width + x;
+            size_t other =
+                cell + (can_descend && (turn++ % 2 || !can_cross) ? lag * cells->width : lag);
+            if (!(can_cross || can_descend) || !cells->weights[cell] || !cells->weights[other])
+                continue;
+            txs_scatter_difference(&scatter, cells->features + cell * cells->columns,
+                                   cells->features + other * cells->columns, 1.0f);
+            total += 2.0f;
+        }
+    txs_finish_scatter(&scatter, total);
+}
+
+/* The covariance of the means of 2 x 2 cells. */
+static bool measure_signal(txs_call *call, const txs_cells *cells, const float *mean,
+                           txs_scatter scatter) {
+    txs_cells coarse;
+    if (!txs_halve_cells(call, cells, &coarse))
+        return false;
+    float total = 0.0f;
+    for (size_t cell = 0; cell < txs_cell_count(&coarse); cell++) {
+        txs_scatter_difference(&scatter, coarse.features + cell * coarse.columns, mean,
+                               sqrtf(coarse.weights[cell]));
+        total += coarse.weights[cell];
+    }
+    txs_finish_scatter(&scatter, total);
+    return true;
+}
+
+static bool find_slow(txs_call *call, const txs_cells *cells, txs_cell_points *points) {
+    txs_dense dense = TXS_KERNELS(call, dense);
+    size_t mark = txs_mark(call), size = cells->columns, count = txs_cell_count(cells);
+    float *mean = TXS_ZEROS(call, float, size),
+          *batch = TXS_NEW(call, float, TXS_SCATTER_BATCH *size);
+    float *noise = TXS_NEW(call, float, size *size), *signal = TXS_NEW(call, float, size *size);
+    float *whiten = TXS_NEW(call, float, size *size), *turned = TXS_NEW(call, float, size *size);
+    float *vectors = TXS_NEW(call, float, TXS_SLOW *size), bias[TXS_SLOW];
+    if (!txs_ok(call))
+        return false;
+    find_mean(dense, cells, mean);
+    if (!measure_signal(call, cells, mean, txs_start_scatter(dense, size, batch, signal)))
+        return false;
+    measure_noise(cells, txs_ceil_div(count, MOST_SAMPLES),
+                  txs_start_scatter(dense, size, batch, noise));
+    /* A small grid measures the covariance poorly, so more is taken on trust. */
+    txs_stiffen(noise, size, STIFFNESS + STIFFNESS_CELLS / (float)count, LEAST_VARIANCE);
+    txs_cholesky(dense, noise, size);
+    txs_invert_factor(dense, noise, size, whiten);
+
+    txs_transpose(whiten, size, size, turned);
+    txs_multiply(dense, turned, signal, size, size, size, noise);
+    txs_multiply(dense, noise, whiten, size, size, size, signal);
+    txs_leading_eigenvectors(dense, signal, size, TXS_SLOW, batch, vectors, points->slowness);
+    txs_multiply(dense, vectors, turned, TXS_SLOW, size, size, batch);
+    for (size_t k = 0; k < TXS_SLOW; k++)
+        bias[k] = -dense->dot(batch + k * size, mean, size);
+    txs_transpose(batch, TXS_SLOW, size, vectors);
+
+    txs_product_plan plan = txs_plan(cells->features, vectors, count, size, TXS_SLOW,
+                                     points->cells.features + TXS_AT_SLOW);
+    plan.bias = bias;
+    plan.out_step = TXS_POINT;
+    dense->multiply(&plan);
+    txs_release(call, mark);
+    return true;
+}
+
+/* Straight near 0 and logarithmic far off, so that a few wild cells do not rule. */
+static float tame(float value) {
+    return fabsf(value) <= 3.0f ? value
+                                : copysignf(3.0f + 3.0f * txs_fast_log(fabsf(value) / 3.0f), value);
+}
+
+static void find_plain(const float *features, size_t channels, float *plain) {
+    plain[0] = tame(features[TXS_AT_TONES]);
+    plain[1] = plain[2] = plain[7] = 0.0f;
+    for (size_t channel = 1; channel < txs_min(channels, 3); channel++) {
+        plain[channel] = tame(features[txs_side_at(channel) + TXS_SIDE_AT_VALUE]);
+        plain[7] += features[txs_side_at(channel) + TXS_SIDE_AT_DETAILS + TXS_SIDE_DETAILS] / 2.0f;
+    }
+    for (size_t octave = 0; octave < TXS_OCTAVES; octave++) {
+        const float *slopes = features + TXS_AT_DETAILS + octave * TXS_DETAILS;
+        plain[3 + octave] = (slopes[0] + slopes[1] + slopes[2] + slopes[3]) / 4.0f;
+    }
+}
+
+bool txs_find_points(txs_call *call, const txs_cells *cells, size_t channels,
+                     txs_cell_points *points) {
+    size_t count = txs_cell_count(cells);
+    points->cells = *cells;
+    points->cells.columns = TXS_POINT;
+    float *rows = points->cells.features = TXS_ZEROS(call, float, count *TXS_POINT);
+    points->blurred = TXS_NEW(call, float, count *TXS_POINT);
+    if (!embed(call, cells, rows) || !txs_report(call, "classes", 0.0) ||
+        !find_slow(call, cells, points))
+        return false;
+    for (size_t cell = 0; cell < count; cell++) {
+        float *point = rows + cell * TXS_POINT;
+        point[TXS_AT_BORDER] = 1.0f / (1.0f + txs_fast_exp(-point[TXS_AT_BORDER]));
+        find_plain(cells->features + cell * cells->columns, channels, point + TXS_AT_PLAIN);
+    }
+    return txs_blur_cells(call, cells, rows, TXS_POINT, 1, points->blurred);
+}

@@ -1,0 +1,81 @@
+/* Reads a rectangle of the image as channels at the working size, and builds its pyramid.
+ * Cost: bands x channels products for each pixel read. */
+#include "texture/view.h"
+
+enum { WIDEST = TXS_WINDOW << TXS_HIGHEST_LEVEL };
+
+/* Each working pixel is the mean of a square of pixels. */
+static void read_reduced(const txs_window *window, const txs_source *source, size_t band, int level,
+                         ptrdiff_t y, ptrdiff_t x, size_t count, float *out) {
+    float row[WIDEST], sum[WIDEST];
+    ptrdiff_t side = (ptrdiff_t)1 << level;
+    size_t length = count << level;
+    memset(sum, 0, length * sizeof *sum);
+    for (ptrdiff_t i = 0; i < side; i++) {
+        txs_read_row(source, band, y * side + i, x * side, length, row);
+        window->dense->add_scaled(row, 1.0f / (float)(side * side), length, sum);
+    }
+    while (length > count) {
+        length /= 2;
+        for (size_t i = 0; i < length; i++)
+            row[i] = sum[2 * i] + sum[2 * i + 1];
+        memcpy(length > count ? sum : out, row, length * sizeof *row);
+    }
+}
+
+/* Each pixel becomes four, by linear interpolation. */
+static void read_enlarged(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x,
+                          size_t count, float *out) {
+    float near[TXS_WINDOW / 2 + 2], far[TXS_WINDOW / 2 + 2];
+    ptrdiff_t odd = y % 2 != 0, row = (y - odd) / 2;
+    txs_read_row(source, band, row, x / 2 - 1, count / 2 + 2, near);
+    txs_read_row(source, band, row + 2 * odd - 1, x / 2 - 1, count / 2 + 2, far);
+    for (size_t i = 0; i < count / 2 + 2; i++)
+        near[i] += 0.25f * (far[i] - near[i]);
+    for (size_t i = 0; i < count / 2; i++) {
+        out[2 * i] = near[i + 1] + 0.25f * (near[i] - near[i + 1]);
+        out[2 * i + 1] = near[i + 1] + 0.25f * (near[i + 2] - near[i + 1]);
+    }
+}
+
+static void load_row(const txs_window *window, const txs_source *source, const txs_view *view,
+                     ptrdiff_t y, ptrdiff_t x, size_t count, size_t row) {
+    enum { GROUP = 16 };
+    float bands[GROUP][TXS_WINDOW];
+    for (size_t first = 0; first < view->bands; first += GROUP) {
+        size_t group = txs_min(GROUP, view->bands - first);
+        for (size_t i = 0; i < group; i++) {
+            if (view->level > 0)
+                read_reduced(window, source, first + i, view->level, y, x, count, bands[i]);
+            else if (view->level < 0)
+                read_enlarged(source, first + i, y, x, count, bands[i]);
+            else
+                txs_read_row(source, first + i, y, x, count, bands[i]);
+        }
+        for (size_t channel = 0; channel < view->channels; channel++) {
+            float *out = txs_window_at(window, channel, 0, row, 0);
+            for (size_t i = 0; !first && i < count; i++)
+                out[i] = view->offsets[channel];
+            for (size_t i = 0; i < group; i++)
+                window->dense->add_scaled(
+                    bands[i], view->mixture[channel * view->bands + first + i], count, out);
+        }
+    }
+}
+
+void txs_load_window(const txs_window *window, const txs_source *source, const txs_view *view,
+                     ptrdiff_t top, ptrdiff_t left, size_t height, size_t width, size_t octaves) {
+    for (size_t y = 0; y < height; y++)
+        load_row(window, source, view, top + (ptrdiff_t)y, left, width, y);
+    float work[TXS_WINDOW + 2];
+    for (size_t channel = 0; channel < view->channels; channel++)
+        for (size_t octave = 1; octave < octaves; octave++)
+            for (size_t y = 0, rows = height >> octave; y < rows; y++) {
+                const float *finer[4];
+                for (size_t k = 0; k < 4; k++)
+                    finer[k] = txs_window_at(window, channel, octave - 1,
+                                             txs_mirror((ptrdiff_t)(2 * y + k) - 1, 2 * rows), 0);
+                window->kernels->shrink(finer, width >> octave, work,
+                                        txs_window_at(window, channel, octave, y, 0));
+            }
+}

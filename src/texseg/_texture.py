@@ -1,0 +1,186 @@
+"""The default method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from texseg import _core
+from texseg._context import check_threads, new_context
+from texseg._inputs import (
+    MAX_ID,
+    Image,
+    check_flag,
+    check_image,
+    check_integer,
+    check_number,
+    check_seeds,
+)
+from texseg._model import MAX_MIN_SIZE, Model, new_outputs, range_fields
+from texseg._result import Result
+
+MAX_CLASSES = 255
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextureSegmenter:
+    """The default method. It needs no settings, and finds the number of classes itself.
+
+    Parameters
+    ----------
+    n_classes : int, optional
+        Give exactly this many classes.
+    max_classes : int, optional
+        Give at most this many classes.
+    scale : float, optional
+        The size of the texture's grain in pixels; chosen from the image by default. A larger scale
+        sees a coarse pattern as one texture, and a smaller one keeps small regions apart. It is
+        rounded to a power of two from 4 to 256.
+    smoothness : float
+        How strongly borders are straightened, from 0 to 100.
+    min_size : int, optional
+        The fewest pixels of a connected region, unless it holds a seed, is an island in the mask,
+        or is needed for `n_classes`.
+    ignore_brightness : bool
+        Disregard brightness, contrast and shading.
+    threads : int, optional
+        By default, one for each core that the process may use.
+
+    Examples
+    --------
+    >>> from texseg import synth
+    >>> image = synth.gaussian_fields(synth.split_layout(256, rng=0), [0, 0], [1, 3], rng=0)
+    >>> TextureSegmenter().segment(image).n_classes
+    2
+    """
+
+    n_classes: int | None = None
+    max_classes: int | None = None
+    scale: float | None = None
+    smoothness: float = 1.0
+    min_size: int | None = None
+    ignore_brightness: bool = False
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        check_integer("n_classes", self.n_classes, 1, MAX_CLASSES, optional=True)
+        check_integer(
+            "max_classes", self.max_classes, self.n_classes or 1, MAX_CLASSES, optional=True
+        )
+        check_number("scale", self.scale, 1, 1024, optional=True)
+        check_number("smoothness", self.smoothness, 0, 100)
+        check_integer("min_size", self.min_size, 1, MAX_MIN_SIZE, optional=True)
+        check_flag("ignore_brightness", self.ignore_brightness)
+        check_threads(self.threads)
+
+    def segment(
+        self,
+        image: ArrayLike,
+        *,
+        mask: ArrayLike | None = None,
+        seeds: ArrayLike | None = None,
+        channel_axis: int | None = None,
+        confidence: bool = False,
+    ) -> Result:
+        """Split an image into classes of like texture.
+
+        Parameters
+        ----------
+        image : (H, W) or (H, W, bands) array
+        mask : (H, W) bool array, optional
+            True where pixels count.
+        seeds : (H, W) array of whole numbers, optional
+            A class id on some pixels of each class, and 0 elsewhere. The labels use these ids.
+        channel_axis : int, optional
+            The axis of the bands; needed for more than four.
+        confidence : bool
+            Also give each pixel's confidence.
+
+        Returns
+        -------
+        Result
+            Its `model` labels other images alike; it is None if no pixel counts.
+        """
+        checked, context = check_image(image, mask, channel_axis), new_context(self.threads)
+        marks = None if seeds is None else check_seeds(seeds, checked.shape)
+        labels, certainty = new_outputs(checked, confidence)
+        handle = _core.segment_texture(context, checked, marks, self._settings(), labels, certainty)
+        model = None if handle is None else Model._from_handle(handle)
+        highest_id = 0 if model is None else model.classes[-1]
+        return Result._from_labels(
+            context, checked, labels, highest_id, confidence=certainty, model=model
+        )
+
+    def fit(
+        self,
+        images: ArrayLike | Sequence[ArrayLike],
+        *,
+        seeds: ArrayLike | Sequence[ArrayLike | None] | None = None,
+        masks: ArrayLike | Sequence[ArrayLike | None] | None = None,
+        channel_axis: int | None = None,
+        value_range: tuple[float, float] | None = None,
+    ) -> Model:
+        """Learn classes from one image or several.
+
+        Parameters
+        ----------
+        images : array, or list of arrays
+            Of one dtype and one number of bands, in any sizes.
+        seeds : optional
+            For each image: its seeds or a full label image, 0 where unmarked; or one id, if the
+            whole image is a sample of that class; or None. Without any, classes common to the
+            images are found.
+        masks : optional
+            For each image, an array that is True where pixels count, or None.
+        channel_axis : int, optional
+            The axis of the bands; needed for more than four.
+        value_range : (float, float), optional
+            The images' values of black and white, for predicting images of another dtype. By
+            default it is the range of an 8- or 16-bit type, or (0, 1) for floats that lie there.
+
+        Returns
+        -------
+        Model
+        """
+        several = isinstance(images, list | tuple) and (not images or np.ndim(images[0]) > 1)
+        listed: list[Any] = list(images) if several else [images]  # type: ignore[arg-type]
+        if not listed:
+            raise ValueError("images is empty; it must hold at least one image")
+        checked = [
+            check_image(image, mask, channel_axis)
+            for image, mask in zip(
+                listed, _for_each("masks", masks, len(listed), several), strict=True
+            )
+        ]
+        marks = list(map(_check_marks, _for_each("seeds", seeds, len(listed), several), checked))
+        context = new_context(self.threads)
+        return Model._from_handle(
+            _core.fit_texture(context, checked, marks, self._settings(value_range))
+        )
+
+    def _settings(self, value_range: tuple[float, float] | None = None) -> dict[str, Any]:
+        names = ("n_classes", "max_classes", "scale", "smoothness", "min_size")
+        numbers = {name: getattr(self, name) or 0 for name in names}
+        return {
+            **numbers,
+            "ignore_brightness": bool(self.ignore_brightness),
+            **range_fields(value_range),
+        }
+
+
+def _for_each(name: str, values: Any, count: int, several: bool) -> list[Any]:
+    if values is None or not several:
+        return [values] * count
+    if not isinstance(values, list | tuple | range) or len(values) != count:
+        raise ValueError(f"{name} must be a list with an entry for each of the {count} images")
+    return list(values)
+
+
+def _check_marks(seeds: Any, image: Image) -> NDArray[np.uint16] | None:
+    if isinstance(seeds, Integral):
+        check_integer("seeds", seeds, 1, MAX_ID)
+        return np.full(image.shape, seeds, np.uint16)
+    return None if seeds is None else check_seeds(seeds, image.shape)

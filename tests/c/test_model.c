@@ -1,0 +1,72 @@
+#include "support.h"
+
+enum { HEIGHT = 17, WIDTH = 44 };
+
+static uint8_t pixels[HEIGHT * WIDTH];
+static uint16_t seeds[HEIGHT][WIDTH];
+
+static texseg_status fit(texseg_context *context, const texseg_image *image, texseg_model **model) {
+    texseg_texture_settings settings;
+    texseg_texture_defaults(&settings, sizeof settings);
+    settings.scale = 8;
+    const texseg_image images[2] = {*image, *image};
+    const uint16_t *const marks[2] = {NULL, seeds[0]};
+    return texseg_fit(context, images, marks, 2, &settings, model);
+}
+
+typedef struct trial {
+    texseg_image image;
+    const texseg_model *model;
+} trial;
+
+static texseg_status fit_and_measure(texseg_context *context, const void *image, void *checksum) {
+    texseg_model *model;
+    texseg_status status = fit(context, image, &model);
+    size_t size;
+    const char *bytes = texseg_model_save(model, &size);
+    if (status == TEXSEG_OK)
+        memcpy(checksum, bytes + size - 4, 4);
+    texseg_model_destroy(model);
+    return status;
+}
+
+static texseg_status load_and_predict(texseg_context *context, const void *input, void *labels) {
+    const trial *given = input;
+    texseg_predict_settings settings;
+    texseg_predict_defaults(&settings, sizeof settings);
+    settings.reject_unknown = 1;
+    size_t size;
+    const void *bytes = texseg_model_save(given->model, &size);
+    texseg_model *loaded;
+    texseg_status status = texseg_model_load(context, bytes, size, &loaded);
+    if (status == TEXSEG_OK)
+        status = texseg_predict(context, loaded, &given->image, &settings, labels, NULL);
+    texseg_model_destroy(loaded);
+    return status;
+}
+
+int main(void) {
+    draw_two_textures(pixels, HEIGHT, WIDTH, 1);
+    for (size_t y = 0; y < HEIGHT; y++)
+        seeds[y][3] = 9, seeds[y][WIDTH - 6] = 4;
+    texseg_image image = texseg_packed_image(pixels, TEXSEG_UINT8, HEIGHT, WIDTH, 1);
+    texseg_context *context = texseg_context_create(NULL);
+    texseg_model *model, *cut;
+    CHECK(fit(context, &image, &model) == TEXSEG_OK);
+    const texseg_model_info *info = texseg_model_describe(model);
+    CHECK(info->n_classes == 2 && info->ids[0] == 4 && info->ids[1] == 9 && info->bands == 1);
+
+    uint16_t labels[HEIGHT][WIDTH];
+    CHECK(texseg_predict(context, model, &image, NULL, labels[0], NULL) == TEXSEG_OK);
+    CHECK(labels[8][10] == 9 && labels[8][WIDTH - 10] == 4);
+    size_t size;
+    const void *bytes = texseg_model_save(model, &size);
+    for (size_t length = 0; length < size; length += 1 + length / 8)
+        CHECK(texseg_model_load(context, bytes, length, &cut) == TEXSEG_INVALID_ARGUMENT && !cut);
+
+    check_robustness(load_and_predict, &(trial){image, model}, sizeof labels);
+    check_robustness(fit_and_measure, &image, 4);
+    texseg_model_destroy(model);
+    texseg_context_destroy(context);
+    return 0;
+}

@@ -1,0 +1,55 @@
+"""The model file."""
+
+import pickle
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from scenes import IMAGE, LAYOUT
+
+import texseg
+
+
+@pytest.fixture(scope="module")
+def model():
+    return texseg.TextureSegmenter(min_size=20).fit(IMAGE, seeds=LAYOUT * 5)
+
+
+def with_checksum(body):
+    return body + struct.pack("<I", zlib.crc32(body))
+
+
+def test_a_model_comes_back_whole(model, tmp_path):
+    model.save(tmp_path / "grains.model")
+    assert [path.name for path in tmp_path.iterdir()] == ["grains.model"]
+    for loaded in (texseg.load_model(tmp_path / "grains.model"), pickle.loads(pickle.dumps(model))):
+        assert (loaded.classes, loaded.min_size) == ((5, 10, 15), 20)
+        assert loaded.to_bytes() == model.to_bytes()
+        np.testing.assert_array_equal(loaded.predict(IMAGE), model.predict(IMAGE))
+
+
+def test_the_frame_is_as_documented(model):
+    data = model.to_bytes()
+    assert struct.unpack_from("<8sIQ", data) == (b"\x89TEXSEG\n", 1, len(data))
+    assert with_checksum(data[:-4]) == data
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: b"", "not a texseg model"),
+        (lambda data: pickle.dumps([1, 2, 3]), "not a texseg model"),
+        (lambda data: data[:12], "cut short"),
+        (lambda data: data[:-1], "cut short"),
+        (lambda data: data + b"\0", "damaged"),
+        (lambda data: data[:900] + bytes([data[900] ^ 1]) + data[901:], "damaged"),
+        (lambda data: with_checksum(data[:8] + b"\2" + data[9:-4]), "version 2, from a newer"),
+        (lambda data: with_checksum(data[:20] + b"\x63" + data[21:-4]), "impossible value"),
+        (lambda data: with_checksum(data[:-8] + struct.pack("<f", np.nan)), "impossible value"),
+    ],
+)
+def test_a_bad_file_gets_a_clear_error(model, tmp_path, spoil, message):
+    (tmp_path / "bad.model").write_bytes(spoil(model.to_bytes()))
+    with pytest.raises(ValueError, match=rf"bad\.model: .*{message}"):
+        texseg.load_model(tmp_path / "bad.model")
