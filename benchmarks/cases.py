@@ -1,4 +1,4 @@
-"""Generated test cases. Each generator draws one case from a list of textures and a seeded `rng`."""
+"""Generated cases. A generator draws one from a list of textures and a seeded `rng`."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -75,7 +75,8 @@ def flat_shapes(textures, rng):
     rows, columns = np.indices(layout.shape)
     for index, (y, x) in enumerate(rng.permutation([(64, 64), (64, 192), (192, 128)])):
         reach, power = rng.uniform(24, 56), rng.choice([2, 30])
-        layout[(abs(rows - y) / reach) ** power + (abs(columns - x) / reach) ** power < 1] = index + 2
+        inside = (abs(rows - y) / reach) ** power + (abs(columns - x) / reach) ** power < 1
+        layout[inside] = index + 2
         if rng.random() < 0.4:
             break
     return rng.permutation(np.arange(20, 256, 45, dtype=np.uint8))[layout - 1], layout

@@ -1,0 +1,70 @@
+"""Fit the network that places cells so that those of one texture lie close together.
+
+Its last output tells whether a cell lies at a border.
+"""
+
+import numpy as np
+import probe
+import torch
+from examples import Examples
+from networks import Network, train
+from numpy.ctypeslib import as_array
+from torch.nn import functional
+
+INPUTS, WIDTH, REACHES, OUTPUTS = 96, 48, (1, 2, 4, 8, 1), 16
+BATCH, CROP, CELLS_COMPARED = 6, 40, 200
+LIMIT = 12
+
+
+def collect(core: probe.Probe, examples: Examples, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return an example's cells as the network sees them, and their true classes."""
+    example = examples.draw(seed)
+    viewing = probe.viewing(example, seed)
+    truth = probe.cell_truth(example[1], viewing["halvings"])
+    cells = np.zeros((*truth.shape, INPUTS), np.float16)
+
+    def keep(features, height, width, columns):
+        cells[..., :columns] = as_array(features, (height, width, columns)).clip(-LIMIT, LIMIT)
+
+    core.run(example, **viewing, cells=keep)
+    return cells, truth
+
+
+def crops(grids: list, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
+    features = np.zeros((BATCH, CROP, CROP, INPUTS), np.float16)
+    truths = np.zeros((BATCH, CROP, CROP), np.float32)
+    for slot, index in enumerate(rng.integers(len(grids), size=BATCH)):
+        cells, truth = grids[index]
+        y, x = rng.integers(np.maximum(np.subtract(truth.shape, CROP), 0) + 1)
+        window = np.s_[y : y + CROP, x : x + CROP]
+        height, width = truth[window].shape
+        features[slot, :height, :width], truths[slot, :height, :width] = (
+            cells[window],
+            truth[window],
+        )
+    return torch.from_numpy(features).float(), torch.from_numpy(truths)
+
+
+def loss(network: Network, features: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+    valid = (truth > 0).float()
+    outputs = network(features, valid)
+    chosen = torch.multinomial(valid.flatten(1) + 1e-6, CELLS_COMPARED, replacement=True)
+    places = outputs.flatten(1, 2).take_along_dim(chosen[..., None], 1)[..., :-1]
+    classes = truth.flatten(1).gather(1, chosen)
+    norms = places.square().sum(-1)
+    squared = (norms[:, None] + norms[..., None] - 2 * places @ places.mT).relu()
+    same = (classes[:, None] == classes[..., None]).float()
+    highest = functional.max_pool2d(truth, 3, 1, 1)
+    lowest = -functional.max_pool2d(-truth.where(truth > 0, 999), 3, 1, 1)
+    entropy = functional.binary_cross_entropy_with_logits
+    border = entropy(outputs[..., -1], (highest != lowest).float(), valid) / (valid.mean() + 1e-6)
+    return entropy(4 - 4 * squared.log1p(), same) + border
+
+
+def fit(examples: Examples, count: int, steps: int) -> Network:
+    core, rng = probe.Probe(), np.random.default_rng(0)
+    grids = [collect(core, examples, seed) for seed in range(count)]
+    sample = np.concatenate([cells[truth > 0][::100] for cells, truth in grids])
+    network = Network(sample, WIDTH, REACHES, OUTPUTS)
+    train(network, lambda: loss(network, *crops(grids, rng)), steps, 6e-3)
+    return network
