@@ -29,9 +29,10 @@ def test_analysing_a_resynthesis_gives_the_class_means_back(kind):
     else:
         means = [100, 130] if kind == "white" else [[100, 20], [130, 90]]
         image = synth.gaussian_fields(layout, means, [10, 30], rng=0)
-    first = QuadtreeSegmenter().segment(image)
+    segmenter = QuadtreeSegmenter(n_classes=2)
+    first = segmenter.segment(image)
     drawn = synth.resynthesize(first, rng=1)
-    second = QuadtreeSegmenter().segment(drawn)
+    second = segmenter.segment(drawn)
 
     scores = metrics.score(second, first)
     assert drawn.shape == image.shape

@@ -43,8 +43,9 @@ def bandpass_cases(filters, side: int) -> Iterator[Case]:
 
 def resynthesis_error(case: Case, rng: np.random.Generator) -> float:
     """Return how far any mean envelope moves in a resynthesis, over its class's strongest."""
-    first = TEXTURE.segment(case.image)
-    second = TEXTURE.segment(synth.resynthesize(first, rng=rng))
+    segmenter = QuadtreeSegmenter(n_classes=case.n_classes)
+    first = segmenter.segment(case.image)
+    second = segmenter.segment(synth.resynthesize(first, rng=rng))
     old, new = (result.class_features[:, ~ProlateBank().low_pass] for result in (first, second))
     moves = np.abs(old[:, None] - new).max(axis=2).min(axis=1)
     return float((moves / old.max(axis=1)).max())
@@ -68,7 +69,8 @@ def bandpass(notebook: Notebook) -> None:
     notebook.claim(
         "Figures 6.4, 6.5",
         "The class means are enough to rebuild those images",
-        f"At 512 px, the worst envelope is off by {np.median(errors):.0%} of its class's strongest",
+        f"At 512 px with the count given, the worst envelope is off by {np.median(errors):.0%} "
+        "of its class's strongest",
     )
 
 
