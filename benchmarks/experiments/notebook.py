@@ -42,6 +42,8 @@ class Notebook:
         with self.figure(name, columns, len(rows), inches=3) as panels:
             for row, row_panels in zip(rows, panels.reshape(-1, columns), strict=True):
                 for panel, (title, picture) in zip(row_panels, row.items(), strict=False):
+                    if picture.dtype.kind == "f":  # One scale, so that tones can be compared.
+                        picture = picture.clip(0, 255).astype(np.uint8)
                     panel.imshow(pictures.to_rgb(picture))
                     panel.set_title(title, fontsize=9)
             for panel in panels:

@@ -1,0 +1,5 @@
+"""``python -m texseg``."""
+
+from texseg.cli import main
+
+raise SystemExit(main())

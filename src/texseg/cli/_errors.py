@@ -1,0 +1,51 @@
+"""Turning a user's mistake into one line."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+USER_ERRORS = (ValueError, TypeError, OSError, MemoryError)
+
+# The library names its arguments, and here the user needs the flags.
+_FLAGS = {
+    r"\b(axes|series)=": r"--\1 ",
+    r"\bvalue_range\b=?": "--value-range",
+    r"\boverwrite=True": "--overwrite",
+    r"\bn_classes\b=?": "--classes",
+}
+
+
+def describe(error: BaseException) -> str:
+    """Word an error for the command line."""
+    if isinstance(error, click.ClickException):
+        message = error.format_message()
+    elif isinstance(error, OSError) and error.filename:
+        message = f"{os.fsdecode(error.filename)}: {error.strerror}"
+    else:
+        message = str(error) or ("out of memory" if isinstance(error, MemoryError) else repr(error))
+    for argument, flag in _FLAGS.items():
+        message = re.sub(argument, flag, message)
+    return " ".join(message.splitlines())
+
+
+def report(error: BaseException) -> None:
+    """Print an error."""
+    click.echo(f"texseg: {printable(describe(error))}", err=True)
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would act on or cannot encode, as file names may hold it."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Put a file's name before an error about its pixels."""
+    try:
+        yield
+    except (ValueError, TypeError, MemoryError) as error:
+        raise ValueError(f"{path}: {describe(error)}") from error
