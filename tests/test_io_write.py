@@ -63,8 +63,8 @@ def test_georeferencing_is_carried_over(tmp_path, crs, transform, area):
         ),
         (
             "YX",
-            {"imagej": True, "resolution": (4, 2), "metadata": {"unit": "nm"}},
-            (0.5, 0.25, "nm"),
+            {"imagej": True, "resolution": (4, 2), "metadata": {"unit": "\\u00C5"}},
+            (0.5, 0.25, "Å"),
         ),
         ("TYX", {"imagej": True, "metadata": {"axes": "TYX"}}, None),
         (

@@ -242,7 +242,7 @@ def _as_rgb(path: str | os.PathLike[str], pixels: NDArray[Any]) -> NDArray[np.ui
 
 
 def _is_grey(pixels: NDArray[Any], mask: NDArray[np.bool_] | None) -> bool:
-    if pixels.shape[-1] != 3:
+    if pixels.shape[-1] != 3 or (mask is not None and not mask.any()):
         return False
     # A few rows settle it for nearly every colour picture.
     for rows in (slice(None, None, 64), slice(None)):

@@ -44,7 +44,7 @@ def tiff_options(
     if fits_imagej and (stack_axes or options.get("resolutionunit") == "none"):
         options |= {"imagej": True, "metadata": {"axes": axes}}
         if size:
-            options["metadata"]["unit"] = "micron" if size.unit == "µm" else ascii(size.unit)[1:-1]
+            options["metadata"]["unit"] = _imagej_unit(size.unit)
         if size and size.depth:
             options["metadata"]["spacing"] = size.depth
     elif stack_axes:
@@ -55,3 +55,8 @@ def tiff_options(
         if dtype == np.uint8 or "imagej" not in options:  # ImageJ has no 16-bit palettes.
             options |= {"photometric": "palette", "colormap": palette.T.astype(np.uint16) * 257}
     return options
+
+
+def _imagej_unit(unit: str) -> str:
+    escaped = (c if c.isascii() and c.isprintable() else f"\\u{ord(c):04X}" for c in unit)
+    return "micron" if unit == "µm" else "".join(escaped)

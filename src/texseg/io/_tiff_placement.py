@@ -13,7 +13,7 @@ _PIXEL_SCALE, _TRANSFORM = 33550, 34264
 _GEO_TAGS = (_PIXEL_SCALE, 33922, _TRANSFORM, 34735, 34736, 34737, 50844)
 _GEOGRAPHIC_MODEL = 2
 _MAP_UNITS = {9001: "m", 9002: "ft", 9003: "US ft"}
-_MICROMETRES = ("micron", "microns", "um", "\\u00B5m", "\\u00b5m", "\N{GREEK SMALL LETTER MU}m")
+_MICROMETRES = ("micron", "microns", "um", "\N{GREEK SMALL LETTER MU}m")
 
 
 def geo_tags(page: TiffPage) -> tuple[GeoTag, ...]:
@@ -72,6 +72,8 @@ def _ome_size(xml: str, name: str) -> PixelSize | None:
 
 
 def _unit_name(unit: str) -> str:
+    # ImageJ writes other characters than ASCII as escapes.
+    unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), unit)
     return "µm" if unit in _MICROMETRES else unit
 
 
