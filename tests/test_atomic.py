@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from texseg._atomic import atomic_path
@@ -20,6 +22,11 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path):
         raise KeyboardInterrupt
     assert target.read_bytes() == b"old"
     assert list(tmp_path.iterdir()) == [target]
+
+
+def test_a_full_disk_is_reported_with_the_target_s_name(tmp_path):
+    with pytest.raises(OSError, match=r"a\.bin"), atomic_path(tmp_path / "a.bin"):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def test_replacing_keeps_links_and_permissions(tmp_path):

@@ -198,6 +198,11 @@ def test_synth_repeats_with_a_seed(run, kind):
     assert not np.array_equal(x, z)
 
 
+def test_a_bare_command_shows_its_help(run):
+    for line in ("", "synth"):
+        assert "\n  Examples:\n" in run(line, status=2).err
+
+
 def test_synth_writes_the_truth(run):
     run("synth fields 10,0 20,0 30,0 -o f.png --truth t.tif")
     assert np.array_equal(io.read_image("f.png").pixels, 10 * ids("t.tif"))

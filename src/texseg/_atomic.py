@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -25,5 +25,10 @@ def atomic_path(path: str | os.PathLike[str], *, overwrite: bool = True) -> Iter
         if target.exists():
             scratch.chmod(target.stat().st_mode)  # A private file stays private.
         scratch.replace(target)
+    except OSError as error:
+        if error.errno is not None and error.filename in (None, scratch, str(scratch)):
+            error.filename = os.fspath(path)  # The scratch name would mean nothing to the user.
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()

@@ -15,11 +15,9 @@ from texseg.cli._synth import synth
 @click.group(
     commands=[segment, fit, score, synth],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    invoke_without_command=True,
 )
 @click.version_option(texseg.__version__, message="texseg %(version)s")
-@click.pass_context
-def texseg_command(context: click.Context) -> None:
+def texseg_command() -> None:
     """Split images into regions of like texture.
 
     \b
@@ -29,14 +27,15 @@ def texseg_command(context: click.Context) -> None:
       texseg segment scans/ --model steel.model -o labels/ --table areas.csv
       texseg score labels/c_labels.tif c_truth.png
     """
-    if context.invoked_subcommand is None:
-        click.echo(context.get_help())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status: 1 for a failure, 2 for wrong usage."""
     try:
         return texseg_command.main(arguments, "texseg", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
     except click.Abort:
         click.echo("texseg: interrupted", err=True)
         return 130
