@@ -4,7 +4,6 @@ python benchmarks/quadtree.py accuracy --data FOLDER
 python benchmarks/quadtree.py speed --data FOLDER
 """
 
-import argparse
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import cases
 import datasets
 import numpy as np
 import paper_cases
-from timing import best_ms, report
+from timing import best_ms, report, run_part
 
 from texseg import QuadtreeSegmenter, metrics
 
@@ -83,8 +82,4 @@ def speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["accuracy", "speed"])
-    parser.add_argument("--data", type=Path, required=True, help="the folder of public images")
-    arguments = parser.parse_args()
-    {"accuracy": accuracy, "speed": speed}[arguments.part](arguments.data)
+    run_part(__doc__, accuracy, speed)

@@ -1,7 +1,9 @@
-"""Timing, and the lines that report a figure beside its target."""
+"""What the benchmarks share: timing, figures beside their targets, and a command line."""
 
+import argparse
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 
 def best_ms(run: Callable[[], object], seconds: float = 0.5) -> float:
@@ -24,3 +26,13 @@ def report(
     if at_most is not None:
         verdict = f"at most {at_most:g}: {'met' if value <= at_most else 'SHORT'}"
     print(f"{name:<64}{value:>9.3g}  {verdict}", flush=True)
+
+
+def run_part(description: str, *parts: Callable[[Path], None]) -> None:
+    """Run the part that the command line names, on the data folder."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("part", choices=by_name)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public images")
+    arguments = parser.parse_args()
+    by_name[arguments.part](arguments.data)

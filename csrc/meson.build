@@ -22,7 +22,7 @@ endif
 # Each stage appends to these. Kernel sources are compiled once per CPU level.
 sources = []
 kernel_sources = []
-stages = ['runtime', 'image', 'filter', 'labels', 'cluster', 'quadtree', 'linalg', 'texture', 'model']
+stages = ['runtime', 'image', 'filter', 'labels', 'cluster', 'quadtree', 'histogram', 'linalg', 'texture', 'model']
 foreach stage : stages
   subdir(stage)
 endforeach

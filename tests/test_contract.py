@@ -15,6 +15,7 @@ import texseg
 from texseg import metrics, synth
 
 SEGMENTERS = {
+    "histogram": texseg.SpectralHistogramSegmenter(),
     "default": texseg.TextureSegmenter(),
     "quadtree texture": texseg.QuadtreeSegmenter(),
     "quadtree intensity": texseg.QuadtreeSegmenter(features="intensity"),

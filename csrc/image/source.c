@@ -7,12 +7,6 @@
 
 #include "runtime/select.h"
 
-enum { SURVEY = 255 };
-
-typedef struct place {
-    size_t y, x;
-} place;
-
 static bool find_gaps(txs_call *call, txs_source *source, size_t *row_counts) {
     uint8_t *valid = TXS_NEW(call, uint8_t, source->height * source->width);
     if (!txs_find_valid(call, &source->image, valid, row_counts))
@@ -31,13 +25,13 @@ static bool find_gaps(txs_call *call, txs_source *source, size_t *row_counts) {
 
 /* One valid pixel from each of `count` equal shares, jittered so as not to follow a pattern. */
 static void choose_places(const txs_source *source, const size_t *row_counts, size_t count,
-                          place *places) {
+                          txs_place *places) {
     size_t share = source->valid_count / count, y = 0, before = 0;
     for (size_t i = 0; i < count; i++) {
         size_t rank = (size_t)((uint64_t)source->valid_count * i / count) +
                       (uint32_t)(i * i * 2654435761u) % share;
         if (!source->valid) {
-            places[i] = (place){rank / source->width, rank % source->width};
+            places[i] = (txs_place){rank / source->width, rank % source->width};
             continue;
         }
         while (before + row_counts[y] <= rank)
@@ -46,11 +40,11 @@ static void choose_places(const txs_source *source, const size_t *row_counts, si
         size_t x = 0;
         for (size_t left = rank - before + 1; (left -= valid[x]) > 0;)
             x++;
-        places[i] = (place){y, x};
+        places[i] = (txs_place){y, x};
     }
 }
 
-static void read_doubles(const txs_source *source, size_t band, place at, size_t count,
+static void read_doubles(const txs_source *source, size_t band, txs_place at, size_t count,
                          double *out) {
     const texseg_image *image = &source->image;
     txs_to_doubles(source->kernels, image, txs_sample_at(image, at.y, at.x, band),
@@ -58,7 +52,7 @@ static void read_doubles(const txs_source *source, size_t band, place at, size_t
 }
 
 /* Sets a band's pivot and offset. Returns its median nonzero deviation at the places, or 0. */
-static double survey_band(txs_source *source, size_t band, const place *places, size_t count) {
+static double survey_band(txs_source *source, size_t band, const txs_place *places, size_t count) {
     const texseg_image *image = &source->image;
     txs_scale *scale = &source->scales[band];
     if (image->dtype == TEXSEG_INT64 || image->dtype == TEXSEG_UINT64) {
@@ -68,7 +62,7 @@ static double survey_band(txs_source *source, size_t band, const place *places, 
         else
             memcpy(&scale->pivot, sample, 8);
     }
-    double values[SURVEY];
+    double values[TXS_SURVEY];
     for (size_t i = 0; i < count; i++)
         read_doubles(source, band, places[i], 1, &values[i]);
     scale->offset = txs_median(values, count);
@@ -88,7 +82,7 @@ static double first_deviation(txs_call *call, const txs_source *source) {
         for (size_t band = 0; band < source->bands; band++)
             for (size_t x = 0; x < source->width; x += TXS_CHUNK) {
                 size_t count = txs_min(TXS_CHUNK, source->width - x);
-                read_doubles(source, band, (place){y, x}, count, values);
+                read_doubles(source, band, (txs_place){y, x}, count, values);
                 for (size_t i = 0; i < count; i++)
                     if (values[i] != source->scales[band].offset &&
                         (!source->valid || source->valid[y * source->width + x + i]))
@@ -99,8 +93,8 @@ static double first_deviation(txs_call *call, const txs_source *source) {
 }
 
 static void survey(txs_call *call, txs_source *source, const size_t *row_counts) {
-    place places[SURVEY];
-    size_t count = txs_min(SURVEY, source->valid_count);
+    txs_place *places = source->places;
+    size_t count = source->n_places = txs_min(TXS_SURVEY, source->valid_count);
     double spread = 0.0;
     if (count) {
         choose_places(source, row_counts, count, places);

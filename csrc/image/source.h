@@ -6,6 +6,12 @@
 #include "image/donors.h"
 #include "image/pixels.h"
 
+enum { TXS_SURVEY = 255 };
+
+typedef struct txs_place {
+    size_t y, x;
+} txs_place;
+
 typedef struct txs_source {
     texseg_image image;
     size_t height, width, bands;
@@ -15,6 +21,8 @@ typedef struct txs_source {
     /* Per band. They start out taking each band's median to 0 and, with one gain for all bands, a
      * typical deviation to 1. A method may put in its own before it reads. */
     txs_scale *scales;
+    txs_place places[TXS_SURVEY]; /* an even sample of the valid pixels */
+    size_t n_places;
     const txs_donor *donors;
     const txs_pixels_kernels *kernels;
 } txs_source;

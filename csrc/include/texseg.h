@@ -219,6 +219,112 @@ TEXSEG_API texseg_status texseg_quadtree_refine(texseg_context *context, const t
 TEXSEG_API texseg_status texseg_quadtree_build(texseg_context *context, const texseg_image *image,
                                                size_t top_level, double *nodes);
 
+/* ---- Spectral histograms (Liu, Wang and Srivastava 2001) ----
+ *
+ * A spectral histogram is [n_filters][bins]: the share of pixels whose response to each filter
+ * falls in each bin. Distances are the mean over filters of the sum of (a - b)^2 / (a + b): 0 to 2.
+ */
+
+#define TEXSEG_MAX_FILTERS 64
+#define TEXSEG_MAX_BINS 64
+#define TEXSEG_MAX_WINDOW 255
+#define TEXSEG_MAX_REGIONS 255
+#define TEXSEG_NO_BIN 255
+
+typedef enum texseg_filter_kind {
+    TEXSEG_FILTER_INTENSITY = 0,
+    TEXSEG_FILTER_GRADIENT,  /* backward differences, along `angle` */
+    TEXSEG_FILTER_LAPLACIAN, /* of a Gaussian whose deviation is `scale` */
+    TEXSEG_FILTER_GABOR,     /* even, of wavelength `scale`, with its wave running along `angle` */
+    TEXSEG_FILTER_KERNEL     /* convolution with `kernel` */
+} texseg_filter_kind;
+
+typedef struct texseg_filter {
+    texseg_filter_kind kind;
+    /* What is filtered. Tone 0 is the mean of the bands. Tone k weighs band b of n by
+     * cos(pi k (b + 1/2) / n) times sqrt(2) / n; for RGB, tones 1 and 2 are opponent colours. */
+    size_t tone;
+    double scale;         /* in pixels */
+    double angle;         /* in degrees, anticlockwise from the horizontal */
+    const double *kernel; /* [rows][columns], centred on (rows / 2, columns / 2) */
+    size_t rows, columns;
+} texseg_filter;
+
+/* Writes the default filters for so many bands, at most TEXSEG_MAX_FILTERS. Returns their number.
+ */
+TEXSEG_API size_t texseg_default_filters(size_t bands, texseg_filter *filters);
+
+/* Filters an image and writes each response's bin to codes[n_filters][height][width], with
+ * TEXSEG_NO_BIN where a pixel does not count. edges[n_filters][bins - 1] part the bins, in the
+ * image's units. They are read if `edges_given`, and otherwise chosen and written. */
+TEXSEG_API texseg_status texseg_bin_responses(texseg_context *context, const texseg_image *image,
+                                              const texseg_filter *filters, size_t n_filters,
+                                              size_t bins, int edges_given, double *edges,
+                                              uint8_t *codes);
+
+/* A view of binned responses. A code of `bins` or more counts in no bin. */
+typedef struct texseg_codes {
+    const uint8_t *codes; /* [n_filters][height][width] */
+    size_t n_filters, height, width, bins;
+} texseg_codes;
+
+/* The histograms of the odd `window`s centred on every `stride`-th pixel from the first, cut at the
+ * image's edges: out[n_filters][ceil(height / stride)][ceil(width / stride)][bins]. The first
+ * filter's codes say which pixels count; a window with none gives zeros. The cost does not depend
+ * on the window. */
+TEXSEG_API texseg_status texseg_sliding_histograms(texseg_context *context,
+                                                   const texseg_codes *codes, size_t window,
+                                                   size_t stride, float *out);
+
+/* The histogram of each label from 1 to `n_regions`: out[n_regions][n_filters][bins]. */
+TEXSEG_API texseg_status texseg_region_histograms(texseg_context *context,
+                                                  const texseg_codes *codes, const uint16_t *labels,
+                                                  size_t n_regions, double *out);
+
+typedef struct texseg_histogram_settings {
+    size_t size;                  /* of this struct, as the caller knows it */
+    const texseg_filter *filters; /* NULL for the default ones */
+    size_t n_filters, bins;
+    size_t window;                       /* W(s), odd */
+    size_t seed_window;                  /* W(a), odd and larger; 0 for half as large again */
+    size_t n_classes;                    /* 0 to find the count */
+    double smoothness;                   /* lambda Gamma, 0 to 1 */
+    double growth;                       /* lambda B, at least 1 */
+    double scale_weight, novelty_weight; /* lambda A and lambda C, 0 to 1 */
+    double seed_threshold;               /* T(A) */
+    int assign_all;                      /* nonzero to leave no background */
+    int localize;                        /* nonzero to refine boundaries by template matching */
+} texseg_histogram_settings;
+
+typedef struct texseg_region {
+    uint16_t id;
+    size_t seed_y, seed_x; /* the centre of its first window, or its first seed pixel */
+    double threshold;      /* T(i) */
+} texseg_region;
+
+typedef struct texseg_histogram_report {
+    size_t size; /* of this struct, as the caller knows it */
+    /* Buffers to fill, or NULL. Regions come in the order of their ids. */
+    texseg_region *regions; /* room for TEXSEG_MAX_REGIONS */
+    double *histograms;     /* room for [TEXSEG_MAX_REGIONS][n_filters][bins] */
+    double *edges;          /* [n_filters][bins - 1] */
+    /* Set by the call. The last four are the sums in equation 2. */
+    size_t n_regions;
+    double misfit, separation, boundary, area;
+} texseg_histogram_report;
+
+/* Call as texseg_histogram_defaults(&settings, sizeof settings). NULL settings mean these. */
+TEXSEG_API void texseg_histogram_defaults(texseg_histogram_settings *settings, size_t size);
+
+/* Writes labels[height][width], with 0 for the background. `seeds` is NULL, to find regions and
+ * number them by falling area, or [height][width] with up to TEXSEG_MAX_REGIONS ids, which are
+ * kept, and 0 elsewhere. `report` may be NULL. */
+TEXSEG_API texseg_status texseg_histogram_segment(texseg_context *context,
+                                                  const texseg_image *image, const uint16_t *seeds,
+                                                  const texseg_histogram_settings *settings,
+                                                  uint16_t *labels,
+                                                  texseg_histogram_report *report);
+
 /* ---- The default method, and its models ---- */
 
 #define TEXSEG_MAX_CLASSES 255

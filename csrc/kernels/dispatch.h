@@ -34,10 +34,12 @@ enum { TXS_LANES = 16 };
 
 /* A loop over the accumulators. Left to unroll it first, gcc vectorises the outer loop instead. */
 #if defined(__GNUC__) && !defined(__clang__)
-#define TXS_EACH_LANE(lane) _Pragma("GCC unroll 4") for (size_t lane = 0; lane < TXS_LANES; lane++)
+#define TXS_EACH_OF(lane, count)                                                                   \
+    _Pragma("GCC unroll 4") for (size_t lane = 0; lane < (count); lane++)
 #else
-#define TXS_EACH_LANE(lane) for (size_t lane = 0; lane < TXS_LANES; lane++)
+#define TXS_EACH_OF(lane, count) for (size_t lane = 0; lane < (count); lane++)
 #endif
+#define TXS_EACH_LANE(lane) TXS_EACH_OF (lane, TXS_LANES)
 
 /* For a loop body that must be compiled anew for each constant passed to it. */
 #ifdef __GNUC__

@@ -10,4 +10,5 @@ import numpy as np
 include "_context.pxi"
 include "_image.pxi"
 include "_quadtree.pxi"
+include "_histogram.pxi"
 include "_texture.pxi"

@@ -8,6 +8,7 @@ from texseg._model import Model, load_model
 from texseg._result import ClassSummary, Result
 from texseg._segment import segment
 from texseg._texture import TextureSegmenter
+from texseg.histograms import SpectralHistogramSegmenter
 from texseg.quadtree import QuadtreeSegmenter
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Model",
     "QuadtreeSegmenter",
     "Result",
+    "SpectralHistogramSegmenter",
     "TextureSegmenter",
     "__version__",
     "load_model",
@@ -25,7 +27,6 @@ __all__ = [
 _SUBMODULES = (
     "cluster",
     "filters",
-    "histograms",
     "io",
     "metrics",
     "pictures",

@@ -41,7 +41,7 @@ def check_image(
     elif pixels.dtype.itemsize > 8:
         pixels = pixels.astype(np.float64)
 
-    valid = None if mask is None else _check_mask(mask, pixels.shape[:2])
+    valid = None if mask is None else check_mask(mask, pixels.shape[:2])
     hidden = _hidden_entries(image)
     if hidden is not None:
         shown = np.asarray(~_bands_last(hidden, channel_axis).any(axis=2))
@@ -120,7 +120,8 @@ def _plane(name: str, value: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
     return array if hidden is None else np.where(hidden, array.dtype.type(0), array)
 
 
-def _check_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+def check_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Check an (H, W) mask, and return it as booleans."""
     array = _plane("mask", mask, shape)
     if array.dtype.kind == "f" and np.isnan(array).any():
         raise ValueError("mask holds NaN; it must be True (nonzero) where pixels count, else False")

@@ -1,5 +1,5 @@
 # One program per topic: test_TOPIC.c.
-topics = ['runtime', 'image', 'quadtree']
+topics = ['runtime', 'image', 'quadtree', 'histogram']
 foreach topic : ['linalg', 'texture', 'model']
   topics += import('fs').exists('test_' + topic + '.c') ? [topic] : []
 endforeach

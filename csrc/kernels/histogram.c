@@ -1,0 +1,165 @@
+#include "kernels/histogram.h"
+
+#include <string.h>
+
+TXS_INLINE void bin_block(const float *values, size_t count, const float *edges, size_t n_edges,
+                          uint8_t *restrict codes) {
+    int32_t above[32] = {0};
+    for (size_t k = 0; k < n_edges; k++)
+        for (size_t x = 0; x < count; x++)
+            above[x] += values[x] > edges[k];
+    for (size_t x = 0; x < count; x++)
+        codes[x] = (uint8_t)above[x];
+}
+
+static void bin(const float *values, size_t count, const float *edges, size_t n_edges,
+                uint8_t *codes) {
+    size_t x = 0;
+    for (; x + 32 <= count; x += 32)
+        bin_block(values + x, 32, edges, n_edges, codes + x);
+    bin_block(values + x, count % 32, edges, n_edges, codes + x);
+}
+
+static void move_columns(txs_counts *restrict columns, size_t count, const uint8_t *entering,
+                         const uint8_t *leaving, const uint16_t *restrict unit) {
+    for (size_t x = 0; x < count; x++) {
+        const uint16_t *plus = unit - entering[x], *minus = unit - leaving[x];
+        TXS_EACH_LANE (lane)
+            columns[x][lane] += (uint16_t)(plus[lane] - minus[lane]);
+    }
+}
+
+TXS_INLINE void slide(const txs_counts *columns, size_t window, size_t stride, size_t count,
+                      const float *scales, size_t bins, size_t step, float *restrict out) {
+    uint16_t sums[TXS_LANES] = {0};
+    for (size_t x = 0; x < window; x++)
+        TXS_EACH_LANE (lane)
+            sums[lane] += columns[x][lane];
+    for (size_t i = 0;; i++) {
+        float last[TXS_LANES], scale = scales[i];
+        if ((count - 1 - i) * step + bins >= TXS_LANES) {
+            TXS_EACH_LANE (lane)
+                out[i * step + lane] = (float)sums[lane] * scale;
+        } else {
+            TXS_EACH_LANE (lane)
+                last[lane] = (float)sums[lane] * scale;
+            memcpy(out + i * step, last, bins * sizeof *out);
+        }
+        if (i + 1 == count)
+            break;
+        for (size_t x = 0; x < stride; x++, columns++)
+            TXS_EACH_LANE (lane)
+                sums[lane] += (uint16_t)(columns[window][lane] - columns[0][lane]);
+    }
+}
+
+static void sum_windows(const txs_counts *columns, size_t window, size_t stride, size_t count,
+                        const float *scales, size_t bins, size_t step, float *out) {
+    if (stride == 1)
+        slide(columns, window, 1, count, scales, bins, step, out);
+    else
+        slide(columns, window, stride, count, scales, bins, step, out);
+}
+
+static void chi_squared(const float *histograms, size_t length, size_t count, const float *feature,
+                        float scale, float *restrict out) {
+    for (size_t i = 0; i < count; i++, histograms += length) {
+        /* Two fractions share one division, the slowest step. */
+        float lanes[TXS_LANES / 2] = {0.0f};
+        for (size_t k = 0; k < length; k += TXS_LANES)
+            TXS_EACH_OF (lane, TXS_LANES / 2) {
+                size_t a = k + lane, b = a + TXS_LANES / 2;
+                float step_a = histograms[a] - feature[a],
+                      sum_a = histograms[a] + feature[a] + 1e-9f;
+                float step_b = histograms[b] - feature[b],
+                      sum_b = histograms[b] + feature[b] + 1e-9f;
+                lanes[lane] +=
+                    (step_a * step_a * sum_b + step_b * step_b * sum_a) / (sum_a * sum_b);
+            }
+        out[i] = scale * (((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) +
+                          ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7])));
+    }
+}
+
+static void likelihoods(const float *distances, size_t count, float gain, float limit,
+                        float *restrict out, float *restrict totals) {
+    for (size_t x = 0; x < count; x++) {
+        /* Not quite 0 past the limit, so that where no region fits the nearest still leads. */
+        float distance = distances[x] + 1e-4f;
+        out[x] = (distance <= limit ? gain : 1e-3f * gain) / (distance * distance);
+        totals[x] += out[x];
+    }
+}
+
+static void vote(const uint16_t *const *rows, uint16_t label, const float *own, const float *scales,
+                 float weight, size_t count, uint16_t *restrict spare, float *restrict best,
+                 uint16_t *restrict winners) {
+    const uint16_t *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3], *e = rows[4];
+    for (size_t x = 0; x < count + TXS_NEIGHBOURHOOD - 1; x++)
+        spare[x] = (uint16_t)((a[x] == label) + (b[x] == label) + (c[x] == label) +
+                              (d[x] == label) + (e[x] == label));
+    for (size_t x = 0; x < count; x++) {
+        uint16_t votes =
+            (uint16_t)(spare[x] + spare[x + 1] + spare[x + 2] + spare[x + 3] + spare[x + 4]);
+        float score = own[x] * scales[x] + weight * (float)votes, old = best[x];
+        uint16_t former = winners[x];
+        winners[x] = score > old ? label : former;
+        best[x] = score > old ? score : old;
+    }
+}
+
+/* |t - p|² = |t|² - 2 t·p + |p|². The parts wrap round, but the whole fits. */
+static uint16_t match(const txs_template *placements, const uint16_t *patch, size_t length) {
+    enum { WIDTH = 8 * TXS_LANES };
+    uint16_t factors[TXS_LANES], own = 0, least[TXS_LANES];
+    for (size_t k = 0; k < length; k++) {
+        factors[k] = (uint16_t)(2 * patch[k]);
+        own += (uint16_t)(patch[k] * patch[k]);
+    }
+    TXS_EACH_LANE (lane)
+        least[lane] = UINT16_MAX;
+    for (size_t first = 0; first < TXS_TEMPLATE_SIZE; first += WIDTH) {
+        uint16_t sums[8][TXS_LANES];
+        for (size_t group = 0; group < 8; group++)
+            TXS_EACH_LANE (lane)
+                sums[group][lane] =
+                    (uint16_t)(placements->values[length][first + group * TXS_LANES + lane] + own);
+        for (size_t k = 0; k < length; k++)
+            for (size_t group = 0; group < 8; group++)
+                TXS_EACH_LANE (lane)
+                    sums[group][lane] -=
+                        (uint16_t)(factors[k] *
+                                   placements->values[k][first + group * TXS_LANES + lane]);
+        for (size_t group = 0; group < 8; group++)
+            TXS_EACH_LANE (lane)
+                least[lane] = sums[group][lane] < least[lane] ? sums[group][lane] : least[lane];
+    }
+    uint16_t result = UINT16_MAX;
+    TXS_EACH_LANE (lane)
+        result = least[lane] < result ? least[lane] : result;
+    return result;
+}
+
+static void rank(const float *restrict scores, size_t count, uint16_t label, float *restrict best,
+                 float *restrict second, uint16_t *restrict winners) {
+    for (size_t x = 0; x < count; x++) {
+        float score = scores[x], old = best[x], loser = score > old ? old : score;
+        uint16_t former = winners[x];
+        winners[x] = score > old ? label : former;
+        best[x] = score > old ? score : old;
+        second[x] = loser > second[x] ? loser : second[x];
+    }
+}
+
+static void lead(const float *scores, const float *best, const float *second, size_t count,
+                 float *restrict out) {
+    for (size_t x = 0; x < count; x++) {
+        float first = best[x], next = second[x];
+        float margin = scores[x] - (scores[x] == first ? next : first);
+        margin = margin > -1.0f ? margin : -1.0f;
+        out[x] = margin < 1.0f ? margin : 1.0f;
+    }
+}
+
+TXS_DEFINE_KERNELS(histogram) = {bin,  move_columns, sum_windows, chi_squared, likelihoods,
+                                 vote, match,        rank,        lead};
