@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 
 import texseg
-from texseg import io, metrics, synth
+from texseg import histograms, io, metrics, synth
 from texseg.cli import main
 from texseg.cli._settings import METHODS
 
@@ -77,6 +77,16 @@ def test_settings_reach_the_segmenter(run):
     run("segment a.png --method quadtree --features intensity --classes 3 --compactness 0.5")
     segmenter = texseg.QuadtreeSegmenter(features="intensity", n_classes=3, compactness=0.5)
     assert np.array_equal(ids("a_labels.tif"), segmenter.segment(draw(TRUTH)))
+
+
+def test_filters_are_given_as_text(run):
+    np.save("k.npy", [[1, -1]])
+    text = "gabor:8:45,intensity@0,k.npy"
+    line = f"segment a.png --method histogram --no-localize --json --filters {text}"
+    settings = json.loads(run(line).out)["settings"]
+    bank = [histograms.gabor(8, 45), histograms.intensity(), histograms.kernel([[1, -1]])]
+    assert settings["filters"] == json.loads(json.dumps([dataclasses.asdict(f) for f in bank]))
+    assert settings["localize"] is False
 
 
 def test_seeds_mask_confidence_and_overlay(run):
@@ -216,6 +226,7 @@ def test_synth_writes_the_truth(run):
         ("segment a.png --clases 2", "--classes"),
         ("segment a.png --classes two", "--classes: 'two' is not a valid integer"),
         ("segment a.png --classes 0", "--classes is 0"),
+        ("segment a.png --method histogram --filters gabor", "gabor:WAVELENGTH:ANGLE"),
         ("segment a.png --octaves 3", "--method quadtree"),
         ("segment a.png --method quadtree --seeds strokes.png", "--seeds does not work"),
         ("segment a.png --seeds strokes.png --classes 5", "--classes"),

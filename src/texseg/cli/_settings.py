@@ -5,18 +5,20 @@ import inspect
 import re
 import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import click
 
 import texseg
+from texseg.cli import _filters
 
 METHODS: dict[str, Any] = {
     "default": texseg.TextureSegmenter,
     "quadtree": texseg.QuadtreeSegmenter,
+    "histogram": texseg.SpectralHistogramSegmenter,
 }
-_PLACEHOLDERS = {int: "N", float: "X", str: "NAME"}
+_PLACEHOLDERS = {int: "N", float: "X", Sequence: "LIST"}
 
 
 class SettingsCommand(click.Command):
@@ -91,17 +93,15 @@ def _fields(method: str) -> dict[str, Any]:
 def _convert(text: Any, hint: Any) -> Any:
     if typing.get_origin(hint) is Literal:
         return click.Choice(typing.get_args(hint)).convert(text, None, None)
-    if typing.get_origin(hint) is not None:
-        return tuple(_convert(part.strip(), typing.get_args(hint)[0]) for part in text.split(","))
+    if typing.get_origin(hint) is Sequence:
+        return _filters.parse_filters(text)
     return click.types.convert_type(hint).convert(text, None, None)
 
 
 def _placeholder(hint: Any) -> str:
     if typing.get_origin(hint) is Literal:
         return "|".join(typing.get_args(hint))
-    if typing.get_origin(hint) is not None:
-        return _placeholder(typing.get_args(hint)[0]) + ",..."
-    return _PLACEHOLDERS[hint]
+    return _PLACEHOLDERS[typing.get_origin(hint) or hint]
 
 
 def _help_rows(method: str) -> Iterator[tuple[str, str]]:
@@ -110,14 +110,15 @@ def _help_rows(method: str) -> Iterator[tuple[str, str]]:
         r"^([\w, ]+) : .*\n((?: +.*\n?)+)", inspect.getdoc(METHODS[method]) or "", re.M
     )
     texts = {name: text for names, text in entries for name in names.split(", ")}
+    texts["filters"] = _filters.HELP
     for field in dataclasses.fields(METHODS[method]):
         flag, hint = _flag(field.name), fields[field.name]
         text = re.sub(
             r"`+(\w+)`+", lambda m: _flag(m[1]) if m[1] in fields else m[1], texts[field.name]
         )
         if hint is bool:
-            flag = f"--no-{flag[2:]}" if field.default else flag
-            text = ("Turn off: " if field.default else "") + text
+            flag += f" / --no-{flag[2:]}" if field.default else ""
+            text += " [default: on]" if field.default else ""
         else:
             flag += f" {_placeholder(hint)}"
             text += "" if field.default is None else f" [default: {field.default}]"
