@@ -8,7 +8,14 @@ Without --data it uses generated images and scikit-image's CC0 samples alone.
 import argparse
 from pathlib import Path
 
-from experiments import gaussian_fields, grey_level, noise_theory, random_phase, texture
+from experiments import (
+    gaussian_fields,
+    grey_level,
+    noise_theory,
+    random_phase,
+    spectral_histograms,
+    texture,
+)
 from experiments.notebook import Notebook
 
 PARTS = {
@@ -17,6 +24,7 @@ PARTS = {
     "fields": gaussian_fields,
     "grey": grey_level,
     "texture": texture,
+    "histograms": spectral_histograms,
 }
 
 
