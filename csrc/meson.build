@@ -60,7 +60,8 @@ core = static_library(
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
-core_dep = declare_dependency(link_with: core, include_directories: includes, dependencies: system_deps)
+# Linked whole, so that a name defined twice is an error.
+core_dep = declare_dependency(link_whole: core, include_directories: includes, dependencies: system_deps)
 
 if not get_option('python')
   libtexseg = both_libraries(

@@ -15,7 +15,7 @@
 enum { REACH = TXS_NEIGHBOURHOOD / 2, RUN = 256, ENOUGH_NODES = 1024 };
 
 /* A feature that moves less than this keeps its distances. */
-static const float STILL = 0.001f;
+static const float STILL = 0.002f;
 
 typedef struct update_job {
     txs_partition *partition;

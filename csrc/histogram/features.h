@@ -30,7 +30,7 @@ typedef struct txs_design {
 bool txs_design_filter(txs_call *call, const texseg_filter *filter, size_t bands,
                        txs_design *design);
 
-/* ---- responses.c, sliding.c: as their public namesakes ---- */
+/* ---- responses.c, sliding.c, counting.c: as their public namesakes ---- */
 
 bool txs_check_bins(txs_call *call, size_t n_filters, size_t bins);
 bool txs_bin_responses(txs_call *call, const txs_source *source, const texseg_filter *filters,
@@ -38,8 +38,7 @@ bool txs_bin_responses(txs_call *call, const txs_source *source, const texseg_fi
                        uint8_t *codes);
 
 /* Windows are centred on (first + i * stride, first + j * stride), for i < rows and j < columns.
- * Filter f of window n goes to out + f * filter_step + n * window_step. If filters interleave, each
- * window needs TXS_LANES of room after its last filter's last whole group of TXS_LANES bins. */
+ * Filter f of window n goes to out + f * filter_step + n * window_step. */
 typedef struct txs_sliding {
     size_t window, stride, first, rows, columns;
     size_t filter_step, window_step;
@@ -48,6 +47,7 @@ typedef struct txs_sliding {
 } txs_sliding;
 
 bool txs_check_window(txs_call *call, const char *name, size_t window, size_t least);
+bool txs_check_codes(txs_call *call, const texseg_codes *codes, const void *out);
 bool txs_slide(txs_call *call, const texseg_codes *codes, const txs_sliding *sliding);
 bool txs_region_histograms(txs_call *call, const texseg_codes *codes, const uint16_t *labels,
                            size_t n_regions, double *out);

@@ -7,15 +7,13 @@ enum { TASK_NODES = 256 };
 
 bool txs_make_grid(txs_call *call, const texseg_codes *codes, size_t window, size_t stride,
                    txs_grid *grid) {
-    size_t last_filter = (codes->n_filters - 1) * codes->bins;
-    *grid = (txs_grid){
-        .kernels = TXS_KERNELS(call, histogram),
-        .window = window,
-        .stride = stride,
-        .rows = txs_ceil_div(codes->height, stride),
-        .columns = txs_ceil_div(codes->width, stride),
-        .n_filters = codes->n_filters,
-        .length = txs_round_up(last_filter + txs_round_up(codes->bins, TXS_LANES), TXS_LANES)};
+    *grid = (txs_grid){.kernels = TXS_KERNELS(call, histogram),
+                       .window = window,
+                       .stride = stride,
+                       .rows = txs_ceil_div(codes->height, stride),
+                       .columns = txs_ceil_div(codes->width, stride),
+                       .n_filters = codes->n_filters,
+                       .length = txs_round_up(codes->n_filters * codes->bins, TXS_LANES)};
     grid->count = grid->rows * grid->columns;
     grid->histograms = TXS_ZEROS(call, float, txs_product(grid->count, grid->length));
     grid->support = TXS_NEW(call, float, grid->count);

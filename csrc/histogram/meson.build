@@ -1,6 +1,7 @@
 sources += files(
   'background.c',
   'classify.c',
+  'counting.c',
   'energy.c',
   'filters.c',
   'grid.c',

@@ -9,9 +9,8 @@
 #include <string.h>
 
 #include "histogram/features.h"
-#include "labels/labels.h"
 
-enum { TILE_PIXELS = 512, CODES = 256 };
+enum { TILE_PIXELS = TXS_MOST_WINDOWS, CODES = 256 };
 
 typedef struct slide_job {
     const txs_histogram_kernels *kernels;
@@ -27,9 +26,9 @@ typedef struct tile {
     txs_span inside; /* the image's columns under it */
     size_t skipped;  /* its columns left of the image */
     txs_counts *columns;
-    float *scales;     /* [row][window]: 1 / the pixels that count */
-    uint32_t *running; /* per column, for counting those */
-    uint8_t *nothing;  /* a row of TEXSEG_NO_BIN */
+    float *scales[4 * TEXSEG_MAX_WINDOW]; /* per row and window: 1 / the pixels that count */
+    uint32_t *running;                    /* per column, for counting those */
+    uint8_t *nothing;                     /* a row of TEXSEG_NO_BIN */
 } tile;
 
 /* The rows that leave and enter as the windows move from output row `row - 1` to `row`. */
@@ -46,12 +45,13 @@ static void moves(const slide_job *job, const tile *part, size_t row, txs_span *
     }
 }
 
-static void count_pixels(const slide_job *job, const tile *part) {
+static void count_pixels(const slide_job *job, tile *part, float *fresh) {
     const txs_sliding *sliding = job->sliding;
     size_t count = part->windows.end - part->windows.begin,
            across = part->inside.end - part->inside.begin;
     const uint8_t *codes = job->codes->codes + part->inside.begin, bins = (uint8_t)job->codes->bins;
-    uint8_t *restrict heights = (uint8_t *)part->columns, *restrict before = heights + job->span;
+    uint8_t *heights = (uint8_t *)part->columns, *before = heights + job->span;
+    uint8_t *inside = heights + part->skipped;
     memset(heights, 0, job->span);
     for (size_t row = part->rows.begin; row < part->rows.end; row++) {
         txs_span spans[2];
@@ -61,13 +61,14 @@ static void count_pixels(const slide_job *job, const tile *part) {
             for (size_t y = spans[kind].begin; y < spans[kind].end; y++) {
                 const uint8_t *line = codes + y * job->codes->width, change = kind ? 1 : UINT8_MAX;
                 for (size_t x = 0; x < across; x++)
-                    heights[part->skipped + x] += line[x] < bins ? change : 0;
+                    inside[x] += (uint8_t)(change & -(line[x] < bins));
             }
-        float *scales = part->scales + (row - part->rows.begin) * count;
+        float **slot = &part->scales[row - part->rows.begin], *scales = *slot = fresh;
         if (row > part->rows.begin && memcmp(before, heights, job->span) == 0) {
-            memcpy(scales, scales - count, count * sizeof *scales);
+            *slot = slot[-1];
             continue;
         }
+        fresh += count;
         part->running[0] = 0;
         for (size_t x = 0; x < job->span; x++)
             part->running[x + 1] = part->running[x] + heights[x];
@@ -87,8 +88,9 @@ static void slide_bins(const slide_job *job, const tile *part, size_t filter, si
         codes->codes + filter * codes->height * codes->width + part->inside.begin;
     size_t count = part->windows.end - part->windows.begin,
            bins = txs_min(TXS_LANES, codes->bins - first_bin);
-    uint16_t unit[CODES + TEXSEG_MAX_BINS] = {0};
-    unit[CODES] = 1;
+    _Alignas(64) txs_counts units[CODES] = {{0}};
+    for (size_t lane = 0; lane < bins; lane++)
+        units[first_bin + lane][lane] = 1;
     memset(part->columns, 0, job->span * sizeof *part->columns);
     for (size_t row = part->rows.begin; row < part->rows.end; row++) {
         txs_span out, in;
@@ -98,10 +100,10 @@ static void slide_bins(const slide_job *job, const tile *part, size_t filter, si
                 part->columns + part->skipped, part->inside.end - part->inside.begin,
                 in.begin < in.end ? plane + in.begin * codes->width : part->nothing,
                 out.begin < out.end ? plane + out.begin * codes->width : part->nothing,
-                unit + CODES + first_bin);
+                (const txs_counts *)units);
         job->kernels->sum_windows(
             (const txs_counts *)part->columns, sliding->window, sliding->stride, count,
-            part->scales + (row - part->rows.begin) * count, bins, sliding->window_step,
+            part->scales[row - part->rows.begin], bins, sliding->window_step,
             sliding->out + filter * sliding->filter_step + first_bin +
                 (row * sliding->columns + part->windows.begin) * sliding->window_step);
     }
@@ -114,8 +116,8 @@ static void slide_tile(void *argument, size_t index, size_t worker) {
                  .windows =
                      txs_task_span(index % job->tiles_across, job->tile_columns, sliding->columns),
                  .columns = txs_scratch_of(job->scratch, worker)};
-    part.scales = (float *)(void *)(part.columns + job->span);
-    part.running = (uint32_t *)(void *)(part.scales + job->tile_rows * job->tile_columns);
+    float *scales = (float *)(void *)(part.columns + job->span);
+    part.running = (uint32_t *)(void *)(scales + job->tile_rows * job->tile_columns);
     part.nothing = memset(part.running + job->span + 1, TEXSEG_NO_BIN, job->span);
     size_t centre = sliding->first + part.windows.begin * sliding->stride,
            reach = sliding->window / 2;
@@ -123,16 +125,15 @@ static void slide_tile(void *argument, size_t index, size_t worker) {
     part.inside.begin = txs_min(centre + part.skipped - reach, job->codes->width);
     part.inside.end = txs_min(part.inside.begin + job->span - part.skipped, job->codes->width);
 
-    count_pixels(job, &part);
+    count_pixels(job, &part, scales);
     size_t count = part.windows.end - part.windows.begin,
            groups = txs_ceil_div(job->codes->bins, TXS_LANES);
-    /* A short group of bins spills over what follows it, so that must be written later. */
     for (size_t filter = 0; filter < job->codes->n_filters; filter++)
-        for (size_t group = groups; group-- > 0;)
+        for (size_t group = 0; group < groups; group++)
             slide_bins(job, &part, filter, group * TXS_LANES);
     for (size_t row = part.rows.begin; sliding->pixels && row < part.rows.end; row++)
         for (size_t i = 0; i < count; i++) {
-            float scale = part.scales[(row - part.rows.begin) * count + i];
+            float scale = part.scales[row - part.rows.begin][i];
             sliding->pixels[row * sliding->columns + part.windows.begin + i] =
                 scale ? 1.0f / scale : 0.0f;
         }
@@ -140,8 +141,7 @@ static void slide_tile(void *argument, size_t index, size_t worker) {
 
 bool txs_slide(txs_call *call, const texseg_codes *codes, const txs_sliding *sliding) {
     /* A tile is several windows high, so that filling its first window costs little. */
-    size_t height = txs_max(128, 4 * sliding->window),
-           width = txs_max(TILE_PIXELS, 4 * sliding->window);
+    size_t height = txs_max(TILE_PIXELS / 2, 4 * sliding->window), width = TILE_PIXELS;
     slide_job job = {TXS_KERNELS(call, histogram), codes, sliding,
                      .tile_rows = txs_min(txs_ceil_div(height, sliding->stride), sliding->rows),
                      .tile_columns =
@@ -156,65 +156,13 @@ bool txs_slide(txs_call *call, const texseg_codes *codes, const txs_sliding *sli
     return txs_ok(call);
 }
 
-typedef struct region_job {
-    const txs_labels_kernels *kernels;
-    const texseg_codes *codes;
-    const uint16_t *labels;
-    size_t n_regions;
-    txs_scratch counts; /* [filter][region][bin, then one for none] */
-} region_job;
-
-enum { TASK_PIXELS = 1 << 17, WAYS = 4 };
-
-static void count_regions(void *argument, size_t index, size_t worker) {
-    const region_job *job = argument;
-    size_t pixels = job->codes->height * job->codes->width, bins = job->codes->bins;
-    txs_span part = txs_task_span(index, TASK_PIXELS, pixels);
-    for (size_t begin = part.begin, end; begin < part.end; begin = end) {
-        end = job->kernels->run_end(job->labels, begin, part.end);
-        size_t region = job->labels[begin] - 1u;
-        for (size_t f = 0; region < job->n_regions && f < job->codes->n_filters; f++) {
-            const uint8_t *codes = job->codes->codes + f * pixels;
-            size_t *counts = (size_t *)txs_scratch_of(job->counts, worker) +
-                             (region * job->codes->n_filters + f) * (bins + 1) * WAYS;
-            for (size_t i = begin; i < end; i++) /* equal neighbours do not wait on one counter */
-                counts[txs_min(codes[i], bins) * WAYS + i % WAYS]++;
-        }
-    }
-}
-
-bool txs_region_histograms(txs_call *call, const texseg_codes *codes, const uint16_t *labels,
-                           size_t n_regions, double *out) {
-    size_t bins = codes->bins, histograms = n_regions * codes->n_filters, pitch = (bins + 1) * WAYS;
-    region_job job = {TXS_KERNELS(call, labels), codes, labels, n_regions,
-                      txs_new_scratch(call, histograms * pitch, sizeof(size_t))};
-    if (!txs_ok(call))
-        return false;
-    memset(job.counts.memory, 0, job.counts.stride * call->workers);
-    txs_parallel(call, "region histograms", txs_ceil_div(codes->height * codes->width, TASK_PIXELS),
-                 count_regions, &job);
-    for (size_t h = 0; h < histograms; h++, out += bins) {
-        double total = 0.0;
-        for (size_t bin = 0; bin < bins; total += out[bin++]) {
-            out[bin] = 0.0;
-            for (size_t k = 0; k < call->workers * WAYS; k++)
-                out[bin] += (double)((size_t *)txs_scratch_of(
-                    job.counts, k / WAYS))[h * pitch + bin * WAYS + k % WAYS];
-        }
-        for (size_t bin = 0; total && bin < bins; bin++)
-            out[bin] /= total;
-    }
-    txs_free(call, job.counts.memory);
-    return txs_ok(call);
-}
-
 bool txs_check_window(txs_call *call, const char *name, size_t window, size_t least) {
     return TXS_REQUIRE(call, window % 2 && window >= least && window <= TEXSEG_MAX_WINDOW,
                        "%s is %zu; it must be odd, from %zu to %d", name, window, least,
                        TEXSEG_MAX_WINDOW);
 }
 
-static bool check_codes(txs_call *call, const texseg_codes *codes, const void *out) {
+bool txs_check_codes(txs_call *call, const texseg_codes *codes, const void *out) {
     if (!TXS_REQUIRE(call, codes && codes->codes && out, "codes or out is NULL") ||
         !txs_check_shape(call, codes->height, codes->width) ||
         !txs_check_bins(call, codes->n_filters, codes->bins))
@@ -226,7 +174,7 @@ static bool check_codes(txs_call *call, const texseg_codes *codes, const void *o
 texseg_status texseg_sliding_histograms(texseg_context *context, const texseg_codes *codes,
                                         size_t window, size_t stride, float *out) {
     txs_call call;
-    if (txs_begin(&call, context) && check_codes(&call, codes, out) &&
+    if (txs_begin(&call, context) && txs_check_codes(&call, codes, out) &&
         txs_check_window(&call, "window", window, 1) &&
         TXS_REQUIRE(&call, stride >= 1 && stride <= INT32_MAX, "stride must be 1 to 2^31")) {
         size_t rows = txs_ceil_div(codes->height, stride),
@@ -235,15 +183,5 @@ texseg_status texseg_sliding_histograms(texseg_context *context, const texseg_co
                   &(txs_sliding){window, stride, 0, rows, columns, rows * columns * codes->bins,
                                  codes->bins, out, NULL});
     }
-    return txs_end(&call);
-}
-
-texseg_status texseg_region_histograms(texseg_context *context, const texseg_codes *codes,
-                                       const uint16_t *labels, size_t n_regions, double *out) {
-    txs_call call;
-    if (txs_begin(&call, context) && check_codes(&call, codes, out) &&
-        TXS_REQUIRE(&call, labels && n_regions <= UINT16_MAX,
-                    "labels is NULL, or n_regions is over 65535"))
-        txs_region_histograms(&call, codes, labels, n_regions, out);
     return txs_end(&call);
 }

@@ -41,6 +41,12 @@ enum { TXS_LANES = 16 };
 #endif
 #define TXS_EACH_LANE(lane) TXS_EACH_OF (lane, TXS_LANES)
 
+#ifdef __GNUC__
+#define TXS_PREFETCH(address) __builtin_prefetch(address)
+#else
+#define TXS_PREFETCH(address) ((void)(address))
+#endif
+
 /* For a loop body that must be compiled anew for each constant passed to it. */
 #ifdef __GNUC__
 #define TXS_INLINE static inline __attribute__((always_inline))

@@ -1,64 +1,80 @@
 #include "kernels/histogram.h"
 
+#include <math.h>
 #include <string.h>
 
-TXS_INLINE void bin_block(const float *values, size_t count, const float *edges, size_t n_edges,
-                          uint8_t *restrict codes) {
-    int32_t above[32] = {0};
-    for (size_t k = 0; k < n_edges; k++)
-        for (size_t x = 0; x < count; x++)
-            above[x] += values[x] > edges[k];
-    for (size_t x = 0; x < count; x++)
-        codes[x] = (uint8_t)above[x];
+/* A choice by arithmetic. Written with ?:, it becomes a conditional store, which stays scalar. */
+TXS_INLINE uint16_t choose(int condition, uint16_t chosen, uint16_t otherwise) {
+    return (uint16_t)(otherwise ^ ((otherwise ^ chosen) & -condition));
 }
 
-static void bin(const float *values, size_t count, const float *edges, size_t n_edges,
-                uint8_t *codes) {
-    size_t x = 0;
-    for (; x + 32 <= count; x += 32)
-        bin_block(values + x, 32, edges, n_edges, codes + x);
-    bin_block(values + x, count % 32, edges, n_edges, codes + x);
+/* The edges are taken in fives, each five in one pass that vectorises along the row. */
+static void bin(const float *restrict values, size_t count, const float *edges, size_t n_edges,
+                uint8_t *restrict codes) {
+    memset(codes, 0, count);
+    for (size_t first = 0; first < n_edges; first += 5) {
+        float five[5];
+        for (size_t k = 0; k < 5; k++)
+            five[k] = first + k < n_edges ? edges[first + k] : INFINITY;
+        for (size_t x = 0; x < count; x++) {
+            int32_t above = 0;
+            for (size_t k = 0; k < 5; k++)
+                above += values[x] > five[k];
+            codes[x] += (uint8_t)above;
+        }
+    }
 }
 
 static void move_columns(txs_counts *restrict columns, size_t count, const uint8_t *entering,
-                         const uint8_t *leaving, const uint16_t *restrict unit) {
+                         const uint8_t *leaving, const txs_counts *restrict units) {
     for (size_t x = 0; x < count; x++) {
-        const uint16_t *plus = unit - entering[x], *minus = unit - leaving[x];
+        const uint16_t *plus = units[entering[x]], *minus = units[leaving[x]];
         TXS_EACH_LANE (lane)
             columns[x][lane] += (uint16_t)(plus[lane] - minus[lane]);
     }
 }
 
+/* Packs each window's counts. A whole vector is stored, and the next window overwrites its tail. */
 TXS_INLINE void slide(const txs_counts *columns, size_t window, size_t stride, size_t count,
-                      const float *scales, size_t bins, size_t step, float *restrict out) {
+                      size_t bins, const float *out, size_t step, uint16_t *restrict packed) {
     uint16_t sums[TXS_LANES] = {0};
     for (size_t x = 0; x < window; x++)
         TXS_EACH_LANE (lane)
-            sums[lane] += columns[x][lane];
-    for (size_t i = 0;; i++) {
-        float last[TXS_LANES], scale = scales[i];
-        if ((count - 1 - i) * step + bins >= TXS_LANES) {
-            TXS_EACH_LANE (lane)
-                out[i * step + lane] = (float)sums[lane] * scale;
-        } else {
-            TXS_EACH_LANE (lane)
-                last[lane] = (float)sums[lane] * scale;
-            memcpy(out + i * step, last, bins * sizeof *out);
-        }
-        if (i + 1 == count)
-            break;
+            packed[lane] = sums[lane] += columns[x][lane];
+    for (size_t i = 1; i < count; i++) {
+        TXS_PREFETCH(out + i * step); /* the output arrives while the sums are made */
         for (size_t x = 0; x < stride; x++, columns++)
             TXS_EACH_LANE (lane)
-                sums[lane] += (uint16_t)(columns[window][lane] - columns[0][lane]);
+                packed[i * bins + lane] = sums[lane] +=
+                    (uint16_t)(columns[window][lane] - columns[0][lane]);
     }
 }
 
+static inline void scale_counts(const uint16_t *counts, size_t count, float scale,
+                                float *restrict out) {
+    /* Stores that straddle cache lines would set the pace of a long run. */
+    size_t k = 0;
+    for (; count > 64 && k < 16 && (uintptr_t)(out + k) % 64; k++)
+        out[k] = (float)counts[k] * scale;
+    for (; k < count; k++)
+        out[k] = (float)counts[k] * scale;
+}
+
 static void sum_windows(const txs_counts *columns, size_t window, size_t stride, size_t count,
-                        const float *scales, size_t bins, size_t step, float *out) {
+                        const float *scales, size_t bins, size_t step, float *restrict out) {
+    uint16_t packed[TXS_MOST_WINDOWS * TXS_LANES];
     if (stride == 1)
-        slide(columns, window, 1, count, scales, bins, step, out);
+        slide(columns, window, 1, count, bins, out, step, packed);
     else
-        slide(columns, window, stride, count, scales, bins, step, out);
+        slide(columns, window, stride, count, bins, out, step, packed);
+    /* Away from edges the scale stays the same, and packed windows convert in one long run. */
+    for (size_t i = 0, end; i < count; i = end) {
+        end = i + 1;
+        while (step == bins && end + 8 <= count &&
+               !memcmp(scales + end - 1, scales + end, 8 * sizeof *scales))
+            end += 8;
+        scale_counts(packed + i * bins, (end - i) * bins, scales[i], out + i * step);
+    }
 }
 
 static void chi_squared(const float *histograms, size_t length, size_t count, const float *feature,
@@ -102,9 +118,8 @@ static void vote(const uint16_t *const *rows, uint16_t label, const float *own, 
         uint16_t votes =
             (uint16_t)(spare[x] + spare[x + 1] + spare[x + 2] + spare[x + 3] + spare[x + 4]);
         float score = own[x] * scales[x] + weight * (float)votes, old = best[x];
-        uint16_t former = winners[x];
-        winners[x] = score > old ? label : former;
-        best[x] = score > old ? score : old;
+        winners[x] = choose(score > old, label, winners[x]);
+        best[x] = old > score ? old : score;
     }
 }
 
@@ -143,11 +158,10 @@ static uint16_t match(const txs_template *placements, const uint16_t *patch, siz
 static void rank(const float *restrict scores, size_t count, uint16_t label, float *restrict best,
                  float *restrict second, uint16_t *restrict winners) {
     for (size_t x = 0; x < count; x++) {
-        float score = scores[x], old = best[x], loser = score > old ? old : score;
-        uint16_t former = winners[x];
-        winners[x] = score > old ? label : former;
-        best[x] = score > old ? score : old;
-        second[x] = loser > second[x] ? loser : second[x];
+        float score = scores[x], old = best[x], next = second[x], loser = score < old ? score : old;
+        winners[x] = choose(score > old, label, winners[x]);
+        best[x] = old > score ? old : score;
+        second[x] = next > loser ? next : loser;
     }
 }
 

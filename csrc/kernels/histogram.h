@@ -5,6 +5,7 @@
 #include "kernels/dispatch.h"
 
 enum {
+    TXS_MOST_WINDOWS = 512,
     TXS_NEIGHBOURHOOD = 5,  /* the side of N(x, y) in equation 3, in nodes */
     TXS_PATCH_LEVELS = 64,  /* so that TXS_LANES squared differences fit 16 bits */
     TXS_TEMPLATE_SIZE = 512 /* placements */
@@ -22,13 +23,12 @@ typedef struct txs_histogram_kernels {
     /* codes[x] = how many of the edges values[x] exceeds. */
     void (*bin)(const float *values, size_t count, const float *edges, size_t n_edges,
                 uint8_t *codes);
-    /* Adds one row of codes to the columns' histograms and takes another away. Lane i counts code
-     * c if unit[i - c] is 1. */
+    /* Adds units[code] to the columns' histograms for one row of codes, and takes another's away.
+     */
     void (*move_columns)(txs_counts *columns, size_t count, const uint8_t *entering,
-                         const uint8_t *leaving, const uint16_t *unit);
-    /* Window i sums `window` columns from i * stride. Its first `bins` lanes, times scales[i], go
-     * to out + i * step. Zeros may be written over the lanes after those, but not past the last
-     * window's. */
+                         const uint8_t *leaving, const txs_counts *units);
+    /* Window i, of at most TXS_MOST_WINDOWS, sums `window` columns from i * stride. Its first
+     * `bins` lanes, times scales[i], go to out + i * step. */
     void (*sum_windows)(const txs_counts *columns, size_t window, size_t stride, size_t count,
                         const float *scales, size_t bins, size_t step, float *out);
     /* out[i] = scale * Σ (a - b)² / (a + b) between `feature` and each of `count` histograms that

@@ -15,6 +15,7 @@ typedef struct shape {
     double area, sum_y, sum_x, sum_squares;
     ptrdiff_t euler; /* 1 minus the number of holes */
     bool solid, thick;
+    uint16_t neighbour; /* a thick class beside it */
 } shape;
 
 /* Whether the square of nodes that ends at (y, x), cut to the grid's size, is all one region. */
@@ -68,10 +69,65 @@ static bool passes(const shape *region, double compactness) {
     return region->euler < 1 || region->area >= compactness * sqrt(deviation);
 }
 
+/* Whether mean k lies nearly on the line between two others. */
+static bool is_mixture(const txs_points *means, const bool *thick, size_t k) {
+    for (size_t a = 0; a < means->count; a++)
+        for (size_t b = 0; thick[a] && b < a; b++) {
+            if (!thick[b])
+                continue;
+            float detour = sqrtf(txs_point_distance(means, k, means, a)) +
+                           sqrtf(txs_point_distance(means, k, means, b));
+            if (detour < 1.15f * sqrtf(txs_point_distance(means, a, means, b)))
+                return true;
+        }
+    return false;
+}
+
+/* Where a boundary bends, straddling nodes can fill a block. Their class is nowhere thick, and
+ * lies between two thick ones, both in the image and in class space. */
+static void find_mixtures(txs_call *call, const txs_top *top, const uint16_t *labels,
+                          size_t n_classes, const uint32_t *regions, shape *shapes) {
+    bool thick[TEXSEG_QUADTREE_MAX_CLASSES] = {false},
+         judged[TEXSEG_QUADTREE_MAX_CLASSES] = {false}, mixed[TEXSEG_QUADTREE_MAX_CLASSES];
+    size_t count = top->points.count, width = top->width;
+    for (size_t i = 0; i < count; i++)
+        if (labels[i] && shapes[regions[i]].thick)
+            thick[labels[i] - 1] = true;
+    txs_points means = {0};
+    for (size_t i = 0; i < count; i++) {
+        shape *region = &shapes[regions[i]];
+        if (!labels[i] || thick[labels[i] - 1] || !region->solid)
+            continue;
+        txs_span rows = txs_span_around(i / width, 2, top->height),
+                 columns = txs_span_around(i % width, 2, width);
+        bool between = false;
+        for (size_t y = rows.begin; y < rows.end; y++)
+            for (size_t x = columns.begin; x < columns.end; x++) {
+                uint16_t other = labels[y * width + x];
+                if (other && thick[other - 1]) {
+                    between |= region->neighbour && region->neighbour != other;
+                    region->neighbour = other;
+                }
+            }
+        if (!between)
+            continue;
+        if (!means.at) {
+            means = txs_new_points(call, n_classes, top->points.dimensions);
+            if (!txs_group_centroids(call, &top->points, labels, 1, n_classes, &means))
+                return;
+        }
+        size_t k = labels[i] - 1u;
+        if (!judged[k])
+            mixed[k] = is_mixture(&means, thick, k);
+        judged[k] = true;
+        region->solid = !mixed[k];
+    }
+}
+
 /* Sets the labels of failed regions to 0. If most nodes would fail, shape is not held against them.
  */
-static bool clear_failures(txs_call *call, const txs_top *top, double compactness,
-                           uint16_t *labels) {
+static bool clear_failures(txs_call *call, const txs_top *top, double compactness, uint16_t *labels,
+                           size_t n_classes) {
     size_t mark = txs_mark(call), count = top->points.count, n_regions = 0;
     uint32_t *regions = TXS_NEW(call, uint32_t, count);
     if (!regions ||
@@ -82,6 +138,7 @@ static bool clear_failures(txs_call *call, const txs_top *top, double compactnes
     if (!txs_ok(call))
         return false;
     measure_shapes(top, regions, shapes);
+    find_mixtures(call, top, labels, n_classes, regions, shapes);
     size_t labelled = 0, passed = 0;
     for (int lenient = 0; lenient < 2 && 2 * passed <= labelled; lenient++) {
         for (size_t region = 1; region <= n_regions; region++)
@@ -172,7 +229,7 @@ bool txs_keep_compact(txs_call *call, const txs_top *top, double compactness, ui
     size_t mark = txs_mark(call), count = top->points.count;
     bool sound = true;
     if (*n_classes > 1 && txs_remove_isolated(call, labels, top->height, top->width) && compactness)
-        sound = clear_failures(call, top, compactness, labels);
+        sound = clear_failures(call, top, compactness, labels, *n_classes);
     if (!txs_number_by_area(call, labels, count, *n_classes + 1, NULL, n_classes))
         return false;
 
