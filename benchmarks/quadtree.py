@@ -4,6 +4,7 @@ python benchmarks/quadtree.py accuracy --data FOLDER
 python benchmarks/quadtree.py speed --data FOLDER
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -79,6 +80,9 @@ def speed(data: Path) -> None:
         report("    4096 px, ms", alone)
         report("    time per pixel, 4096 px over 512 px", alone / 64 / small, at_most=1.3)
         report("    two threads over one", alone / paired, at_least=1.6)
+        with ThreadPoolExecutor(2) as pool:
+            both = best_ms(lambda run=one: list(pool.map(run, [large, large])), 0)
+        report("    the machine's limit: two separate calls at once over one", 2 * alone / both)
 
 
 if __name__ == "__main__":

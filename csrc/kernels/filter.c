@@ -2,26 +2,34 @@
 
 #include <math.h>
 
-/* The sums of `width` columns stay in registers while the taps go by. */
+/* Tap k's input at x: for symmetric taps, both of the rows that share it. */
+TXS_INLINE float folded(const float *const *rows, size_t n_taps, txs_symmetry symmetry, size_t k,
+                        size_t x) {
+    return symmetry == TXS_EVEN  ? rows[k][x] + rows[n_taps - 1 - k][x]
+           : symmetry == TXS_ODD ? rows[k][x] - rows[n_taps - 1 - k][x]
+                                 : rows[k][x];
+}
+
+/* The sums of `width` columns stay in registers while the taps go by. A loop that only clears or
+ * copies them would become a memset or memcpy through the stack, so the first tap starts them, and
+ * 0 is added as they leave. */
 TXS_INLINE void weigh_block(const float *const *rows, const float *taps, size_t n_taps,
                             txs_symmetry symmetry, size_t x, size_t width, float *restrict out) {
+    size_t steps = symmetry == TXS_ASYMMETRIC ? n_taps : n_taps / 2, k = 0;
     float sums[32];
-    size_t steps = symmetry == TXS_ASYMMETRIC ? n_taps : n_taps / 2;
-    if (symmetry == TXS_EVEN && n_taps % 2)
-        for (size_t i = 0; i < width; i++)
+    if (symmetry == TXS_EVEN && n_taps % 2) {
+        TXS_EACH_OF (i, width)
             sums[i] = taps[steps] * rows[steps][x + i];
-    else
-        for (size_t i = 0; i < width; i++)
-            sums[i] = 0.0f;
-    for (size_t k = 0; k < steps; k++) {
-        const float *first = rows[k] + x, *last = rows[n_taps - 1 - k] + x, tap = taps[k];
-        for (size_t i = 0; i < width; i++)
-            sums[i] += tap * (symmetry == TXS_EVEN  ? first[i] + last[i]
-                              : symmetry == TXS_ODD ? first[i] - last[i]
-                                                    : first[i]);
+    } else {
+        TXS_EACH_OF (i, width)
+            sums[i] = taps[0] * folded(rows, n_taps, symmetry, 0, x + i);
+        k++;
     }
-    for (size_t i = 0; i < width; i++)
-        out[x + i] = sums[i];
+    for (; k < steps; k++)
+        TXS_EACH_OF (i, width)
+            sums[i] += taps[k] * folded(rows, n_taps, symmetry, k, x + i);
+    TXS_EACH_OF (i, width)
+        out[x + i] = sums[i] + 0.0f;
 }
 
 /* The last block of a row overlaps the one before it. */

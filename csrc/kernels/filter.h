@@ -9,7 +9,7 @@ typedef enum txs_symmetry { TXS_ASYMMETRIC, TXS_EVEN, TXS_ODD } txs_symmetry;
 
 typedef struct txs_filter_kernels {
     /* out[x] = Σ taps[k] rows[k][x], indexed by the symmetry of the taps. Even and odd taps take
-     * half the products. `out` must not overlap a row. */
+     * half the products. There is at least one tap. `out` must not overlap a row. */
     void (*weigh[3])(const float *const *rows, const float *taps, size_t n_taps, size_t count,
                      float *out);
     /* Deals out 2 * pairs values: even[x] = in[2x], odd[x] = in[2x + 1]. */

@@ -246,8 +246,10 @@ bool txs_keep_compact(txs_call *call, const txs_top *top, double compactness, ui
         clustered += fill.means.weights[k];
     /* A wide area of failed regions is a class that the window was too narrow to gather. */
     sound &= (double)spread(&fill, 1e-30f) <= 0.05 * clustered;
-    label_islands(&fill);
-    spread(&fill, 0.0f);
+    if (top->masked) {
+        label_islands(&fill);
+        spread(&fill, 0.0f);
+    }
     txs_release(call, mark);
     return sound;
 }

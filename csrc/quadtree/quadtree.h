@@ -35,6 +35,7 @@ void txs_read_nodes(const txs_tree *tree, size_t feature, size_t level, ptrdiff_
 
 typedef struct txs_top {
     size_t height, width;
+    bool masked;
     float *coverage;   /* the share of a whole node's pixels that count */
     txs_points points; /* in noise deviations; nodes with too few pixels weigh nothing */
     float spacing;     /* the typical distance between nodes of one class, before averaging */

@@ -33,6 +33,8 @@ static void add_group(const txs_filter_kernels *kernels, terms *all) {
             taps[used] = all->coefficients[k][i];
             used += taps[used] != 0.0f;
         }
+        if (!used)
+            used = 1; /* any plane, with a weight of 0 */
         kernels->weigh[TXS_ASYMMETRIC](rows, taps, used, all->area, all->sums[all->groups % 2][k]);
     }
     all->groups++;

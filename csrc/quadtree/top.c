@@ -40,7 +40,9 @@ static void cover_row(void *argument, size_t row, size_t worker) {
 }
 
 bool txs_measure_top(txs_call *call, const txs_tree *tree, txs_top *top) {
-    *top = (txs_top){.height = tree->heights[tree->top], .width = tree->widths[tree->top]};
+    *top = (txs_top){.height = tree->heights[tree->top],
+                     .width = tree->widths[tree->top],
+                     .masked = tree->source->valid != NULL};
     top->coverage = TXS_NEW(call, float, top->height * top->width);
     top_job job = {.tree = tree, .top = top};
     return txs_parallel(call, "top level", top->height, cover_row, &job);
