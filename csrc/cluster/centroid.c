@@ -65,8 +65,8 @@ static size_t group_meetings(const shift_job *job, uint16_t *groups) {
             continue;
         distances_from(job, &job->moved, i, i - i % TXS_LANES, distances);
         for (size_t j = i; j < count; j++)
-            groups[j] =
-                (distances[j] <= limit) & (groups[j] == UNCLAIMED) ? (uint16_t)n_groups : groups[j];
+            groups[j] = ((distances[j] <= limit) & (groups[j] == UNCLAIMED)) ? (uint16_t)n_groups
+                                                                             : groups[j];
         n_groups++;
     }
     return n_groups;

@@ -36,7 +36,7 @@ static uint32_t next_contest(const father *node, uint32_t done) {
         for (size_t son = 0; son < 4; son++) {
             uint32_t contest = (uint32_t)node->around[k] << 16 | node->winners[son];
             bool due = (node->winners[son] < node->around[k]) & (contest > done);
-            next = due & (contest < next) ? contest : next;
+            next = (due & (contest < next)) ? contest : next;
         }
     return next;
 }
