@@ -53,7 +53,7 @@ static void count_borders(const txs_partition *partition, size_t *borders) {
 /* The log of what a difference over an area gains against its border, both measured in windows. The
  * exponents are a logistic regression's on Brodatz mosaics. */
 static double worth(double distance, double area, double border) {
-    return 0.35 * txs_log(distance) + txs_log(area) - 0.77 * txs_log(border + 1.4);
+    return 0.35 * txs_log(distance) + txs_log(area) - 0.77 * txs_log(border + 1.4) - 0.05;
 }
 
 /* How well two regions deserve to stay apart; below 0 they merge. */
@@ -65,12 +65,13 @@ static double distinctness(const txs_grid *grid, const txs_region *a, const txs_
     double area =
         2.0 / (1.0 / ((double)a->area + 1.0) + 1.0 / ((double)b->area + 1.0)) * node * node;
     /* Over a large area even drift is worth a border, so area counts in full only with contrast. */
-    double counted = fmin(1.0, 12.0 / area);
+    double counted = fmin(1.0, 16.0 / area);
     double value = fmax(worth(distance, counted * area, counted * border),
                         fmin(worth(distance, area, border), contrast - 0.2));
-    /* Whatever the shapes, a difference far beyond the scatter is real, and one within it is not.
+    /* Whatever the shapes, a difference far beyond the scatter is real, and one well within it is
+     * not.
      */
-    return fmin(fmax(value, contrast - 2.5), contrast + 0.7);
+    return fmin(fmax(value, contrast - 2.5), contrast + 1.2);
 }
 
 /* Merges the least distinct pair if it should go. Returns whether it did. */

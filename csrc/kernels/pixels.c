@@ -110,7 +110,8 @@ static double sum(const double *values, size_t count) {
     if (count >= TXS_LANES) {
         double lanes[TXS_LANES] = {0.0};
         for (; i + TXS_LANES <= count; i += TXS_LANES)
-            TXS_EACH_LANE(lane) lanes[lane] += values[i + lane];
+            TXS_EACH_LANE (lane)
+                lanes[lane] += values[i + lane];
         for (size_t lane = 0; lane < 4; lane++)
             lanes[lane] = (lanes[lane] + lanes[lane + 4]) + (lanes[lane + 8] + lanes[lane + 12]);
         total = (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
