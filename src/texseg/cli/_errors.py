@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-USER_ERRORS = (ValueError, TypeError, OSError, MemoryError)
+USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError)
 
 # The library names its arguments, and here the user needs the flags.
 _FLAGS = {
-    r"\b(axes|series)=": r"--\1 ",
+    r"\b(axes|series|memory)=": r"--\1 ",
     r"\bvalue_range\b=?": "--value-range",
     r"\boverwrite=True": "--overwrite",
     r"\bn_classes\b=?": "--classes",
@@ -48,4 +48,5 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, MemoryError) as error:
-        raise ValueError(f"{path}: {describe(error)}") from error
+        cause = describe(error).removeprefix(f"{path.absolute()}: ")
+        raise ValueError(f"{path}: {cause}") from error

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,11 @@ import numpy as np
 
 import texseg
 from texseg import io
-from texseg.cli import _paths, _report, _slices
+from texseg._budget import parse_memory
+from texseg.cli import _memory, _paths, _report, _slices
 from texseg.cli._errors import blaming
 from texseg.cli._settings import SettingsCommand, build_segmenter
+from texseg.io._open import read_header
 
 _LIST_OPTIONS = ("--seeds", "--mask")
 
@@ -85,18 +87,29 @@ def fit(
     segmenter = build_segmenter("default", flags)
     _paths.check_outputs([(output, "the model")], [*images, *seeds, *masks], overwrite)
 
-    sources = _read_alike(images, axes, series)
+    memory = parse_memory(None)
+    large = {path for path in images if _memory.is_large(read_header(path, axes, series))}
+
+    def read(path: Path, keep_rgb: bool) -> io.ImageFile:
+        if path in large:
+            return _memory.open_large(path, axes, series, keep_rgb, memory)
+        return io.read_image(path, axes=axes, series=series, keep_rgb=keep_rgb)
+
+    sources = _read_alike(images, read)
     training, records = [], []
     marks = io.LabelFile(np.zeros(0, np.uint16))
     for index, source in enumerate(sources):
         record = {"input": str(source.path), "read_as": source.describe()}
         if seeds:
-            marks = io.read_seeds(seeds[index], colours=marks.colours)
+            marks = _memory.read_seeds(seeds[index], memory, marks.colours)
             record["seeds"] = str(seeds[index])
-        valid = io.read_mask(masks[index]) if masks else None
+        valid = _memory.read_mask(masks[index], memory) if masks else None
         with blaming(source.path):
             ids = marks.ids if seeds else index + 1 if samples else None
-            training += _slices.worth_fitting(_slices.split(source, valid, ids))
+            if source.path in large:
+                training += _slices.sample(source, valid, ids, segmenter.scale, 1 / len(large))
+            else:
+                training += _slices.worth_fitting(_slices.split(source, valid, ids))
         records.append(record)
     if not training:
         raise ValueError("the seeds mark no pixel" if seeds else "every pixel is masked")
@@ -116,11 +129,13 @@ def fit(
     _report.say(f"wrote {output}, with classes {', '.join(map(str, classes))}")
 
 
-def _read_alike(images: Sequence[Path], axes: str | None, series: int | None) -> list[io.ImageFile]:
+def _read_alike(
+    images: Sequence[Path], read: Callable[[Path, bool], io.ImageFile]
+) -> list[io.ImageFile]:
     """Read images that must share a model, among which an RGB one may happen to be grey."""
-    sources = [io.read_image(path, axes=axes, series=series) for path in images]
+    sources = [read(path, False) for path in images]
     if len({source.bands for source in sources}) > 1:
-        sources = [io.read_image(path, axes=axes, series=series, keep_rgb=True) for path in images]
+        sources = [read(path, True) for path in images]
     first = sources[0]
     for source in sources:
         if (source.bands, source.pixels.dtype) != (first.bands, first.pixels.dtype):

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import click
 
+from texseg.io._open import is_zarr
+
 FILE = click.Path(dir_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(path_type=Path)
+IMAGE = FILE_OR_FOLDER  # A Zarr image is a folder.
 
 axes_option = click.option(
     "--axes", metavar="LETTERS", help="The axes of files that do not name them, such as ZYX or CYX."
@@ -18,7 +21,7 @@ series_option = click.option(
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 
-_IMAGE_SUFFIX = re.compile(r"\.(tiff?|btf|svs|png|jpe?g|bmp|webp|p[bgpn]m|npy)", re.IGNORECASE)
+_IMAGE_SUFFIX = re.compile(r"\.(tiff?|btf|svs|png|jpe?g|bmp|webp|p[bgpn]m|npy|zarr)", re.IGNORECASE)
 _OUTPUT_ENDING = re.compile(r"_(labels|overlay|confidence)$")
 
 
@@ -26,7 +29,7 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
     """Replace each folder by its images, leaving out the outputs of an earlier run."""
     images = []
     for path in paths:
-        if not path.is_dir():
+        if not path.is_dir() or is_zarr(path):
             images.append(path)
             continue
         files = [p for p in sorted(path.iterdir()) if _is_image(p)]
@@ -43,7 +46,8 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
 def name_output(image: Path, option: str | None, ending: str, *, many: bool) -> Path:
     """Name an image's output, from an option that holds a file, a folder or nothing."""
     target = image.parent if option is None else Path(option)
-    if option is None or target.is_dir() or option.endswith(("/", os.sep)) or not target.suffix:
+    is_folder = target.is_dir() or not target.suffix or str(option).endswith(("/", os.sep))
+    if option is None or (is_folder and target.suffix.lower() != ".zarr"):
         return target / (image.stem + ending)
     if many:
         raise click.UsageError(f"{option} names one file, but several images need a folder")
@@ -78,7 +82,11 @@ def with_folder(path: Path) -> Path:
 
 def _is_image(path: Path) -> bool:
     is_hidden = path.name.startswith(".")
-    return bool(_IMAGE_SUFFIX.fullmatch(path.suffix)) and not is_hidden and path.is_file()
+    return (
+        bool(_IMAGE_SUFFIX.fullmatch(path.suffix))
+        and not is_hidden
+        and (path.is_file() or is_zarr(path))
+    )
 
 
 def _identity(path: Path) -> tuple[int, int]:

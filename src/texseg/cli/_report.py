@@ -2,13 +2,12 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from texseg import Result
 from texseg._atomic import atomic_path
 from texseg.cli._errors import printable
 from texseg.io import ImageFile, LabelFile
@@ -17,16 +16,16 @@ _MAX_LISTED_CLASSES = 16
 
 
 def class_rows(
-    source: ImageFile, position: tuple[int, ...], result: Result
+    source: ImageFile, position: tuple[int, ...], summaries: Iterable[tuple[Any, ...]]
 ) -> Iterator[dict[str, Any]]:
-    """Describe each class of one slice."""
+    """Describe each class of one slice, from the fields of its `ClassSummary`."""
     size = source.pixel_size
-    for summary in result.summary():
+    for class_id, area, share, regions, mean in summaries:
         row: dict[str, Any] = dict(zip(source.axes.lower(), position, strict=False))
-        row |= {"class": summary.id, "pixels": summary.area, "share": summary.share}
+        row |= {"class": class_id, "pixels": area, "share": share}
         if size:
-            row |= {"area": summary.area * size.height * size.width, "area_unit": f"{size.unit}²"}
-        yield row | {"regions": summary.regions, "mean": summary.mean}
+            row |= {"area": area * size.height * size.width, "area_unit": f"{size.unit}²"}
+        yield row | {"regions": regions, "mean": mean}
 
 
 def say(line: str) -> None:

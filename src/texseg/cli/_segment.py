@@ -11,8 +11,7 @@ from typing import Any
 import click
 
 import texseg
-from texseg import io
-from texseg.cli import _errors, _paths, _report
+from texseg.cli import _errors, _memory, _paths, _report
 from texseg.cli._job import VIEWS, Job
 from texseg.cli._settings import METHODS, SettingsCommand, build_segmenter, prediction_settings
 from texseg.io._write import check_suffix
@@ -27,8 +26,8 @@ from texseg.io._write import check_suffix
     default="default",
     help="Its settings are listed below.",
 )
-@click.option("--seeds", type=_paths.FILE, help="Class ids or coloured strokes over the image.")
-@click.option("--mask", type=_paths.FILE, help="Black or transparent where pixels do not count.")
+@click.option("--seeds", type=_paths.IMAGE, help="Class ids or coloured strokes over the image.")
+@click.option("--mask", type=_paths.IMAGE, help="Black or transparent where pixels do not count.")
 @click.option("--model", type=_paths.FILE, help="Label with a model from `texseg fit`.")
 @click.option(
     "--value-range",
@@ -44,9 +43,13 @@ from texseg.io._write import check_suffix
 @click.option(
     "--format",
     "suffix",
-    type=click.Choice(["tif", "png", "npy"]),
+    type=click.Choice(["tif", "png", "npy", "zarr"]),
     default="tif",
     help="Of labels and confidence that are not given a name. [default: tif]",
+)
+@_memory.memory_option
+@click.option(
+    "--scheduler", metavar="ADDRESS", help="Label the tiles of large images on this Dask cluster."
 )
 @_paths.axes_option
 @_paths.series_option
@@ -66,6 +69,8 @@ def segment(
     confidence: str | None,
     table: Path | None,
     suffix: str,
+    memory: int,
+    scheduler: str | None,
     axes: str | None,
     series: int | None,
     overwrite: bool,
@@ -80,6 +85,7 @@ def segment(
       texseg segment scene.tif --classes 5 -o cover.tif --table cover.csv
       texseg segment section.tif --seeds strokes.png --confidence confidence.tif
       texseg segment scans/ --model steel.model -o labels/
+      texseg segment slide.tif --memory 2GB --overlay overview.png
       texseg segment noisy.png --method quadtree --features intensity
     """
     images = _paths.find_images(paths)
@@ -93,6 +99,8 @@ def segment(
         raise click.UsageError("--model already fixes the classes; leave out --seeds and --method")
     if not model and (value_range or reject_unknown):
         raise click.UsageError("--value-range and --reject-unknown need --model")
+    if scheduler and method != "default":
+        raise click.UsageError(f"--scheduler does not work with --method {method}")
     predict_options: dict[str, Any] = {"threads": segmenter.threads}
     if model:
         predict_options = prediction_settings(segmenter, flags)
@@ -105,15 +113,18 @@ def segment(
     _paths.check_outputs(purposes, [*images, seeds, mask, model], overwrite)
 
     job = Job(
+        method=method,
         segmenter=segmenter,
         model=texseg.load_model(model) if model else None,
         predict_options=predict_options,
-        seeds=io.read_seeds(seeds) if seeds else None,
-        mask=io.read_mask(mask) if mask else None,
+        seeds=_memory.read_seeds(seeds, memory) if seeds else None,
+        mask=_memory.read_mask(mask, memory) if mask else None,
         axes=axes,
         series=series,
         view=view,
         overwrite=overwrite,
+        memory=memory,
+        scheduler=scheduler,
     )
     if seeds and job.seeds and not as_json:
         _report.say_colours(seeds, job.seeds)

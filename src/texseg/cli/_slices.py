@@ -10,6 +10,7 @@ from texseg import Result
 from texseg._context import new_context
 from texseg._inputs import check_image
 from texseg.io import ImageFile
+from texseg.io._windows import FileArray
 
 _MAX_UNMARKED_SLICES = 16
 
@@ -23,14 +24,14 @@ class Slice(NamedTuple):
     seeds: NDArray[np.uint16] | int | None
 
 
-def split(
-    source: ImageFile, mask: NDArray[np.bool_] | None, seeds: NDArray[np.uint16] | int | None
-) -> list[Slice]:
+def split(source: ImageFile, mask: Any, seeds: Any) -> list[Slice]:
     """Cut an image into slices. A 2-D mask holds for them all, and joins the file's own."""
     if mask is not None and mask.shape not in (source.shape, source.shape[-2:]):
         raise ValueError(f"the mask has shape {mask.shape}, but the image has {source.shape}")
-    if isinstance(seeds, np.ndarray) and seeds.shape != source.shape:
+    if getattr(seeds, "shape", source.shape) != source.shape:
         raise ValueError(f"the seeds have shape {seeds.shape}, but the image has {source.shape}")
+    mask = mask[:] if isinstance(mask, FileArray) else mask
+    seeds = seeds[:] if isinstance(seeds, FileArray) else seeds
     if source.mask is not None:
         mask = source.mask if mask is None else source.mask & mask
     pixels = source.pixels if source.channel_axis else source.pixels[..., None]
@@ -43,6 +44,18 @@ def split(
         )
         for position in np.ndindex(source.shape[:-2])
     ]
+
+
+def sample(
+    source: ImageFile, mask: Any, seeds: Any, scale: float | None, share: float
+) -> list[Slice]:
+    """Take a `share` of the usual sample of a large image's windows."""
+    from texseg.tiled import _sample, _source
+
+    one_id = seeds if isinstance(seeds, int) else None
+    large = _source.Source.of(source, mask, None if one_id else seeds)
+    examples = _sample.sample(large, scale, share)
+    return [Slice((), *example.image, one_id or example.seeds) for example in examples]
 
 
 def worth_fitting(slices: Sequence[Slice]) -> list[Slice]:

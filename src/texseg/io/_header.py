@@ -13,6 +13,8 @@ MAX_PIXELS = 10**12
 
 Colour: TypeAlias = Literal["bands", "RGB", "min-is-white", "palette", "CMYK", "YCbCr"]
 GeoTag: TypeAlias = tuple[int, int, int, Any]  # Code, TIFF type, count and value.
+Window: TypeAlias = tuple[slice, slice]  # Rows and columns, each with a start and a stop.
+Decoded: TypeAlias = tuple[NDArray[Any], NDArray[Any] | None]  # Samples, and the file's own mask.
 
 
 class UnusableFileError(ValueError):
@@ -69,6 +71,27 @@ class Header:
         """The axes that slices run along, in the order in which they are read."""
         return "".join(axis for axis in "TZ" if axis in self.axes)
 
+    @property
+    def plane(self) -> tuple[int, int]:
+        """The stored height and width."""
+        return self.shape[self.axes.index("Y")], self.shape[self.axes.index("X")]
+
+    @property
+    def pixels(self) -> int:
+        """The number of pixels in all slices."""
+        return math.prod(n for n, a in zip(self.shape, self.axes, strict=True) if a not in "CS")
+
+    @property
+    def pixel_bytes(self) -> int:
+        """The size of a pixel: as stored, or as displayed if that is larger."""
+        stored = math.prod(self.shape) // self.pixels * self.dtype.itemsize
+        return stored if self.palette is None else 3 * stored
+
+    def index(self, window: Window) -> tuple[slice, ...]:
+        """Return what picks a window out of the stored samples."""
+        spans = dict(zip("YX", window, strict=True))
+        return tuple(spans.get(a, slice(0, n)) for n, a in zip(self.shape, self.axes, strict=True))
+
     def check(self) -> None:
         """Refuse an image that cannot be segmented, whatever its pixels are."""
         if self.dtype.kind not in "biuf":
@@ -77,9 +100,10 @@ class Header:
             )
         if len(self.shape) < 2 or min(self.shape) < 1:
             raise UnusableFileError(f"has shape {self.shape}, which is not that of an image")
-        pixels = math.prod(n for n, a in zip(self.shape, self.axes, strict=True) if a not in "CS")
-        if pixels > MAX_PIXELS:
-            raise UnusableFileError(f"declares {pixels:,} pixels, over the limit of {MAX_PIXELS:,}")
+        if self.pixels > MAX_PIXELS:
+            raise UnusableFileError(
+                f"declares {self.pixels:,} pixels, over the limit of {MAX_PIXELS:,}"
+            )
 
     def named(self, axes: str | None) -> "Header":
         """Return the header with every axis named, by the file or else by `axes`."""
@@ -116,9 +140,17 @@ def _check_axes(axes: str) -> str:
     return letters
 
 
+class Pieces(NamedTuple):
+    """How part of a file is decoded."""
+
+    shape: tuple[int, ...]  # Of the least that can be decoded, along the header's axes.
+    decode: Callable[[tuple[slice, ...], int], Decoded]  # Takes an index and a thread count.
+
+
 class Stored(NamedTuple):
     """An open file: its header, and functions that decode all its samples and its own mask."""
 
     header: Header
     decode: Callable[[], NDArray[Any]]
     decode_mask: Callable[[], NDArray[Any]] | None = None
+    pieces: Pieces | None = None

@@ -1,13 +1,14 @@
-"""From stored samples to pixels and a mask. All but `upright` work on any window of an image."""
+"""From stored samples to pixels and a mask. Each step works on any window of an image."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg.io._header import Header
+from texseg.io._header import Header, Window
 
 _YCBCR_TO_RGB = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]], np.float32)
+_FLIPS = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}  # After any transposing.
 
 
 def arrange(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
@@ -53,13 +54,39 @@ def upright(header: Header, array: NDArray[Any]) -> NDArray[Any]:
     y = len(header.stack_axes)
     if is_transposed(header):
         array = array.swapaxes(y, y + 1)
-    flips = {2: (y + 1,), 3: (y, y + 1), 4: (y,), 6: (y + 1,), 7: (y, y + 1), 8: (y,)}
-    return np.flip(array, flips.get(header.orientation, ()))
+    return np.flip(array, tuple(y + axis for axis in _FLIPS.get(header.orientation, ())))
+
+
+def displayed_plane(header: Header) -> tuple[int, int]:
+    """Return the height and width of the upright image."""
+    return header.plane[::-1] if is_transposed(header) else header.plane
+
+
+def stored_window(header: Header, window: Window) -> Window:
+    """Find where a window of the upright image is stored."""
+    flips, plane = _FLIPS.get(header.orientation, ()), displayed_plane(header)
+    rows, columns = (
+        slice(plane[axis] - span.stop, plane[axis] - span.start) if axis in flips else span
+        for axis, span in enumerate(window)
+    )
+    return (columns, rows) if is_transposed(header) else (rows, columns)
 
 
 def is_transposed(header: Header) -> bool:
     """Tell whether stored rows are displayed as columns."""
     return header.orientation in (5, 6, 7, 8)
+
+
+def is_grey(pixels: NDArray[Any], mask: NDArray[np.bool_] | None) -> bool:
+    """Tell whether some pixels count, and all of those have three equal bands."""
+    if pixels.shape[-1] != 3 or (mask is not None and not mask.any()):
+        return False
+    # A few rows settle it for nearly every colour picture.
+    for rows in (slice(None, None, 64), slice(None)):
+        red, green, blue = np.moveaxis(pixels[..., rows, :, :], -1, 0)
+        if ((red != green) | (red != blue)).any(where=True if mask is None else mask[..., rows, :]):
+            return False
+    return True
 
 
 def _displayed(header: Header, samples: NDArray[Any]) -> NDArray[Any]:

@@ -1,16 +1,13 @@
 """Recognising a file by its content, and decoding it whole."""
 
 import math
-import os
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
-from numpy.typing import NDArray
-
-from texseg.io._header import Header, Stored, UnusableFileError
+from texseg._budget import machine_bytes
+from texseg.io._header import Decoded, Header, Stored, UnusableFileError
 
 _SIGNATURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]",
@@ -26,12 +23,7 @@ _SIGNATURES = {
 @contextmanager
 def open_stored(path: Path, series: int | None = None) -> Iterator[Stored]:
     """Open a file and check its header. Any fault inside the block is reported with the path."""
-    with path.open("rb") as file:
-        start = file.read(16)
-    name = next((n for n, magic in _SIGNATURES.items() if re.match(magic, start, re.DOTALL)), None)
-    if name is None:
-        cause = f"is not one of the formats {', '.join(_SIGNATURES)}" if start else "is empty"
-        raise ValueError(f"{path}: {cause}")
+    name = _format_name(path)
     try:
         with _opener(path, name, series) as stored:
             stored.header.check()
@@ -44,7 +36,18 @@ def open_stored(path: Path, series: int | None = None) -> Iterator[Stored]:
         raise ValueError(f"{path}: cannot be decoded as {name} ({error})") from error
 
 
-def decode(stored: Stored) -> tuple[NDArray[Any], NDArray[Any] | None]:
+def read_header(path: Path, axes: str | None = None, series: int | None = None) -> Header:
+    """Describe a file, with every axis named, and decode nothing."""
+    with open_stored(path, series) as stored:
+        return stored.header.named(axes)
+
+
+def is_zarr(path: Path) -> bool:
+    """Tell whether a path is the folder of a Zarr array or group."""
+    return any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
+def decode(stored: Stored) -> Decoded:
     """Return all the samples as the header describes them, and the file's own mask."""
     header = stored.header
     _check_memory(header)
@@ -53,11 +56,27 @@ def decode(stored: Stored) -> tuple[NDArray[Any], NDArray[Any] | None]:
     return samples, stored.decode_mask() if stored.decode_mask else None
 
 
+def _format_name(path: Path) -> str:
+    if is_zarr(path):
+        return "Zarr"
+    with path.open("rb") as file:
+        start = file.read(16)
+    for name, magic in _SIGNATURES.items():
+        if re.match(magic, start, re.DOTALL):
+            return name
+    cause = f"is not one of the formats {', '.join(_SIGNATURES)}" if start else "is empty"
+    raise ValueError(f"{path}: {cause}")
+
+
 def _opener(path: Path, name: str, series: int | None) -> AbstractContextManager[Stored]:
     if name == "TIFF":
         from texseg.io._tiff import open_tiff
 
         return open_tiff(path, series)
+    if name == "Zarr":
+        from texseg.io._zarr import open_zarr
+
+        return open_zarr(path)
     if name == "NumPy":
         from texseg.io._npy import open_npy
 
@@ -68,10 +87,10 @@ def _opener(path: Path, name: str, series: int | None) -> AbstractContextManager
 
 
 def _check_memory(header: Header) -> None:
-    if not hasattr(os, "sysconf"):
+    memory = machine_bytes()
+    if memory is None:
         return  # Windows does not overcommit, so the allocation fails at once by itself.
     needed = math.prod(header.shape) * header.dtype.itemsize
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if needed > memory:
         raise UnusableFileError(
             f"declares shape {header.shape}, which takes {needed / 1e9:,.0f} GB; "

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from texseg._inputs import MAX_ID
 from texseg.io import _strokes
-from texseg.io._header import GeoTag, Header, PixelSize, UnusableFileError
-from texseg.io._interpret import arrange, interpret, is_transposed, split_alpha, upright
+from texseg.io._header import Decoded, GeoTag, Header, PixelSize, UnusableFileError
+from texseg.io._interpret import arrange, interpret, is_grey, is_transposed, split_alpha, upright
 from texseg.io._open import decode, open_stored
 from texseg.pictures import RGB
 
@@ -25,7 +25,8 @@ class ImageFile:
     ----------
     path : pathlib.Path
     pixels : (H, W) or (H, W, bands) array
-        In the file's own dtype. A stack has its T and Z axes in front.
+        In the file's own dtype. A stack has its T and Z axes in front. From `open_image` it may
+        be a stand-in that decodes the windows sliced from it, and masks them itself.
     mask : bool array or None
         True where pixels count; None if all do.
     axes : str
@@ -97,7 +98,7 @@ def read_image(
     series: int | None = None,
     keep_rgb: bool = False,
 ) -> ImageFile:
-    """Read a TIFF, PNG, JPEG, BMP, WebP, PNM or .npy file as it is displayed.
+    """Read a TIFF, PNG, JPEG, BMP, WebP, PNM, .npy or Zarr image as it is displayed.
 
     Parameters
     ----------
@@ -124,20 +125,32 @@ def read_image(
         header = stored.header.named(axes)
         samples, stored_mask = decode(stored)
     pixels, mask = interpret(header, samples, stored_mask)
-    notes = _notes(header)
-    if not keep_rgb and header.colour != "bands" and _is_grey(pixels, mask):
-        pixels = pixels[..., :1]
-        notes.append("grey stored as colour")
-    pixels, size = upright(header, pixels), header.pixel_size
+    grey = not keep_rgb and header.colour != "bands" and is_grey(pixels, mask)
+    return image_file(path, header, *as_shown(header, pixels, mask, grey), grey)
+
+
+def as_shown(
+    header: Header, pixels: NDArray[Any], mask: NDArray[np.bool_] | None, grey: bool
+) -> Decoded:
+    """Turn pixels and mask upright, and drop a lone band's axis and a mask that hides nothing."""
+    return (
+        upright(header, pixels[..., 0] if grey or pixels.shape[-1] == 1 else pixels),
+        None if mask is None or mask.all() else upright(header, mask),
+    )
+
+
+def image_file(path: Path, header: Header, pixels: Any, mask: Any, grey: bool) -> ImageFile:
+    """Join the displayed pixels of a file with what its header says of them."""
+    size = header.pixel_size
     if size and is_transposed(header):
         size = replace(size, height=size.width, width=size.height)
     return ImageFile(
         path=path,
-        pixels=pixels if pixels.shape[-1] > 1 else pixels[..., 0],
-        mask=None if mask is None or mask.all() else upright(header, mask),
-        axes=header.stack_axes + ("YXC" if pixels.shape[-1] > 1 else "YX"),
+        pixels=pixels,
+        mask=mask,
+        axes=(header.stack_axes + "YXC")[: pixels.ndim],
         pixel_size=size,
-        notes=tuple(notes),
+        notes=tuple(_notes(header) + ["grey stored as colour"] * grey),
         geo_tags=header.geo_tags,
     )
 
@@ -149,9 +162,16 @@ def read_mask(path: str | os.PathLike[str]) -> NDArray[np.bool_]:
     """
     header, samples, stored_mask = _read_marks(Path(path))
     pixels, valid = interpret(header, samples, stored_mask)
-    if header.palette is not None and not _is_grey(pixels, valid):
-        pixels = _indices(header, samples)[..., None]
-    mask = np.asarray(pixels.any(axis=-1))
+    if header.palette is not None and not is_grey(pixels, valid):
+        pixels = palette_indices(header, samples)[..., None]
+    return as_mask(header, pixels, valid)
+
+
+def as_mask(
+    header: Header, values: NDArray[Any], valid: NDArray[np.bool_] | None
+) -> NDArray[np.bool_]:
+    """Mark, upright, the valid pixels that are not zero in every band."""
+    mask = np.asarray(values.any(axis=-1))
     return upright(header, mask if valid is None else mask & valid)
 
 
@@ -162,9 +182,9 @@ def read_labels(path: str | os.PathLike[str]) -> LabelFile:
     """
     header, samples, _ = _read_marks(Path(path))
     if header.palette is not None:
-        return LabelFile(upright(header, _indices(header, samples)))
+        return LabelFile(upright(header, palette_indices(header, samples)))
     pixels, _ = interpret(header, samples)
-    if pixels.shape[-1] == 1 or _is_grey(pixels, None):
+    if pixels.shape[-1] == 1 or is_grey(pixels, None):
         return LabelFile(upright(header, pixels[..., 0]))
     ids, colours = _strokes.number_colours(_as_rgb(path, pixels))
     return LabelFile(upright(header, ids), colours)
@@ -195,8 +215,8 @@ def read_seeds(
     transparent = alpha is not None and not alpha.all()
     values = None
     if header.palette is not None:
-        values = _indices(header, samples)
-    elif pixels.shape[-1] == 1 or _is_grey(pixels, valid):
+        values = palette_indices(header, samples)
+    elif pixels.shape[-1] == 1 or is_grey(pixels, valid):
         values = pixels[..., 0]
 
     if values is not None and _strokes.are_ids(values, pixels, valid if transparent else None):
@@ -216,18 +236,22 @@ def read_seeds(
 
 
 def _read_marks(path: Path) -> tuple[Header, NDArray[Any], NDArray[Any] | None]:
-    """Decode a mask or label file, whose extra axes can only be slices."""
     with open_stored(path) as stored:
-        header = stored.header
-        if header.format == "JPEG":
-            raise UnusableFileError("is a JPEG, which alters the values at edges; save it as PNG")
-        if "?" in header.axes or (header.format.endswith("TIFF") and "C" in header.axes):
-            lead = header.axes.index("Y")
-            header = header.named("TZ"[max(2 - lead, 0) :] + header.axes[lead:].replace("S", "C"))
-        return header, *decode(stored)
+        return marks_header(stored.header), *decode(stored)
 
 
-def _indices(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
+def marks_header(header: Header) -> Header:
+    """Name the axes of a mask or label file, whose extra axes can only be slices."""
+    if header.format == "JPEG":
+        raise UnusableFileError("is a JPEG, which alters the values at edges; save it as PNG")
+    if "?" in header.axes or (header.format.endswith("TIFF") and "C" in header.axes):
+        lead = header.axes.index("Y")
+        return header.named("TZ"[max(2 - lead, 0) :] + header.axes[lead:].replace("S", "C"))
+    return header
+
+
+def palette_indices(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
+    """Return each pixel's index into the palette."""
     return arrange(header, samples)[..., 0, 0].astype(np.uint16)
 
 
@@ -239,17 +263,6 @@ def _as_rgb(path: str | os.PathLike[str], pixels: NDArray[Any]) -> NDArray[np.ui
         )
     rgb = (pixels >> 8).astype(np.uint8) if pixels.dtype == np.uint16 else pixels
     return np.broadcast_to(rgb, (*rgb.shape[:-1], 3))
-
-
-def _is_grey(pixels: NDArray[Any], mask: NDArray[np.bool_] | None) -> bool:
-    if pixels.shape[-1] != 3 or (mask is not None and not mask.any()):
-        return False
-    # A few rows settle it for nearly every colour picture.
-    for rows in (slice(None, None, 64), slice(None)):
-        red, green, blue = np.moveaxis(pixels[..., rows, :, :], -1, 0)
-        if ((red != green) | (red != blue)).any(where=True if mask is None else mask[..., rows, :]):
-            return False
-    return True
 
 
 def _notes(header: Header) -> list[str]:

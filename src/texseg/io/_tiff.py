@@ -13,6 +13,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
 
 from texseg.io._header import Colour, Header, Stored, UnusableFileError
 from texseg.io._logs import captured_log
+from texseg.io._tiff_pieces import tiff_pieces
 from texseg.io._tiff_placement import geo_tags, pixel_size
 
 NODATA_TAG = 42113
@@ -32,7 +33,9 @@ def open_tiff(path: Path, series: int | None) -> Iterator[Stored]:
     with _damage_raises(), TiffFile(path) as tiff:
         image, notes = choose_series(tiff, series)
         mask = mask_series(tiff, image)
-        yield Stored(describe(tiff, image, notes), image.asarray, mask.asarray if mask else None)
+        header = describe(tiff, image, notes)
+        pieces = tiff_pieces(header, image, mask)
+        yield Stored(header, image.asarray, mask.asarray if mask else None, pieces)
 
 
 def choose_series(tiff: TiffFile, series: int | None) -> tuple[TiffPageSeries, tuple[str, ...]]:

@@ -13,7 +13,8 @@ from texseg._inputs import MAX_ID
 from texseg.io._read import ImageFile
 from texseg.pictures import RGB, class_colours
 
-OUTPUT_SUFFIXES = (".tif", ".tiff", ".png", ".npy")
+ARRAY_SUFFIXES = (".npy", ".zarr")
+OUTPUT_SUFFIXES = (".tif", ".tiff", ".png", *ARRAY_SUFFIXES)
 
 
 def write_labels(
@@ -29,8 +30,8 @@ def write_labels(
     Parameters
     ----------
     path : path
-        Its suffix picks the format: .tif, .png or .npy. TIFF carries georeferencing, pixel size,
-        stack axes and nodata 0.
+        Its suffix picks the format: .tif, .png, .npy or .zarr. TIFF carries georeferencing, pixel
+        size, stack axes and nodata 0.
     labels : integer array, or a result
         Ids from 0 to 65535.
     like : ImageFile, optional
@@ -43,10 +44,15 @@ def write_labels(
     ids = np.asarray(labels)
     if ids.dtype.kind not in "biu" or ids.size == 0 or ids.min() < 0 or ids.max() > MAX_ID:
         raise ValueError(f"labels must be integers from 0 to {MAX_ID}, got {ids.dtype} {ids.shape}")
-    if not _is_npy(path):
-        ids = ids.astype(np.uint8 if ids.max() <= 255 else np.uint16, copy=False)
-    palette = class_colours(255 if ids.dtype == np.uint8 else MAX_ID, colours)
+    palette = label_palette(ids.max(), colours)
+    if suffix(path) not in ARRAY_SUFFIXES:
+        ids = ids.astype(np.min_scalar_type(len(palette) - 1), copy=False)
     _write(path, ids, like, overwrite, palette=palette)
+
+
+def label_palette(highest_id: int, colours: Mapping[int, RGB] | None) -> NDArray[np.uint8]:
+    """Return a colour for every value of the narrowest type that holds the ids."""
+    return class_colours(255 if highest_id <= 255 else MAX_ID, colours)
 
 
 def write_confidence(
@@ -63,7 +69,7 @@ def write_confidence(
     if confidence is None:
         raise ValueError("confidence is None; segment with confidence=True to get the map")
     values = np.asarray(confidence, np.float32)
-    is_png = Path(path).suffix.lower() == ".png"
+    is_png = suffix(path) == ".png"
     _write(path, (values * 255).round().astype(np.uint8) if is_png else values, like, overwrite)
 
 
@@ -84,12 +90,24 @@ def write_image(
 
 def check_suffix(path: str | os.PathLike[str]) -> None:
     """Refuse a name whose format cannot be written."""
-    if Path(path).suffix.lower() not in OUTPUT_SUFFIXES:
-        raise ValueError(f"{path}: the name must end in .tif, .png or .npy")
+    if suffix(path) not in OUTPUT_SUFFIXES:
+        raise ValueError(f"{path}: the name must end in .tif, .png, .npy or .zarr")
 
 
-def _is_npy(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() == ".npy"
+def check_target(
+    path: str | os.PathLike[str], shape: tuple[int, ...], like: ImageFile | None
+) -> None:
+    """Refuse an output that cannot be written, does not match its source or would replace it."""
+    check_suffix(path)
+    if like and shape != like.shape:
+        raise ValueError(f"{path}: shape {shape} does not match {like.shape} of {like.path}")
+    if like and Path(path).exists() and like.path.exists() and like.path.samefile(path):
+        raise ValueError(f"{path} is the input image, which is never overwritten")
+
+
+def suffix(path: str | os.PathLike[str]) -> str:
+    """Return the ending that picks an output's format."""
+    return Path(path).suffix.lower()
 
 
 def _write(
@@ -101,15 +119,18 @@ def _write(
     palette: NDArray[np.uint8] | None = None,
     has_bands: bool = False,
 ) -> None:
-    check_suffix(path)
     shape = array.shape[:-1] if has_bands else array.shape
     if not 2 <= len(shape) <= 4:
         raise ValueError(f"{path}: an array of shape {array.shape} is not an image or a stack")
-    if like and shape != like.shape:
-        raise ValueError(f"{path}: shape {shape} does not match {like.shape} of {like.path}")
-    if like and Path(path).exists() and like.path.exists() and like.path.samefile(path):
-        raise ValueError(f"{path} is the input image, which is never overwritten")
-    is_png = Path(path).suffix.lower() == ".png"
+    check_target(path, shape, like)
+    if suffix(path) == ".zarr":
+        from texseg.io._zarr import new_zarr
+
+        axes = (like.axes[: len(shape)] if like else "TZYX"[-len(shape) :]) + "C" * has_bands
+        with new_zarr(Path(path), array.shape, array.dtype, axes, overwrite) as stored:
+            stored[...] = array
+        return
+    is_png = suffix(path) == ".png"
     bands = array.shape[-1] if has_bands else 1
     if is_png and (len(shape) > 2 or bands not in (1, 3) or array.dtype not in ("uint8", "uint16")):
         raise ValueError(
@@ -117,7 +138,7 @@ def _write(
             f"not {array.dtype} {array.shape}; use .tif"
         )
     with atomic_path(path, overwrite=overwrite) as scratch:
-        if _is_npy(path):
+        if suffix(path) == ".npy":
             with scratch.open("wb") as file:
                 np.save(file, array, allow_pickle=False)
         elif is_png:

@@ -1,0 +1,52 @@
+"""Which images count as large, and how much memory a run may take."""
+
+import os
+import re
+from numbers import Integral
+
+LARGE_PIXELS = 2**25
+LARGE_BYTES = 2**28
+PROGRAM_BYTES = 120 * 10**6  # Python, the libraries, and what does not grow with the image.
+
+_UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_UNKNOWN_MACHINE = 16 * 10**9
+
+
+def is_large(pixels: int, pixel_bytes: int) -> bool:
+    """Tell whether an image goes by tiles. No budget has a say, so none changes a label."""
+    return pixels > LARGE_PIXELS or pixels * pixel_bytes > LARGE_BYTES
+
+
+def working_bytes(pixel_bytes: int, scale: float | None, confidence: bool) -> int:
+    """Estimate what the default method takes for each pixel, the pixel itself included."""
+    features = 48 if scale and scale < 8 else 14  # The finest scale has four times the cells.
+    return features + 2 * pixel_bytes + 8 * confidence
+
+
+def machine_bytes() -> int | None:
+    """Return the machine's memory, where the system tells it."""
+    if not hasattr(os, "sysconf"):
+        return None
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def parse_memory(memory: int | str | None) -> int:
+    """Turn a size such as "500MB", "2G" or "1.5 GiB" into bytes. None is half the machine's."""
+    if memory is None:
+        return (machine_bytes() or _UNKNOWN_MACHINE) // 2
+    if isinstance(memory, Integral):
+        return int(memory)
+    size = re.fullmatch(r"(\d*\.?\d+) ?(?:([kmgt])(i)?)?b?", str(memory).strip().lower())
+    if size is None:
+        raise ValueError(f"memory={memory} is not a size, such as 500MB or 2GB")
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** _UNITS[size[2] or ""])
+
+
+def require(needed: int, memory: int, purpose: str, other_way: str = "") -> None:
+    """Refuse work whose arrays take `needed` bytes, if that breaks the budget."""
+    megabytes = -(-(needed + PROGRAM_BYTES) // 10**7) * 10
+    if needed + PROGRAM_BYTES > memory:
+        raise ValueError(
+            f"{purpose} takes about {megabytes:,} MB, over the budget of {memory / 1e6:,.0f} MB; "
+            f"set memory={megabytes}MB{other_way and ', or ' + other_way}"
+        )

@@ -1,0 +1,169 @@
+"""Choosing the windows that a model learns from. They depend on the image alone."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from texseg._inputs import Image
+from texseg._model import Model
+from texseg._texture import TextureSegmenter
+from texseg.io._header import Window
+from texseg.tiled._source import Source
+
+WINDOW = 256
+SAMPLE_PIXELS = 144 * WINDOW**2
+SAMPLE_BYTES = 2**26
+_SCAN_BYTES = 2**23
+_SPARE_BYTES = 2**25
+
+T = TypeVar("T")
+
+
+class Example(NamedTuple):
+    """A window of the image, with its seeds."""
+
+    image: Image
+    seeds: NDArray[np.uint16] | None
+
+
+def fit(
+    image: Any,
+    *,
+    segmenter: TextureSegmenter | None = None,
+    mask: Any = None,
+    seeds: Any = None,
+    channel_axis: int | None = None,
+    value_range: tuple[float, float] | None = None,
+) -> Model:
+    """Learn a model from a bounded sample of windows, spread over an image of any size.
+
+    Parameters
+    ----------
+    image : array, path or ImageFile
+        An array may be of NumPy (a memmap too), Zarr or Dask. A path is opened by `io.open_image`.
+    segmenter : TextureSegmenter, optional
+        Holds the settings, such as the number of classes.
+    mask : (H, W) array, optional
+        True where pixels count.
+    seeds : (H, W) array, optional
+        Class ids, 0 where unmarked. The windows are then taken where the seeds of each class are.
+    channel_axis, value_range : optional
+        As in `TextureSegmenter.fit`.
+
+    Returns
+    -------
+    Model
+    """
+    segmenter = TextureSegmenter() if segmenter is None else segmenter
+    if not isinstance(segmenter, TextureSegmenter):
+        raise TypeError(
+            f"segmenter is a {type(segmenter).__name__}, which needs the whole image in memory; "
+            "only a TextureSegmenter works by tiles"
+        )
+    return fit_source(segmenter, Source.of(image, mask, seeds, channel_axis), value_range)
+
+
+def fit_source(
+    segmenter: TextureSegmenter, source: Source, value_range: tuple[float, float] | None = None
+) -> Model:
+    """Fit a model to the sample of a source."""
+    examples = sample(source, segmenter.scale)
+    if not examples:
+        cause = "every pixel is masked" if source.seeds is None else "no seed is on a valid pixel"
+        raise ValueError(f"there is nothing to fit: {cause}")
+    return segmenter.fit(
+        [example.image.pixels for example in examples],
+        masks=[example.image.mask for example in examples],
+        seeds=[example.seeds for example in examples],
+        channel_axis=-1,
+        value_range=value_range,
+    )
+
+
+def sample_pixels(source: Source) -> int:
+    """Return the most pixels that a sample holds."""
+    return min(SAMPLE_PIXELS, SAMPLE_BYTES // source.pixel_bytes)
+
+
+def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Example]:
+    """Read the windows to learn from, or a `share` of them. There are none if no pixel counts."""
+    side = max(WINDOW, 16 * int(scale or 0))
+    count = max(int(share * sample_pixels(source)) // side**2, 4)
+    height, width = source.shape
+    if height * width <= count * side**2:
+        whole = np.s_[0:height, 0:width]
+        return _read(source, [whole]) if _marks(source, whole).any() else []
+    if source.seeds is None:
+        spread = list(_spread(source.shape, side, count))
+        valid = [window for window in spread if source.read_valid(window, _SPARE_BYTES).any()]
+        if 2 * len(valid) > len(spread):
+            return _read(source, valid)
+    # What counts is scarce, so it has to be searched for.
+    blocks = _blocks_by_class(source, side)
+    each = max(count // max(len(blocks), 1), 1)
+    chosen = sorted({block for found in blocks.values() for block in _evenly(found, each)})
+    return _read(source, [_window(source.shape, top, left, side) for top, left in chosen])
+
+
+def _read(source: Source, windows: Sequence[Window]) -> list[Example]:
+    examples = []
+    for window in windows:
+        pixels, mask = source.read(window, spare=_SPARE_BYTES)
+        # A copy, since a view would keep all that was read ahead.
+        examples.append(Example(Image(pixels.copy(), mask), source.read_seeds(window)))
+    return examples
+
+
+def _spread(shape: tuple[int, int], side: int, count: int) -> Iterator[Window]:
+    """Yield about `count` windows, one in each cell of an even grid."""
+    height, width = shape
+    rows = min(max(round(math.sqrt(count * height / width)), 1), count, -(-height // side))
+    columns = min(count // rows, -(-width // side))
+    # Each is shifted within its cell, so that the grid cannot fall in step with a regular layout.
+    shifts = np.random.default_rng(0)
+    for row in range(rows):
+        top = row * height // rows + shifts.integers(max(height // rows - side, 0) + 1)
+        for column in range(columns):
+            left = column * width // columns + shifts.integers(max(width // columns - side, 0) + 1)
+            yield _window(shape, int(top), int(left), side)
+
+
+def _window(shape: tuple[int, int], top: int, left: int, side: int) -> Window:
+    """Return a square, moved or else cut to lie within the image."""
+    bottom, right = min(top + side, shape[0]), min(left + side, shape[1])
+    return slice(max(bottom - side, 0), bottom), slice(max(right - side, 0), right)
+
+
+def _marks(source: Source, window: Window) -> NDArray[Any]:
+    """Return the seeds that count or, without seeds, True for all the pixels that do."""
+    seeds = source.read_seeds(window)
+    if seeds is None:
+        return source.read_valid(window, _SPARE_BYTES)
+    return seeds * source.read_valid(window, _SPARE_BYTES) if seeds.any() else seeds
+
+
+def _blocks_by_class(source: Source, side: int) -> dict[int, list[tuple[int, int]]]:
+    """Go through the whole image, and list the corners of the blocks that hold each mark."""
+    height, width = source.shape
+    span = max(_SCAN_BYTES // (side**2 * source.pixel_bytes), 1) * side
+    blocks = defaultdict(list)
+    for top, start in product(range(0, height, side), range(0, width, span)):
+        marks = _marks(
+            source, np.s_[top : min(top + side, height), start : min(start + span, width)]
+        )
+        for left in np.unique(np.flatnonzero(marks.any(axis=0)) // side * side).tolist():
+            present = np.flatnonzero(np.bincount(marks[:, left : left + side].ravel()))
+            for mark in present[present > 0].tolist():
+                blocks[mark].append((top, start + left))
+    return blocks
+
+
+def _evenly(items: Sequence[T], count: int) -> list[T]:
+    """Pick one item from each of `count` equal runs, at a place that keeps no rhythm."""
+    places = (np.arange(count) + np.random.default_rng(0).random(count)) * len(items) / count
+    return list(items) if len(items) <= count else [items[int(place)] for place in places]
