@@ -184,7 +184,8 @@ def test_bad_arguments_get_a_clear_error(small_sample):
         (lambda: tiled.predict(IMAGE, MODEL), "must be a Model"),
         (lambda: tiled.fit(IMAGE, segmenter=texseg.QuadtreeSegmenter()), "whole image in memory"),
         (lambda: tiled.fit(IMAGE, mask=LAYOUT == 0), "every pixel is masked"),
-        (lambda: tiled.fit(IMAGE, seeds=0 * LAYOUT), "no seed"),
+        (lambda: tiled.fit(IMAGE, seeds=0 * LAYOUT), "marks no pixel"),
+        (lambda: tiled.fit(IMAGE, seeds=dots(LAYOUT, [1, 2]), mask=LAYOUT != 2), "class 2"),
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             call()

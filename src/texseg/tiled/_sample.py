@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from texseg._context import new_context
+from texseg._core import valid_pixels
 from texseg._inputs import Image
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
@@ -74,7 +76,7 @@ def fit_source(
     """Fit a model to the sample of a source."""
     examples = sample(source, segmenter.scale)
     if not examples:
-        cause = "every pixel is masked" if source.seeds is None else "no seed is on a valid pixel"
+        cause = "every pixel is masked" if source.seeds is None else "seeds marks no pixel"
         raise ValueError(f"there is nothing to fit: {cause}")
     return segmenter.fit(
         [example.image.pixels for example in examples],
@@ -96,13 +98,12 @@ def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Exam
     count = max(int(share * sample_pixels(source)) // side**2, 4)
     height, width = source.shape
     if height * width <= count * side**2:
-        whole = np.s_[0:height, 0:width]
-        return _read(source, [whole]) if _marks(source, whole).any() else []
+        return _read(source, [np.s_[0:height, 0:width]])
     if source.seeds is None:
         spread = list(_spread(source.shape, side, count))
-        valid = [window for window in spread if source.read_valid(window, _SPARE_BYTES).any()]
-        if 2 * len(valid) > len(spread):
-            return _read(source, valid)
+        examples = _read(source, spread)
+        if 2 * len(examples) > len(spread):
+            return examples
     # What counts is scarce, so it has to be searched for.
     blocks = _blocks_by_class(source, side)
     each = max(count // max(len(blocks), 1), 1)
@@ -111,11 +112,13 @@ def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Exam
 
 
 def _read(source: Source, windows: Sequence[Window]) -> list[Example]:
+    """Read the windows, and leave out those that hold nothing to learn from."""
     examples = []
     for window in windows:
-        pixels, mask = source.read(window, spare=_SPARE_BYTES)
-        # A copy, since a view would keep all that was read ahead.
-        examples.append(Example(Image(pixels.copy(), mask), source.read_seeds(window)))
+        image, seeds = source.read(window, spare=_SPARE_BYTES), source.read_seeds(window)
+        if (_valid(image) if seeds is None else seeds).any():
+            # A copy, since a view would keep all that was read ahead.
+            examples.append(Example(Image(image.pixels.copy(), image.mask), seeds))
     return examples
 
 
@@ -139,28 +142,36 @@ def _window(shape: tuple[int, int], top: int, left: int, side: int) -> Window:
     return slice(max(bottom - side, 0), bottom), slice(max(right - side, 0), right)
 
 
-def _marks(source: Source, window: Window) -> NDArray[Any]:
-    """Return the seeds that count or, without seeds, True for all the pixels that do."""
-    seeds = source.read_seeds(window)
-    if seeds is None:
-        return source.read_valid(window, _SPARE_BYTES)
-    return seeds * source.read_valid(window, _SPARE_BYTES) if seeds.any() else seeds
-
-
 def _blocks_by_class(source: Source, side: int) -> dict[int, list[tuple[int, int]]]:
-    """Go through the whole image, and list the corners of the blocks that hold each mark."""
+    """Go through the whole image, and list the corners of the blocks where each class is marked.
+
+    Without seeds, the pixels that count are one class.
+    """
     height, width = source.shape
     span = max(_SCAN_BYTES // (side**2 * source.pixel_bytes), 1) * side
-    blocks = defaultdict(list)
+    blocks, anywhere = defaultdict(list), {}
     for top, start in product(range(0, height, side), range(0, width, span)):
-        marks = _marks(
-            source, np.s_[top : min(top + side, height), start : min(start + span, width)]
-        )
+        window = np.s_[top : min(top + side, height), start : min(start + span, width)]
+        seeds = source.read_seeds(window)
+        if seeds is not None and not seeds.any():
+            continue
+        valid = _valid(source.read(window, spare=_SPARE_BYTES))
+        marks = valid if seeds is None else seeds
         for left in np.unique(np.flatnonzero(marks.any(axis=0)) // side * side).tolist():
-            present = np.flatnonzero(np.bincount(marks[:, left : left + side].ravel()))
-            for mark in present[present > 0].tolist():
-                blocks[mark].append((top, start + left))
-    return blocks
+            block, corner = np.s_[:, left : left + side], (top, start + left)
+            anywhere.update({mark: [corner] for mark in _ids(marks[block])})
+            for mark in _ids(marks[block] * valid[block]):
+                blocks[mark].append(corner)
+    # A class whose seeds are all masked stays in, so that fitting names it instead of losing it.
+    return anywhere | blocks
+
+
+def _ids(marks: NDArray[Any]) -> list[int]:
+    return [mark for mark in np.flatnonzero(np.bincount(marks.ravel())).tolist() if mark]
+
+
+def _valid(image: Image) -> NDArray[np.bool_]:
+    return np.asarray(valid_pixels(new_context(1), image))
 
 
 def _evenly(items: Sequence[T], count: int) -> list[T]:

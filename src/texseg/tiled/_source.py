@@ -7,8 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg._context import new_context
-from texseg._core import valid_pixels
 from texseg._inputs import Image, check_image, check_seeds, real_array
 from texseg.io import ImageFile, open_image
 from texseg.io._header import Window
@@ -84,10 +82,6 @@ class Source:
         else:
             pixels, mask = _load(self.pixels[self._index(window)]), None
         return join(pixels, self.channel_axis, mask, *(_load(m[window]) for m in self.masks))
-
-    def read_valid(self, window: Window, spare: int = 0) -> NDArray[np.bool_]:
-        """Mark the pixels that count."""
-        return np.asarray(valid_pixels(new_context(1), self.read(window, spare=spare)))
 
     def read_seeds(self, window: Window) -> NDArray[np.uint16] | None:
         """Read the seeds, if there are any."""
