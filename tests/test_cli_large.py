@@ -91,7 +91,7 @@ def test_an_image_without_a_valid_pixel_has_nothing_to_fit(run):
         ("--method histogram --memory 150MB", "over the budget of 150 MB; set --memory", 1),
         ("--memory 50MB", "over the budget of 50 MB", 1),
         ("--memory much", "not a size", 2),
-        ("--method quadtree --scheduler 127.0.0.1:1", "does not work", 2),
+        ("--method quadtree --scheduler none://", "does not work", 2),
         ("--model model -o a.zarr", "pip install 'texseg[dask]'", 1),
     ],
 )

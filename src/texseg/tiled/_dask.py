@@ -1,6 +1,7 @@
 """Running tiles through Dask, which does all the scheduling, and redoes what a worker loses."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -77,5 +78,8 @@ def on_cluster(
         running.update(list(islice(futures, max(2 * sum(client.nthreads().values()), 8))))
         for future in running:
             running.update(list(islice(futures, 1)))
-            yield future.result()
+            try:
+                yield future.result()
+            except (distributed.KilledWorker, CancelledError) as error:
+                raise OSError(f"the cluster at {address} gave up a tile: {error}") from error
             future.release()
