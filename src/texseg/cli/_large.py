@@ -70,7 +70,7 @@ def run(job: "Job", file: io.ImageFile, outputs: Mapping[str, Path]) -> list[tup
     maps = {kind: path for kind, path in outputs.items() if kind != "overlay"}
     held += reduced.nbytes if reduced else 0
     held += sum(12 * math.prod(source.shape) for path in maps.values() if suffix(path) == ".png")
-    tiling, spare = labeller.plan(source, job.memory, held)
+    tiling, spare = labeller.plan(source, job.memory, on_dask=bool(job.scheduler), held=held)
     step = reduced.step if reduced else None
 
     areas, valid = np.zeros(model.classes[-1] + 1, np.uint64), 0

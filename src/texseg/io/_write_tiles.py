@@ -91,16 +91,27 @@ class _TiffTiles:
 
     def __init__(self, file: BinaryIO, grid: tuple[int, ...], dtype: "np.dtype[Any]") -> None:
         self._file, self._dtype = file, dtype
+        self._flat: dict[int, bytes] = {}  # Most tiles of labels hold one id throughout.
         self.offsets, self.sizes = np.zeros((2, *grid), np.uint64)
 
     def __setitem__(self, window: Window, values: NDArray[Any]) -> None:
         for row, column in np.ndindex(_tile_counts(values.shape)):
             part = values[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]
-            tile = np.zeros((TILE, TILE), self._dtype)
-            tile[: part.shape[0], : part.shape[1]] = part
             place = window[0].start // TILE + row, window[1].start // TILE + column
             self.offsets[place] = self._file.tell()
-            self.sizes[place] = self._file.write(zlib.compress(tile.data, 1))
+            self.sizes[place] = self._file.write(self._encode(part))
+
+    def _encode(self, part: NDArray[Any]) -> bytes:
+        if part.dtype.kind == "f" or part.min() != part.max():
+            return self._deflate(part)
+        if part.flat[0] not in self._flat:
+            self._flat[part.flat[0]] = self._deflate(np.full((TILE, TILE), part.flat[0]))
+        return self._flat[part.flat[0]]
+
+    def _deflate(self, part: NDArray[Any]) -> bytes:
+        tile = np.zeros((TILE, TILE), self._dtype)
+        tile[: part.shape[0], : part.shape[1]] = part
+        return zlib.compress(tile.data, 1)
 
 
 @contextmanager

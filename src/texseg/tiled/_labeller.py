@@ -15,7 +15,8 @@ from texseg.io._windows import FileArray
 from texseg.tiled._source import Source
 from texseg.tiled._tiles import Tile, Tiling
 
-_ENOUGH_BYTES = 640 * 10**6  # For a tile, however large the budget.
+# For a tile, however large the budget. Under Dask, many are in memory at once.
+_ENOUGH_BYTES, _ENOUGH_FOR_DASK = 760 * 10**6, 430 * 10**6
 
 
 class Patch(NamedTuple):
@@ -39,7 +40,7 @@ class Labeller:
         return self.options.get("threads") or _allowed_cores()
 
     def plan(
-        self, source: Source, memory: int, held: int = 0, side: int | None = None
+        self, source: Source, memory: int, *, on_dask: bool, held: int = 0, side: int | None = None
     ) -> tuple[Tiling, int]:
         """Fit tiles into a budget of which `held` bytes are taken. Also return the bytes left."""
         # One pixel is enough for the model to refuse the settings, or this kind of image.
@@ -52,7 +53,7 @@ class Labeller:
         each += 2 * len(source.masks) + 6 * (source.seeds is not None)
         free = memory - _budget.PROGRAM_BYTES - held
         min_size = self.options.get("min_size") or self.model.min_size or 1
-        most = min(free, _ENOUGH_BYTES) // each
+        most = min(free, _ENOUGH_FOR_DASK if on_dask else _ENOUGH_BYTES) // each
         tiling = Tiling.for_model(self.model, source.shape, min_size, side, most)
         _budget.require(held + each * tiling.window_pixels, memory, "labelling by tiles")
         return tiling, free - each * tiling.window_pixels

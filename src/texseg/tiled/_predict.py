@@ -67,7 +67,7 @@ def predict(
     lazy = is_dask(source.pixels)
     options = {"value_range": value_range, "reject_unknown": reject_unknown, "min_size": min_size}
     labeller = Labeller(model, options | {"threads": 1 if lazy and threads is None else threads})
-    tiling, spare = labeller.plan(source, parse_memory(memory), side=tile_size)
+    tiling, spare = labeller.plan(source, parse_memory(memory), on_dask=lazy, side=tile_size)
     if out is None and lazy:
         return _dask.lazy_labels(labeller, source, tiling)
     out = np.empty(source.shape, np.uint16) if out is None else out

@@ -11,7 +11,7 @@ from texseg._model import Model
 from texseg.io._header import Window
 from texseg.io._write_tiles import TILE
 
-BEST_SIDE = 4096  # Margins then add at most a quarter, and larger tiles gain little.
+BEST_SIDE = 5632  # Margins then add at most a fifth, and larger tiles gain little.
 MIN_SIZE_SIDE = 2048
 
 
