@@ -3,8 +3,12 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 C_FILES = $(shell find csrc tests examples benchmarks -name '*.[ch]')
+SETUP_TESTS = $(VENV)/bin/meson setup --reconfigure -Dtests=true -Dwerror=true
+SANITIZE = -Ddebug=true -Doptimization=1 -Db_lundef=false -Db_sanitize=
+# The editable install and the wheel share one build folder, so the core is compiled once.
+PIP_BUILD = -q --no-build-isolation -Cbuild-dir=build/python
 
-.PHONY: demo test test-c lint format clean
+.PHONY: demo test test-c test-embedding lint format clean
 
 demo: $(VENV)/.package
 	$(VENV)/bin/python examples/demo.py
@@ -14,9 +18,14 @@ test: $(VENV)/.tools
 
 # The C tests, with warnings as errors, under AddressSanitizer and UBSan.
 test-c: $(VENV)/.package
-	$(VENV)/bin/meson setup --reconfigure build/sanitize -Dtests=true -Dwerror=true -Ddebug=true \
-		-Doptimization=1 -Db_sanitize=address,undefined -Db_lundef=false
+	$(SETUP_TESTS) build/sanitize $(SANITIZE)address,undefined
 	$(VENV)/bin/meson test -C build/sanitize --print-errorlogs
+
+# The examples, built against the C library and against the wheel. Needs a C++ compiler too.
+test-embedding: $(VENV)/.tools
+	rm -rf build/wheel
+	$(VENV)/bin/pip wheel $(PIP_BUILD) --no-deps --wheel-dir build/wheel .
+	$(VENV)/bin/python -m pytest tests/embedding
 
 lint: $(VENV)/.tools
 	$(VENV)/bin/ruff check .
@@ -29,15 +38,17 @@ format: $(VENV)/.tools
 	$(VENV)/bin/clang-format -i $(C_FILES)
 
 clean:
-	rm -rf build out $(VENV)
+	rm -rf build dist out wheelhouse $(VENV)
 
 # The install is editable: importing texseg rebuilds whatever has changed.
 $(VENV)/.package: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install -q meson-python Cython ninja
-	$(VENV)/bin/pip install -q --no-build-isolation -e .
+	$(VENV)/bin/pip install -q 'pip>=23.1' meson-python Cython ninja
+	$(VENV)/bin/pip install $(PIP_BUILD) -e .
 	touch $@
 
 $(VENV)/.tools: $(VENV)/.package
-	$(VENV)/bin/pip install -q --no-build-isolation -e '.[dev]'
+	$(VENV)/bin/pip install $(PIP_BUILD) -e '.[dev]'
 	touch $@
+
+include tests/release.mk

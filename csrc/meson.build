@@ -37,6 +37,8 @@ if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
   core_args += '-DTXS_X86_LEVELS'
 endif
 
+# Below -O3 gcc leaves the kernels scalar. Only builds for debugging keep their own level.
+debugging = get_option('optimization') == '0' or get_option('b_sanitize') != 'none'
 kernels = []
 foreach level, flags : levels
   kernels += static_library(
@@ -45,7 +47,7 @@ foreach level, flags : levels
     c_args: core_args + flags + ['-DTXS_LEVEL=' + level],
     include_directories: includes,
     gnu_symbol_visibility: 'hidden',
-    override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
+    override_options: debugging ? [] : ['optimization=3'],
     pic: true,
   )
 endforeach

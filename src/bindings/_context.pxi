@@ -1,22 +1,5 @@
 # Contexts, statuses and Ctrl-C.
 
-cdef extern from "texseg.h" nogil:
-    ctypedef enum texseg_status:
-        TEXSEG_OK
-        TEXSEG_OUT_OF_MEMORY
-    ctypedef enum texseg_cpu_level:
-        pass
-    ctypedef struct texseg_context:
-        pass
-    ctypedef int (*texseg_progress)(void *, const char *, double) noexcept nogil
-    const char *texseg_version()
-    texseg_context *texseg_context_create(const void *)
-    void texseg_context_destroy(texseg_context *)
-    void texseg_context_set_threads(texseg_context *, size_t)
-    texseg_cpu_level texseg_context_cap_cpu(texseg_context *, texseg_cpu_level)
-    void texseg_context_set_progress(texseg_context *, texseg_progress, void *)
-    const char *texseg_context_message(const texseg_context *)
-
 cdef extern from * nogil:
     """
     #ifdef _WIN32

@@ -5,6 +5,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 
+from texseg.libtexseg cimport *
+
 import numpy as np
 
 include "_context.pxi"

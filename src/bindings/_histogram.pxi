@@ -1,47 +1,5 @@
 # The spectral histogram method and its building blocks.
 
-cdef extern from "texseg.h" nogil:
-    enum: TEXSEG_MAX_FILTERS, TEXSEG_MAX_REGIONS
-    ctypedef enum texseg_filter_kind:
-        pass
-    ctypedef struct texseg_filter:
-        texseg_filter_kind kind
-        size_t tone
-        double scale, angle
-        const double *kernel
-        size_t rows, columns
-    ctypedef struct texseg_codes:
-        const uint8_t *codes
-        size_t n_filters, height, width, bins
-    ctypedef struct texseg_histogram_settings:
-        const texseg_filter *filters
-        size_t n_filters, bins, window, seed_window, n_classes
-        double smoothness, growth, scale_weight, novelty_weight, seed_threshold
-        int assign_all, localize
-    ctypedef struct texseg_region:
-        uint16_t id
-        size_t seed_y, seed_x
-        double threshold
-    ctypedef struct texseg_histogram_report:
-        size_t size
-        texseg_region *regions
-        double *histograms
-        double *edges
-        size_t n_regions
-        double misfit, separation, boundary, area
-    size_t texseg_default_filters(size_t, texseg_filter *)
-    texseg_status texseg_bin_responses(
-        texseg_context *, const texseg_image *, const texseg_filter *, size_t, size_t, int,
-        double *, uint8_t *)
-    texseg_status texseg_sliding_histograms(
-        texseg_context *, const texseg_codes *, size_t, size_t, float *)
-    texseg_status texseg_region_histograms(
-        texseg_context *, const texseg_codes *, const uint16_t *, size_t, double *)
-    void texseg_histogram_defaults(texseg_histogram_settings *, size_t)
-    texseg_status texseg_histogram_segment(
-        texseg_context *, const texseg_image *, const uint16_t *,
-        const texseg_histogram_settings *, uint16_t *, texseg_histogram_report *)
-
 # In the order of texseg_filter_kind.
 FILTER_KINDS = ("intensity", "gradient", "laplacian", "gabor", "kernel")
 

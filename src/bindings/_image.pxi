@@ -1,22 +1,5 @@
 # Image views and label images.
 
-cdef extern from "texseg.h" nogil:
-    ctypedef enum texseg_dtype:
-        pass
-    ctypedef struct texseg_image:
-        const void *data
-        texseg_dtype dtype
-        int byte_swapped
-        size_t height, width, bands
-        ptrdiff_t row_stride, column_stride, band_stride
-        const uint8_t *mask
-        ptrdiff_t mask_row_stride, mask_column_stride
-    texseg_status texseg_valid_pixels(texseg_context *, const texseg_image *, uint8_t *)
-    texseg_status texseg_class_means(
-        texseg_context *, const texseg_image *, const uint16_t *, size_t, uint64_t *, double *)
-    texseg_status texseg_connected_regions(
-        texseg_context *, const uint16_t *, size_t, size_t, uint32_t *, size_t *)
-
 # In the order of texseg_dtype.
 cdef list DTYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
 

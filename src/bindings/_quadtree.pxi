@@ -1,39 +1,5 @@
 # The quadtree method and its building blocks.
 
-cdef extern from "texseg.h" nogil:
-    enum: TEXSEG_QUADTREE_MAX_CLASSES, TEXSEG_FEATURES_PER_OCTAVE
-    size_t TEXSEG_PROLATE_TAP_COUNT(size_t)
-    size_t TEXSEG_LEVEL_SIDE(size_t, size_t)
-    ctypedef enum texseg_features:
-        pass
-    ctypedef struct texseg_quadtree_settings:
-        texseg_features features
-        int top_level, stop_level
-        size_t octaves, n_classes
-        double window, compactness
-    ctypedef struct texseg_quadtree_report:
-        size_t size
-        double *class_features
-        uint16_t *level_labels
-        size_t top_level, n_features, n_classes
-        double window
-    texseg_status texseg_prolate_taps(texseg_context *, size_t, double *)
-    texseg_status texseg_prolate_features(texseg_context *, const texseg_image *, size_t, float *)
-    texseg_status texseg_cluster(
-        texseg_context *, const double *, const double *, size_t, size_t, double *, uint16_t *,
-        size_t *)
-    void texseg_quadtree_defaults(texseg_quadtree_settings *, size_t)
-    texseg_status texseg_quadtree_plan(
-        texseg_context *, const texseg_image *, const texseg_quadtree_settings *,
-        texseg_quadtree_report *)
-    texseg_status texseg_quadtree_segment(
-        texseg_context *, const texseg_image *, const texseg_quadtree_settings *, uint16_t *,
-        texseg_quadtree_report *)
-    texseg_status texseg_quadtree_refine(
-        texseg_context *, const texseg_image *, const texseg_quadtree_settings *, const uint16_t *,
-        uint16_t *)
-    texseg_status texseg_quadtree_build(texseg_context *, const texseg_image *, size_t, double *)
-
 # In the order of texseg_features.
 QUADTREE_FEATURES = ("texture", "intensity", "mean_variance")
 

@@ -2,38 +2,6 @@
 
 from libc.stdlib cimport calloc, free
 
-cdef extern from "texseg.h" nogil:
-    ctypedef struct texseg_texture_settings:
-        size_t size, n_classes, max_classes
-        double scale, smoothness, value_low, value_high
-        uint64_t min_size
-        int ignore_brightness
-    ctypedef struct texseg_predict_settings:
-        size_t size
-        double value_low, value_high
-        uint64_t min_size
-        int reject_unknown
-    ctypedef struct texseg_model:
-        pass
-    ctypedef struct texseg_model_info:
-        texseg_dtype dtype
-        size_t bands, n_classes, scale, grid, halo
-        const uint16_t *ids
-        uint64_t min_size
-    texseg_status texseg_segment(
-        texseg_context *, const texseg_image *, const uint16_t *, const texseg_texture_settings *,
-        uint16_t *, float *, texseg_model **)
-    texseg_status texseg_fit(
-        texseg_context *, const texseg_image *, const uint16_t *const *, size_t,
-        const texseg_texture_settings *, texseg_model **)
-    texseg_status texseg_predict(
-        texseg_context *, const texseg_model *, const texseg_image *,
-        const texseg_predict_settings *, uint16_t *, float *)
-    const texseg_model_info *texseg_model_describe(const texseg_model *)
-    const void *texseg_model_save(const texseg_model *, size_t *)
-    texseg_status texseg_model_load(texseg_context *, const void *, size_t, texseg_model **)
-    void texseg_model_destroy(texseg_model *)
-
 
 cdef class ModelHandle:
     """Owns a C model."""

@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from texseg._core import version as __version__
+from texseg._embedding import get_include, get_library_dir
 from texseg._model import Model, load_model
 from texseg._result import ClassSummary, Result
 from texseg._segment import segment
@@ -19,6 +20,8 @@ __all__ = [
     "SpectralHistogramSegmenter",
     "TextureSegmenter",
     "__version__",
+    "get_include",
+    "get_library_dir",
     "load_model",
     "segment",
 ]

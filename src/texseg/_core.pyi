@@ -1,10 +1,87 @@
-# The extension is private: the modules beside it give each of its functions a typed face.
-from typing import Any
+# The extension is private: the modules beside it check the arguments and document the results.
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from texseg._inputs import Image
+from texseg.histograms import Filter, SpectralHistogramSegmenter
+from texseg.quadtree import QuadtreeSegmenter
+
+_Codes: TypeAlias = NDArray[np.uint8]
+_Labels: TypeAlias = NDArray[np.uint16]
+_Floats: TypeAlias = NDArray[np.float32]
+_Doubles: TypeAlias = NDArray[np.float64]
+_Fields: TypeAlias = Mapping[str, Any]
 
 version: str
+FILTER_KINDS: tuple[str, ...]
+QUADTREE_FEATURES: tuple[str, ...]
 
 class Context:
     cpu_level: int
     def __init__(self, threads: int, cpu_cap: int) -> None: ...
 
-def __getattr__(name: str) -> Any: ...
+class ModelHandle:
+    def describe(self) -> dict[str, Any] | None: ...
+    def save(self) -> bytes: ...
+
+def valid_pixels(context: Context, image: Image) -> NDArray[np.bool_]: ...
+def class_means(
+    context: Context, image: Image, labels: _Labels, id_limit: int
+) -> tuple[NDArray[np.uint64], _Doubles]: ...
+def connected_regions(context: Context, labels: _Labels) -> tuple[NDArray[np.uint32], int]: ...
+def prolate_taps(context: Context, octave: int) -> _Doubles: ...
+def prolate_features(context: Context, image: Image, octaves: int) -> _Floats: ...
+def cluster(
+    context: Context, points: _Doubles, weights: _Doubles | None, window: float
+) -> tuple[_Labels, float]: ...
+def quadtree_build(context: Context, image: Image, top: int) -> list[_Doubles]: ...
+def quadtree_segment(
+    context: Context, image: Image, segmenter: QuadtreeSegmenter, keep_levels: bool
+) -> tuple[_Labels, _Doubles, list[_Labels] | None, int, float]: ...
+def quadtree_refine(
+    context: Context, image: Image, segmenter: QuadtreeSegmenter, top_labels: _Labels
+) -> _Labels: ...
+def default_filters(bands: int) -> list[tuple[str, int, float, float]]: ...
+def bin_responses(
+    context: Context,
+    image: Image,
+    filters: Sequence[Filter],
+    bins: int,
+    given_edges: _Doubles | None,
+) -> tuple[_Codes, _Doubles]: ...
+def sliding_histograms(
+    context: Context, codes: _Codes, bins: int, window: int, stride: int
+) -> _Floats: ...
+def region_histogram(context: Context, codes: _Codes, bins: int, inside: _Labels) -> _Doubles: ...
+def histogram_segment(
+    context: Context,
+    image: Image,
+    seeds: _Labels | None,
+    segmenter: SpectralHistogramSegmenter,
+    filters: Sequence[Filter],
+) -> tuple[
+    _Labels, list[dict[str, Any]], _Doubles, _Doubles, tuple[float, float, float, float]
+]: ...
+def load_model(context: Context, data: bytes) -> ModelHandle: ...
+def segment_texture(
+    context: Context,
+    image: Image,
+    seeds: _Labels | None,
+    fields: _Fields,
+    labels: _Labels,
+    confidence: _Floats | None,
+) -> ModelHandle | None: ...
+def fit_texture(
+    context: Context, images: list[Image], seeds: Sequence[_Labels | None], fields: _Fields
+) -> ModelHandle: ...
+def predict(
+    context: Context,
+    model: ModelHandle,
+    image: Image,
+    fields: _Fields,
+    labels: _Labels,
+    confidence: _Floats | None,
+) -> None: ...

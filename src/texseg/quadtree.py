@@ -149,7 +149,7 @@ class QuadtreeSegmenter:
             class_features=features,
             height=height,
             window=window,
-            levels=(labels, *upper) if keep_levels else None,
+            levels=None if upper is None else (labels, *upper),
         )
 
     def refine(

@@ -1,7 +1,32 @@
-# One program per topic: test_TOPIC.c.
-topics = ['runtime', 'image', 'quadtree', 'histogram', 'linalg', 'texture', 'model']
+# One program per topic: test_TOPIC.c, with whatever else it needs.
+topics = {
+  'runtime': {},
+  'image': {},
+  'quadtree': {},
+  'histogram': {},
+  'linalg': {},
+  'texture': {},
+  'model': {},
+  'damaged_models': {'sources': files('fuzz_model.c')},
+  'threads': {},
+}
+if host_machine.system() == 'linux'
+  topics += {'thread_failure': {'link_args': '-Wl,--wrap=pthread_create'}}
+endif
 
-foreach topic : topics
-  program = executable('test_' + topic, 'test_' + topic + '.c', 'support.c', c_args: core_args, dependencies: core_dep)
+support = static_library('support', 'support.c', c_args: core_args, include_directories: includes)
+foreach topic, extras : topics
+  program = executable(
+    'test_' + topic,
+    'test_' + topic + '.c',
+    c_args: core_args,
+    dependencies: core_dep,
+    link_with: support,
+    kwargs: extras,
+  )
   test(topic, program, timeout: 240)
 endforeach
+
+if get_option('fuzzer')
+  executable('fuzz_model', 'fuzz_model.c', dependencies: core_dep, link_with: support, link_args: '-fsanitize=fuzzer')
+endif

@@ -13,6 +13,11 @@ void draw_two_textures(uint8_t *pixels, size_t height, size_t width, size_t band
     }
 }
 
+void write_file(const char *path, const void *bytes, size_t size) {
+    FILE *file = fopen(path, "wb");
+    CHECK(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
+}
+
 /* Counts events, and makes the one numbered `failing` fail. */
 typedef struct saboteur {
     size_t events, failing, live;

@@ -23,6 +23,8 @@ double random_unit(uint64_t *state);
  */
 void draw_two_textures(uint8_t *pixels, size_t height, size_t width, size_t bands);
 
+void write_file(const char *path, const void *bytes, size_t size);
+
 /* A public call under test. It writes its whole result to `out`. */
 typedef texseg_status (*scenario)(texseg_context *context, const void *input, void *out);
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -127,7 +127,7 @@ def bin_responses(
             raise ValueError(f"bins has shape {given.shape}; edges must be ({len(bank)}, bins - 1)")
         bins = given.shape[1] + 1
     check_integer("bins", bins, 2, MAX_BINS)
-    codes, edges = _core.bin_responses(new_context(threads), checked, bank, bins, given)
+    codes, edges = _core.bin_responses(new_context(threads), checked, bank, cast(int, bins), given)
     codes.flags.writeable = edges.flags.writeable = False
     return Responses(codes, edges, bank, threads)
 

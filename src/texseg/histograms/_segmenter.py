@@ -183,7 +183,9 @@ class SpectralHistogramSegmenter:
         marks = None if seeds is None else check_seeds(seeds, checked.shape)
         if points is not None:
             marks = _mark_points(points, checked.shape)
-        bank = default_filters(checked.bands) if self.filters is None else self.filters
+        bank = (
+            default_filters(checked.bands) if self.filters is None else check_filters(self.filters)
+        )
         labels, regions, histograms, edges, sums = _core.histogram_segment(
             context, checked, marks, self, bank
         )

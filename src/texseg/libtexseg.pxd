@@ -1,0 +1,226 @@
+# texseg.h for Cython: `from texseg.libtexseg cimport texseg_segment`.
+# The header documents each name.
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+cdef extern from "texseg.h" nogil:
+    enum: TEXSEG_MAX_BANDS
+    enum: TEXSEG_MAX_THREADS
+
+    # Statuses and contexts
+    ctypedef enum texseg_status:
+        TEXSEG_OK
+        TEXSEG_INVALID_ARGUMENT
+        TEXSEG_OUT_OF_MEMORY
+        TEXSEG_CANCELLED
+    ctypedef enum texseg_cpu_level:
+        TEXSEG_CPU_BASELINE
+        TEXSEG_CPU_AVX2
+        TEXSEG_CPU_AVX512
+    ctypedef struct texseg_allocator:
+        void *(*allocate)(void *user, size_t bytes) noexcept nogil
+        void (*release)(void *user, void *memory) noexcept nogil
+        void *user
+    ctypedef int (*texseg_progress)(void *user, const char *stage, double done) noexcept nogil
+    ctypedef struct texseg_context:
+        pass
+    const char *texseg_version()
+    const char *texseg_status_name(texseg_status status)
+    texseg_context *texseg_context_create(const texseg_allocator *allocator)
+    void texseg_context_destroy(texseg_context *context)
+    void texseg_context_set_threads(texseg_context *context, size_t threads)
+    texseg_cpu_level texseg_context_cap_cpu(texseg_context *context, texseg_cpu_level cap)
+    void texseg_context_set_progress(texseg_context *context, texseg_progress progress, void *user)
+    const char *texseg_context_message(const texseg_context *context)
+
+    # Images
+    ctypedef enum texseg_dtype:
+        TEXSEG_UINT8
+        TEXSEG_INT8
+        TEXSEG_UINT16
+        TEXSEG_INT16
+        TEXSEG_UINT32
+        TEXSEG_INT32
+        TEXSEG_UINT64
+        TEXSEG_INT64
+        TEXSEG_FLOAT16
+        TEXSEG_FLOAT32
+        TEXSEG_FLOAT64
+    ctypedef struct texseg_image:
+        const void *data
+        texseg_dtype dtype
+        int byte_swapped
+        size_t height, width, bands
+        ptrdiff_t row_stride, column_stride, band_stride
+        const uint8_t *mask
+        ptrdiff_t mask_row_stride, mask_column_stride
+    texseg_image texseg_packed_image(
+        const void *data, texseg_dtype dtype, size_t height, size_t width, size_t bands)
+    texseg_status texseg_valid_pixels(
+        texseg_context *context, const texseg_image *image, uint8_t *valid)
+
+    # Label images
+    texseg_status texseg_class_means(
+        texseg_context *context, const texseg_image *image, const uint16_t *labels, size_t id_limit,
+        uint64_t *areas, double *means)
+    texseg_status texseg_connected_regions(
+        texseg_context *context, const uint16_t *labels, size_t height, size_t width,
+        uint32_t *regions, size_t *count)
+
+    # The prolate spheroidal filter bank
+    enum: TEXSEG_MAX_OCTAVES
+    enum: TEXSEG_FEATURES_PER_OCTAVE
+    size_t TEXSEG_PROLATE_TAP_COUNT(size_t octave)
+    texseg_status texseg_prolate_taps(texseg_context *context, size_t octave, double *taps)
+    texseg_status texseg_prolate_features(
+        texseg_context *context, const texseg_image *image, size_t octaves, float *features)
+
+    # Local centroid clustering
+    enum: TEXSEG_MAX_CLUSTERS
+    texseg_status texseg_cluster(
+        texseg_context *context, const double *points, const double *weights, size_t count,
+        size_t dimensions, double *window, uint16_t *labels, size_t *n_clusters)
+
+    # The quadtree method
+    size_t TEXSEG_LEVEL_SIDE(size_t side, size_t level)
+    enum: TEXSEG_MAX_LEVEL
+    enum: TEXSEG_QUADTREE_MAX_CLASSES
+    ctypedef enum texseg_features:
+        TEXSEG_FEATURES_TEXTURE
+        TEXSEG_FEATURES_INTENSITY
+        TEXSEG_FEATURES_MEAN_VARIANCE
+    ctypedef struct texseg_quadtree_settings:
+        size_t size
+        texseg_features features
+        int top_level
+        int stop_level
+        size_t octaves
+        size_t n_classes
+        double window
+        double compactness
+    ctypedef struct texseg_quadtree_report:
+        size_t size
+        double *class_features
+        uint16_t *level_labels
+        size_t top_level, n_features
+        size_t n_classes
+        double window
+    void texseg_quadtree_defaults(texseg_quadtree_settings *settings, size_t size)
+    texseg_status texseg_quadtree_plan(
+        texseg_context *context, const texseg_image *image,
+        const texseg_quadtree_settings *settings, texseg_quadtree_report *report)
+    texseg_status texseg_quadtree_segment(
+        texseg_context *context, const texseg_image *image,
+        const texseg_quadtree_settings *settings, uint16_t *labels, texseg_quadtree_report *report)
+    texseg_status texseg_quadtree_refine(
+        texseg_context *context, const texseg_image *image,
+        const texseg_quadtree_settings *settings, const uint16_t *top_labels, uint16_t *labels)
+    texseg_status texseg_quadtree_build(
+        texseg_context *context, const texseg_image *image, size_t top_level, double *nodes)
+
+    # Spectral histograms
+    enum: TEXSEG_MAX_FILTERS
+    enum: TEXSEG_MAX_BINS
+    enum: TEXSEG_MAX_WINDOW
+    enum: TEXSEG_MAX_REGIONS
+    enum: TEXSEG_NO_BIN
+    ctypedef enum texseg_filter_kind:
+        TEXSEG_FILTER_INTENSITY
+        TEXSEG_FILTER_GRADIENT
+        TEXSEG_FILTER_LAPLACIAN
+        TEXSEG_FILTER_GABOR
+        TEXSEG_FILTER_KERNEL
+    ctypedef struct texseg_filter:
+        texseg_filter_kind kind
+        size_t tone
+        double scale
+        double angle
+        const double *kernel
+        size_t rows, columns
+    size_t texseg_default_filters(size_t bands, texseg_filter *filters)
+    texseg_status texseg_bin_responses(
+        texseg_context *context, const texseg_image *image, const texseg_filter *filters,
+        size_t n_filters, size_t bins, int edges_given, double *edges, uint8_t *codes)
+    ctypedef struct texseg_codes:
+        const uint8_t *codes
+        size_t n_filters, height, width, bins
+    texseg_status texseg_sliding_histograms(
+        texseg_context *context, const texseg_codes *codes, size_t window, size_t stride,
+        float *out)
+    texseg_status texseg_region_histograms(
+        texseg_context *context, const texseg_codes *codes, const uint16_t *labels,
+        size_t n_regions, double *out)
+    ctypedef struct texseg_histogram_settings:
+        size_t size
+        const texseg_filter *filters
+        size_t n_filters, bins
+        size_t window
+        size_t seed_window
+        size_t n_classes
+        double smoothness
+        double growth
+        double scale_weight, novelty_weight
+        double seed_threshold
+        int assign_all
+        int localize
+    ctypedef struct texseg_region:
+        uint16_t id
+        size_t seed_y, seed_x
+        double threshold
+    ctypedef struct texseg_histogram_report:
+        size_t size
+        texseg_region *regions
+        double *histograms
+        double *edges
+        size_t n_regions
+        double misfit, separation, boundary, area
+    void texseg_histogram_defaults(texseg_histogram_settings *settings, size_t size)
+    texseg_status texseg_histogram_segment(
+        texseg_context *context, const texseg_image *image, const uint16_t *seeds,
+        const texseg_histogram_settings *settings, uint16_t *labels,
+        texseg_histogram_report *report)
+
+    # The default method, and its models
+    enum: TEXSEG_MAX_CLASSES
+    enum: TEXSEG_MAX_IMAGES
+    ctypedef struct texseg_texture_settings:
+        size_t size
+        size_t n_classes
+        size_t max_classes
+        double scale
+        double smoothness
+        uint64_t min_size
+        int ignore_brightness
+        double value_low, value_high
+    void texseg_texture_defaults(texseg_texture_settings *settings, size_t size)
+    ctypedef struct texseg_model:
+        pass
+    texseg_status texseg_segment(
+        texseg_context *context, const texseg_image *image, const uint16_t *seeds,
+        const texseg_texture_settings *settings, uint16_t *labels, float *confidence,
+        texseg_model **model)
+    texseg_status texseg_fit(
+        texseg_context *context, const texseg_image *images, const uint16_t *const *seeds,
+        size_t count, const texseg_texture_settings *settings, texseg_model **model)
+    ctypedef struct texseg_predict_settings:
+        size_t size
+        double value_low, value_high
+        uint64_t min_size
+        int reject_unknown
+    void texseg_predict_defaults(texseg_predict_settings *settings, size_t size)
+    texseg_status texseg_predict(
+        texseg_context *context, const texseg_model *model, const texseg_image *image,
+        const texseg_predict_settings *settings, uint16_t *labels, float *confidence)
+    ctypedef struct texseg_model_info:
+        texseg_dtype dtype
+        size_t bands, n_classes
+        const uint16_t *ids
+        size_t scale
+        uint64_t min_size
+        size_t grid, halo
+    const texseg_model_info *texseg_model_describe(const texseg_model *model)
+    const void *texseg_model_save(const texseg_model *model, size_t *size)
+    texseg_status texseg_model_load(
+        texseg_context *context, const void *bytes, size_t size, texseg_model **model)
+    void texseg_model_destroy(texseg_model *model)

@@ -1,0 +1,71 @@
+/* The fuzz target: any bytes either are refused with a message, or load and predict known ids.
+ * `make fuzz` runs it under libFuzzer, and test_damaged_models.c from a fixed seed. */
+#include "fuzz_model.h"
+
+#include "support.h"
+
+enum { LENGTH_AT = 12, HEADER_SIZE = 20, CHECKSUM_SIZE = 4, HEIGHT = 5, WIDTH = 11 };
+
+size_t models_loaded;
+
+static void store(uint8_t *bytes, uint64_t value, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
+/* Puts the length and the CRC-32 right, or no mutation would get past them. */
+static void seal(uint8_t *bytes, size_t size) {
+    static uint32_t table[256];
+    for (uint32_t i = 1; i < 256 && !table[i]; i++) {
+        table[i] = i;
+        for (int bit = 0; bit < 8; bit++)
+            table[i] = table[i] >> 1 ^ (table[i] & 1) * 0xedb88320u;
+    }
+    store(bytes + LENGTH_AT, size, 8);
+    uint32_t crc = UINT32_MAX;
+    for (size_t i = 0; i < size - CHECKSUM_SIZE; i++)
+        crc = crc >> 8 ^ table[(crc ^ bytes[i]) & 255];
+    store(bytes + size - CHECKSUM_SIZE, ~crc, CHECKSUM_SIZE);
+}
+
+static void predict(texseg_context *context, const texseg_model *model, int reject_unknown) {
+    static uint8_t pixels[HEIGHT * WIDTH * TEXSEG_MAX_BANDS * sizeof(double)];
+    const texseg_model_info *info = texseg_model_describe(model);
+    draw_two_textures(pixels, HEIGHT, WIDTH, info->bands * sizeof(double));
+    texseg_image image = texseg_packed_image(pixels, info->dtype, HEIGHT, WIDTH, info->bands);
+    texseg_predict_settings settings;
+    texseg_predict_defaults(&settings, sizeof settings);
+    settings.reject_unknown = reject_unknown;
+    uint16_t labels[HEIGHT * WIDTH];
+    float confidence[HEIGHT * WIDTH];
+    if (texseg_predict(context, model, &image, &settings, labels, confidence) != TEXSEG_OK) {
+        CHECK(texseg_context_message(context)[0]);
+        return;
+    }
+    for (size_t i = 0; i < HEIGHT * WIDTH; i++) {
+        int known = labels[i] == 0;
+        for (size_t k = 0; k < info->n_classes; k++)
+            known |= labels[i] == info->ids[k];
+        CHECK(known);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    uint8_t *bytes = malloc(size ? size : 1);
+    texseg_context *context = texseg_context_create(NULL);
+    CHECK(bytes && context);
+    memcpy(bytes, data, size);
+    if (size >= HEADER_SIZE + CHECKSUM_SIZE)
+        seal(bytes, size);
+    texseg_model *model;
+    if (texseg_model_load(context, bytes, size, &model) == TEXSEG_OK) {
+        models_loaded++;
+        predict(context, model, bytes[size - 1] & 1);
+    } else {
+        CHECK(!model && texseg_context_message(context)[0]);
+    }
+    texseg_model_destroy(model);
+    texseg_context_destroy(context);
+    free(bytes);
+    return 0;
+}

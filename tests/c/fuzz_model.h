@@ -1,0 +1,12 @@
+#ifndef FUZZ_MODEL_H
+#define FUZZ_MODEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* How many of the inputs so far were models that loaded. */
+extern size_t models_loaded;
+
+#endif

@@ -1,0 +1,62 @@
+/* A short seeded run of the fuzz target. Given a folder, it instead saves its sound models there,
+ * for libFuzzer to start from. */
+#include "fuzz_model.h"
+#include "support.h"
+
+enum { HEIGHT = 17, WIDTH = 44, MOST_BANDS = 3, FIELD_BYTES = 160, TRIALS = 150 };
+
+/* Small counts, and the bits of extreme floats and doubles. */
+static const uint32_t WORDS[] = {0,    1,          2,          3,          7,         16,
+                                 1024, 0x7f7fffff, 0xff7fffff, 0x7fefffff, 0xffffffff};
+
+static texseg_model *sound_model(size_t bands) {
+    static uint8_t pixels[HEIGHT * WIDTH * MOST_BANDS];
+    static uint16_t seeds[HEIGHT][WIDTH];
+    draw_two_textures(pixels, HEIGHT, WIDTH, bands);
+    seeds[8][3] = 9, seeds[8][WIDTH - 6] = 4;
+    texseg_image image = texseg_packed_image(pixels, TEXSEG_UINT8, HEIGHT, WIDTH, bands);
+    texseg_context *context = texseg_context_create(NULL);
+    const uint16_t *marks = seeds[0];
+    texseg_model *model;
+    CHECK(texseg_fit(context, &image, &marks, 1, NULL, &model) == TEXSEG_OK);
+    texseg_context_destroy(context);
+    return model;
+}
+
+static size_t below(uint64_t *state, size_t limit) {
+    return (size_t)(random_unit(state) * (double)limit);
+}
+
+static void try_damage(const void *sound, size_t size) {
+    uint8_t *bytes = malloc(size);
+    uint64_t state = size;
+    models_loaded = 0;
+    for (size_t trial = 0; trial < TRIALS; trial++) {
+        memcpy(bytes, sound, size);
+        for (size_t hits = 1 + below(&state, 3); hits--;) {
+            /* Most of a file is weights, so half of the damage goes to the fields before them. */
+            size_t at = 4 * below(&state, (below(&state, 2) ? size : FIELD_BYTES) / 4);
+            memcpy(bytes + at, &WORDS[below(&state, sizeof WORDS / sizeof *WORDS)], 4);
+        }
+        LLVMFuzzerTestOneInput(bytes, trial % 10 ? size : below(&state, size));
+    }
+    CHECK(models_loaded > TRIALS / 10 && models_loaded < TRIALS);
+    free(bytes);
+}
+
+int main(int argc, char **argv) {
+    for (size_t bands = 1; bands <= MOST_BANDS; bands += 2) {
+        texseg_model *model = sound_model(bands);
+        size_t size;
+        const void *bytes = texseg_model_save(model, &size);
+        if (argc > 1) {
+            char path[1024];
+            snprintf(path, sizeof path, "%s/bands%zu", argv[1], bands);
+            write_file(path, bytes, size);
+        } else {
+            try_damage(bytes, size);
+        }
+        texseg_model_destroy(model);
+    }
+    return 0;
+}

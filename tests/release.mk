@@ -1,0 +1,68 @@
+# The slow checks. The packages are made from the last commit. On Debian they also need:
+# git gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gcc-mingw-w64-x86-64, and for `fuzz`,
+# clang libclang-rt-dev.
+RELEASE_CHECKS = check-wheel check-git check-oldest check-aarch64 check-mingw check-threads \
+	check-exhaustive
+RELEASE = $(abspath build/release)
+FUZZ_SECONDS ?= 600
+
+.PHONY: check-release $(RELEASE_CHECKS) fuzz
+
+check-release: $(RELEASE_CHECKS)
+
+# Installs $(2) in a new environment $(1), and segments a file there.
+define install_and_segment
+	$(PYTHON) -m venv --clear $(RELEASE)/$(1)
+	$(RELEASE)/$(1)/bin/pip install -q $(2)
+	cd $(RELEASE)/$(1) && bin/python -c "import numpy, PIL.Image; \
+		noise = numpy.random.default_rng(0).normal(128, [5] * 128 + [30] * 128, (256, 256)); \
+		PIL.Image.fromarray(noise.clip(0, 255).astype('u1')).save('image.png')"
+	cd $(RELEASE)/$(1) && bin/texseg segment image.png -o labels.png
+	cd $(RELEASE)/$(1) && bin/python -c "import PIL.Image; \
+		assert PIL.Image.open('labels.png').getextrema() == (1, 2)"
+endef
+
+check-wheel: $(VENV)/.package
+	$(VENV)/bin/pip install -q build auditwheel patchelf
+	rm -rf dist wheelhouse
+	$(VENV)/bin/python -m build
+	$(VENV)/bin/auditwheel repair dist/*-abi3-*.whl
+	$(call install_and_segment,wheel,wheelhouse/*.whl)
+
+check-git:
+	$(call install_and_segment,git,git+file://$(CURDIR)@$$(git rev-parse HEAD))
+
+# Each `name>=version` among the dependencies and the extras, held at that version.
+check-oldest: check-wheel
+	sed -n '/^dependencies/,/^bench/p' pyproject.toml | grep -o '"[^"]*>=[^"]*"' \
+		| sed 's/"//g; s/\[.*\]//; s/>=/==/' > $(RELEASE)/oldest.txt
+	$(call install_and_segment,oldest,-c $(RELEASE)/oldest.txt "$$(ls wheelhouse/*.whl)[test]")
+	$(RELEASE)/oldest/bin/python -m pytest
+
+check-aarch64: $(VENV)/.package test-c
+	$(SETUP_TESTS) build/aarch64 --cross-file tests/cross/aarch64.ini
+	$(VENV)/bin/meson test -C build/aarch64 --print-errorlogs --timeout-multiplier 10
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/c/test_threads build/aarch64/labels
+	build/sanitize/tests/c/test_threads build/sanitize/labels
+	cmp build/aarch64/labels build/sanitize/labels
+
+check-mingw: $(VENV)/.package
+	$(SETUP_TESTS) build/mingw --cross-file tests/cross/mingw.ini
+	$(VENV)/bin/meson compile -C build/mingw
+
+check-threads: $(VENV)/.package
+	$(SETUP_TESTS) build/threads $(SANITIZE)thread
+	$(VENV)/bin/meson test -C build/threads --print-errorlogs runtime threads thread_failure
+
+check-exhaustive: test-c
+	TEXSEG_EXHAUSTIVE=1 $(VENV)/bin/meson test -C build/sanitize --print-errorlogs \
+		--timeout-multiplier 0
+
+fuzz: $(VENV)/.package
+	CC=clang CFLAGS=-fsanitize=fuzzer-no-link $(SETUP_TESTS) build/fuzz -Dfuzzer=true \
+		$(SANITIZE)address,undefined
+	$(VENV)/bin/meson compile -C build/fuzz fuzz_model test_damaged_models
+	mkdir -p build/fuzz/corpus
+	build/fuzz/tests/c/test_damaged_models build/fuzz/corpus
+	UBSAN_OPTIONS=halt_on_error=1 build/fuzz/tests/c/fuzz_model -max_total_time=$(FUZZ_SECONDS) \
+		-artifact_prefix=build/fuzz/ build/fuzz/corpus
