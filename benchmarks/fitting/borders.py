@@ -10,8 +10,8 @@ from numpy.ctypeslib import as_array
 from torch.nn import functional
 
 INPUTS, WIDTH, REACHES = 20, 16, (1, 2, 4, 1, 2, 1)
-CROPS_PER_EXAMPLE, BATCH = 8, 12
-SPAN, RIM, CROP = 80, 4, 28  # in nodes of 2 x 2 pixels
+CROPS_PER_EXAMPLE, BATCH = 6, 8
+SPAN, RIM, CROP = 80, 4, 36  # in nodes of 2 x 2 pixels
 SIGNED_INPUTS = [*range(8), 16]
 
 
@@ -27,7 +27,7 @@ def collect(
     classes = []
 
     def merge_by_truth(labels, regions, pairs, inputs, count):
-        odds, chances, _ = probe.read_pairs(quarters, labels, regions, pairs, count)
+        odds, chances, _ = probe.read_pairs(quarters, labels, regions, pairs, inputs, count)
         odds[:] = probe.true_odds(chances)
 
     def name_classes(pointer, count):
@@ -64,7 +64,7 @@ def collect(
         answers = np.select(
             [~used, pixels == classes[first], pixels == classes[second]], [3, 0, 1], 2
         )
-        for node in rng.integers(count, size=int(count / 700 + rng.random())):
+        for node in rng.integers(count, size=int(count / 900 + rng.random())):
             y, x = np.clip([ys[node] - RIM - CROP // 2, xs[node] - RIM - CROP // 2], 0, SPAN - CROP)
             window = np.s_[y : y + CROP, x : x + CROP]
             crops.append((grid[window].copy(), answers[window].astype(np.uint8)))

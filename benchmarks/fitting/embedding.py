@@ -16,15 +16,17 @@ BATCH, CROP, CELLS_COMPARED = 6, 40, 200
 LIMIT = 12
 
 
-def collect(core: probe.Probe, examples: Examples, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def collect(
+    core: probe.Probe, examples: Examples, seed: int, varied: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Return an example's cells as the network sees them, and their true classes."""
-    example = examples.draw(seed)
-    viewing = probe.viewing(example, seed)
+    example, viewing = probe.draw(examples, seed, varied=varied)
     truth = probe.cell_truth(example[1], viewing["halvings"])
     cells = np.zeros((*truth.shape, INPUTS), np.float16)
 
     def keep(features, height, width, columns):
-        cells[..., :columns] = as_array(features, (height, width, columns)).clip(-LIMIT, LIMIT)
+        known = as_array(features, (height, width, columns))[..., :INPUTS]
+        cells[..., :columns] = known.clip(-LIMIT, LIMIT)
 
     core.run(example, **viewing, cells=keep)
     return cells, truth
@@ -61,10 +63,11 @@ def loss(network: Network, features: torch.Tensor, truth: torch.Tensor) -> torch
     return entropy(4 - 4 * squared.log1p(), same) + border
 
 
-def fit(examples: Examples, count: int, steps: int) -> Network:
-    core, rng = probe.Probe(), np.random.default_rng(0)
-    grids = [collect(core, examples, seed) for seed in range(count)]
+def fit(examples: Examples, seeds: range, steps: int, network: Network | None = None) -> Network:
+    """Train a new network, or go on with one, more gently, on varied examples."""
+    core, rng, again = probe.Probe(), np.random.default_rng(0), network is not None
+    grids = [collect(core, examples, seed, varied=again) for seed in seeds]
     sample = np.concatenate([cells[truth > 0][::100] for cells, truth in grids])
-    network = Network(sample, WIDTH, REACHES, OUTPUTS)
-    train(network, lambda: loss(network, *crops(grids, rng)), steps, 6e-3)
+    network = network or Network(sample, WIDTH, REACHES, OUTPUTS)
+    train(network, lambda: loss(network, *crops(grids, rng)), steps, 2e-3 if again else 6e-3)
     return network

@@ -77,6 +77,18 @@ def _noise_texture(rng: np.random.Generator, side: int = 384) -> np.ndarray:
     return np.clip(field + 128, 0, 255).astype(np.uint8)
 
 
+def _grain(rng: np.random.Generator) -> dict:
+    """Choose the settings of an impulse texture: fine or coarse, round or drawn out."""
+    return {
+        "rate": _log_uniform(rng, 0.03, 0.5),
+        "width": _log_uniform(rng, 1, 9),
+        "eccentricity": rng.choice([1, 2.5, 5]),
+        "direction": rng.uniform(0, 180),
+        "mean": 0,
+        "std": 1,
+    }
+
+
 def _smooth_texture(rng: np.random.Generator, side: int = 384) -> np.ndarray:
     """Make a nearly flat tone, like sky, water or an empty slide."""
     shape = (side, side)
@@ -188,6 +200,58 @@ class Examples:
             self._layout(rng, (350, 350)).astype(np.uint8), rng.uniform(2.7, 4.2), nearest=True
         )
         return self._fill(rng, layout)
+
+    def draw_crowded(self, seed: int) -> Example:
+        """Make a mosaic of many small regions."""
+        rng = np.random.default_rng([4, seed])
+        shape = (int(rng.uniform(380, 600)),) * 2
+        while (
+            ndimage.morphological_gradient(layout := self._layout(rng, shape), 2)
+            .astype(bool)
+            .mean()
+            < 0.012
+        ):
+            pass
+        return self._fill(rng, layout)
+
+    def draw_subtle(self, seed: int) -> Example:
+        """Make even regions of 1 to 10 bands, which may differ in only a band or two."""
+        rng = np.random.default_rng([3, seed])
+        side = int(rng.uniform(130, 380))
+        layout = (
+            self._layout(rng, (side, side)) if rng.random() < 0.85 else np.ones((side, side), int)
+        )
+        layout = (layout.astype(np.uint8) - 1) % 5 + 1
+        if rng.random() < 0.25:
+            # One grain, turned another way in each class.
+            grain = _grain(rng) | {"eccentricity": rng.uniform(2.2, 6)}
+            turns = rng.choice([0, rng.uniform(0, 180)]) + 180 * np.arange(5) / max(
+                layout.max(), rng.integers(2, 5)
+            )
+            textures = [
+                synth.impulse_texture(side, **grain | {"direction": turn % 180}, rng=rng)
+                for turn in turns
+            ]
+            if rng.random() < 0.5:
+                textures[0] = synth.impulse_texture(
+                    side, **_grain(rng) | {"eccentricity": 1}, rng=rng
+                )
+            return synth.mosaic(layout, textures), layout
+        bands = rng.choice([1, 1, 2, 2, 3, 4, 6, 10])
+        common = [synth.impulse_texture(side, **_grain(rng), rng=rng) for _ in range(bands)]
+        image = np.empty((side, side, bands), np.float32)
+        for label in np.unique(layout):
+            planes = list(common)
+            for band in rng.integers(bands, size=1 + bands // 4):
+                # Each class changes by its own amount, so that no two are alike.
+                changes = [
+                    synth.impulse_texture(side, **_grain(rng), rng=rng),
+                    planes[band] + label * rng.uniform(0.8, 0.9),
+                    planes[band] * 1.6**label,
+                ]
+                planes[band] = changes[rng.choice(3, p=[0.5, 0.35, 0.15])]
+            image[layout == label] = np.dstack(planes)[layout == label]
+        return image, layout
 
     def _real(self, rng: np.random.Generator, name: str, zoom: float) -> Example:
         case = self.sets[name][rng.integers(len(self.sets[name]))]

@@ -7,26 +7,23 @@ pass merges by the truth and later ones by the network so far (Ross, Gordon and 
 import numpy as np
 import probe
 import torch
-from examples import Examples, shade
+from examples import Examples
 from networks import Network, train
 from numpy.ctypeslib import as_array
 from torch.nn import functional
 
-INPUTS, WIDTH, REACHES = 72, 48, (0, 0)
+INPUTS, WIDTH, REACHES = probe.PAIR_INPUTS, 48, (0, 0)
 BATCH, PAIRS_PER_ROUND = 1024, 40
 
 
 def collect(core: probe.Probe, examples: Examples, seed: int, by_truth: bool) -> list[np.ndarray]:
     """Return rows of a pair's inputs, its true chance, and its weight."""
     rng, rows = np.random.default_rng(seed), []
-    example = examples.draw_large(seed) if seed % 25 == 3 else examples.draw(seed)
-    viewing = probe.viewing(example, seed)
-    if viewing["ignore_light"]:
-        example = shade(rng, example)
+    example, viewing = probe.draw(examples, seed, varied=True)
     truth = probe.quarter_truth(example[1], viewing["halvings"])
 
     def watch(labels, regions, pairs, inputs, count):
-        odds, chances, sizes = probe.read_pairs(truth, labels, regions, pairs, count)
+        odds, chances, sizes = probe.read_pairs(truth, labels, regions, pairs, inputs, count)
         # A mistake costs the smaller region. The root gives small regions a say all the same.
         weights = np.sqrt((sizes + 15) / truth[0].size / (count + 3))
         kept = rng.permutation(count)[:PAIRS_PER_ROUND]
@@ -37,8 +34,9 @@ def collect(core: probe.Probe, examples: Examples, seed: int, by_truth: bool) ->
         if by_truth:
             odds[:] = probe.true_odds(chances) + rng.normal(0, 0.7, count)
 
-    # Merging on to one class shows the pairs that a given count would have to choose from.
-    core.run(example, **viewing, n_classes=int(seed % 3 == 0), pairs=watch)
+    # Told the count, the method also meets the pairs that lie past a wrong stop.
+    count = len(np.unique(truth[truth > 0])) if seed % 3 == 0 else 0
+    core.run(example, **viewing, n_classes=count, pairs=watch)
     return rows
 
 

@@ -1,21 +1,20 @@
 """Builds the C core with its present weights, and runs it with hooks between its stages."""
 
-import argparse
 import ctypes
 import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import cv2
 import numpy as np
-import torch
-from examples import Example, Examples
+from examples import Example, Examples, shade
 from numpy.ctypeslib import as_array
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build" / "fitting"
 CELL = 8
+FIRST_CROWDED_SEED = 500_000
+PAIR_INPUTS, PURITY = 72, 1  # how many, and which says how much of the smaller region is interior
 MOST_PIXELS = 900**2
 
 _floats, _labels = ctypes.POINTER(ctypes.c_float), ctypes.POINTER(ctypes.c_uint32)
@@ -30,17 +29,6 @@ _HOOKS = {
 
 class _Hooks(ctypes.Structure):
     _fields_ = tuple(_HOOKS.items())
-
-
-def start(description: str) -> Examples:
-    """Read the command line, and make the run repeatable."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
-    data = parser.parse_args().data
-    cv2.setNumThreads(1)
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    return Examples(data)
 
 
 class Probe:
@@ -83,13 +71,26 @@ class Probe:
         return labels
 
 
-def viewing(example: Example, seed: int) -> dict:
-    """Choose how to see an example: now and then without its lighting, or from further off."""
+def draw(examples: Examples, seed: int, *, varied: bool) -> tuple[Example, dict]:
+    """Draw an example, and choose how to see it: now and then without light, or from further off.
+
+    Varied examples include large, subtle and shaded ones.
+    """
+    if seed >= FIRST_CROWDED_SEED:
+        example = examples.draw_crowded(seed)
+    elif varied and seed % 5 == 2:
+        example = examples.draw_subtle(seed)
+    elif varied and seed % 33 == 3:
+        example = examples.draw_large(seed)
+    else:
+        example = examples.draw(seed)
+    if (ignore_light := seed % 16 == 0) and varied:
+        example = shade(np.random.default_rng(seed), example)
     wanted = (seed % 10 == 1) + (seed % 30 == 1)
     room = int(np.log2(min(example[1].shape) / (16 * CELL)))
     while example[1].size >> 2 * wanted > MOST_PIXELS:
         wanted += 1
-    return {"ignore_light": seed % 16 == 0, "halvings": max(min(wanted, room), 0)}
+    return example, {"ignore_light": ignore_light, "halvings": max(min(wanted, room), 0)}
 
 
 def cell_truth(
@@ -118,15 +119,17 @@ def overlaps(labels: np.ndarray, count: int, quarters: np.ndarray) -> np.ndarray
     return table / len(quarters)
 
 
-def read_pairs(quarters: np.ndarray, labels, regions: int, pairs, count: int):
+def read_pairs(quarters: np.ndarray, labels, regions: int, pairs, inputs, count: int):
     """Return a round's odds, to read or change, the true chances, and the smaller sizes."""
     table = overlaps(as_array(labels, quarters.shape[1:]), regions, quarters)
     listed = as_array(pairs, (count, 3))
     small, large = table[listed[:, 0]], table[listed[:, 1]]
-    # A region that straddles a border should join either side, since the border then settles.
+    shares = [rows**2 / ((rows**2).sum(axis=1, keepdims=True) + 1e-6) for rows in (small, large)]
+    # A sliver that straddles a border should join either side, since the border then settles.
     kinship = np.minimum(2 * small / (small.max(axis=1, keepdims=True) + 1e-6), 1) ** 2
-    shares = large**2 / ((large**2).sum(axis=1, keepdims=True) + 1e-6)
-    return listed.view(np.float32)[:, 2], (kinship * shares).sum(axis=1), small.sum(axis=1)
+    sliver = as_array(inputs, (count, PAIR_INPUTS))[:, [PURITY]] < 0.35
+    chances = (np.where(sliver, kinship, shares[0]) * shares[1]).sum(axis=1)
+    return listed.view(np.float32)[:, 2], chances, small.sum(axis=1)
 
 
 def true_odds(chances: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@
 /* The embedding, the 14 slowest directions, and the position, which keeps regions compact. */
 enum { COLUMNS = 32, AT_POSITION = COLUMNS - 2 };
 
-#define SLOW_WEIGHT 0.15f     /* beside the embedding */
-#define POSITION_WEIGHT 0.03f /* for each cell */
+#define SLOW_WEIGHT 0.15f      /* beside the embedding */
+#define POSITION_WEIGHT 0.012f /* for each cell */
 #define JOINED_SHARE 0.6f
 
 typedef struct link {
