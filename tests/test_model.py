@@ -5,7 +5,7 @@ import pytest
 from scenes import IMAGE, LAYOUT, dots, mosaic, texture
 
 import texseg
-from texseg import synth
+from texseg import metrics, synth
 
 SEGMENTER = texseg.TextureSegmenter()
 NEW_LAYOUT = synth.voronoi_layout((300, 260), 3, spread=3, rng=5)
@@ -32,6 +32,18 @@ def test_a_model_labels_a_new_image(images, seeds):
     fitted = SEGMENTER.fit(images, seeds=seeds)
     assert (fitted.classes, fitted.bands, fitted.dtype) == ((1, 2, 3), 1, np.uint8)
     assert np.mean(fitted.predict(NEW_IMAGE).labels == NEW_LAYOUT) > 0.95
+
+
+def test_without_seeds_the_classes_are_common_to_all_images():
+    halves = synth.split_layout((200, 240), rng=0)
+    layouts = [halves, halves + 1, np.array([0, 3, 1])[halves], np.full((150, 90), 2)]
+    images = [mosaic(layout, rng=index) for index, layout in enumerate(layouts)]
+    fitted = SEGMENTER.fit(images)
+    assert fitted.classes == (1, 2, 3)
+    labels = np.concatenate([fitted.predict(image).labels.ravel() for image in images])
+    truth = np.concatenate([layout.ravel() for layout in layouts])
+    assert metrics.accuracy(labels[None], truth[None]) > 0.97
+    assert np.bincount(labels).argmax() == 1
 
 
 def test_the_model_of_a_result_gives_its_ids():

@@ -3,12 +3,15 @@
 import pickle
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scenes import IMAGE, LAYOUT
 
 import texseg
+
+DATA = Path(__file__).parent / "data"
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +56,17 @@ def test_a_bad_file_gets_a_clear_error(model, tmp_path, spoil, message):
     (tmp_path / "bad.model").write_bytes(spoil(model.to_bytes()))
     with pytest.raises(ValueError, match=rf"bad\.model: .*{message}"):
         texseg.load_model(tmp_path / "bad.model")
+
+
+def test_a_file_of_version_1_always_gives_the_same_labels():
+    """Never remake these files: they stand for the models that users have saved."""
+    stored = np.load(DATA / "version1.npz")
+    model = texseg.load_model(DATA / "version1.model")
+    assert (model.classes, model.bands, model.dtype, model.min_size) == (
+        (2, 5, 300),
+        3,
+        np.uint8,
+        12,
+    )
+    result = model.predict(stored["image"], mask=stored["labels"] > 0)
+    np.testing.assert_array_equal(result, stored["labels"])

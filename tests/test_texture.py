@@ -34,6 +34,17 @@ def test_a_small_patch_is_found():
     assert result.labels[125, 325] == 2
 
 
+@pytest.mark.parametrize("ratio", [0.5, 1, 4])
+def test_gaussian_fields(ratio):
+    layout = synth.split_layout(256, rng=3)
+    check(synth.gaussian_fields(layout, [0, ratio], 1, rng=3), layout, 0.98)
+
+
+def test_flat_shapes_have_no_halo():
+    layout = synth.blob_layout(256, [(70, 70), (170, 180)], 45)
+    check(np.array([0, 120, 20, 230], np.uint8)[layout], layout, 0.995)
+
+
 def test_a_smooth_ramp_is_one_class():
     ramp = np.linspace(90, 200, 400)[:, None] + np.random.default_rng(0).normal(size=(400, 400))
     assert texseg.segment(ramp.round()).n_classes == 1
@@ -125,6 +136,20 @@ def test_brightness_can_be_ignored(light):
     image = mosaic(layout).astype(float)
     result = texseg.segment(np.where(shadow, light(image), image), ignore_brightness=True)
     assert metrics.accuracy(result, layout) > 0.93
+
+
+def test_confidence_is_low_where_labels_are_wrong():
+    assert texseg.segment(IMAGE).confidence is None
+    mask = LAYOUT > 0
+    mask[:30] = False
+    result = texseg.segment(IMAGE, mask=mask, confidence=True)
+    np.testing.assert_array_equal(result, texseg.segment(IMAGE, mask=mask))
+    assert result.confidence.dtype == np.float32
+    assert result.confidence.min() == 0 and result.confidence.max() <= 1
+    assert not result.confidence[~mask].any()
+    matching = metrics.score(result, LAYOUT * mask, ignore=0).matching
+    wrong = np.array([0, *map(matching.get, (1, 2, 3))])[result.labels] != LAYOUT * mask
+    assert np.median(result.confidence[wrong]) < np.quantile(result.confidence[mask], 0.05)
 
 
 @pytest.mark.parametrize(

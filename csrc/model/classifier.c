@@ -7,9 +7,10 @@
 
 enum { STEPS = 4, BATCH = 32 };
 
-#define MOST_EVIDENCE 5.0f /* log odds, from one cell */
-#define HINT 3.0f          /* log odds for the likely class */
-#define NEIGHBOUR_PULL 8.0f
+#define MOST_EVIDENCE 10.0f /* log odds, from one cell */
+#define HINT 2.0f           /* log odds for the likely class */
+#define NEIGHBOUR_PULL 7.0f
+#define LAST_BOLDNESS 0.25f /* mean-field beliefs are too sure to serve as confidence */
 
 bool txs_open_scene(txs_call *call, const txs_source *source, const txs_view *view,
                     txs_scene *scene) {
@@ -101,7 +102,7 @@ typedef struct classify_job {
     const txs_classifier *classifier;
     const txs_scene *scene;
     txs_hints hints;
-    float smoothness;
+    float smoothness, boldness;
     txs_scratch rows;
     float *evidence, *beliefs, *support;
 } classify_job;
@@ -145,10 +146,11 @@ static void update_beliefs(void *argument, size_t index, size_t worker) {
     size_t outputs = txs_outputs(job->classifier);
     txs_span span = txs_task_span(index, TXS_CELLS_PER_TASK, txs_cell_count(&job->scene->seen));
     size_t first = span.begin * outputs, count = span.end - span.begin;
-    memcpy(job->beliefs + first, job->evidence + first, count * outputs * sizeof(float));
-    job->dense->add_scaled(job->support + first, NEIGHBOUR_PULL * job->smoothness, count * outputs,
-                           job->beliefs + first);
-    job->dense->softmax(job->beliefs + first, count, outputs, job->classifier->classes);
+    float *beliefs = memset(job->beliefs + first, 0, count * outputs * sizeof(float));
+    job->dense->add_scaled(job->evidence + first, job->boldness, count * outputs, beliefs);
+    job->dense->add_scaled(job->support + first, job->boldness * NEIGHBOUR_PULL * job->smoothness,
+                           count * outputs, beliefs);
+    job->dense->softmax(beliefs, count, outputs, job->classifier->classes);
 }
 
 float *txs_classify_cells(txs_call *call, const txs_classifier *classifier, const txs_scene *scene,
@@ -171,6 +173,7 @@ float *txs_classify_cells(txs_call *call, const txs_classifier *classifier, cons
     for (size_t step = 0; step <= STEPS; step++) {
         if (step)
             txs_blur_cells(call, &scene->seen, job.beliefs, outputs, 1, job.support);
+        job.boldness = step < STEPS ? 1.0f : LAST_BOLDNESS;
         txs_parallel(call, "smoothing", tasks, update_beliefs, &job);
     }
     txs_release(call, mark);

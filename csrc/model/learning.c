@@ -8,7 +8,7 @@
 
 enum { QUICK_BUDGET = 1536, BUDGET_OF_SEVERAL = 16384 };
 
-#define GROWN_WEIGHT 100.0f /* of all that a class grew into, in marked cells */
+#define GROWN_WEIGHT 20.0f /* of all that a class grew into, in marked cells */
 
 static const texseg_texture_settings defaults = {.size = sizeof defaults, .smoothness = 1.0};
 

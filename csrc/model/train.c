@@ -11,8 +11,8 @@
 enum { BATCH = 32, HIDDEN = 24, LEAST_STEPS = 200, QUICK_SAMPLES = 768 };
 
 #define FIRST_SPREAD 0.1f /* of the hidden weights */
-#define RATE 0.02f
-#define DECAY 0.3f
+#define RATE 0.03f
+#define DECAY 0.8f
 #define STIFFNESS 0.05f
 #define STIFFNESS_CELLS 10.0f
 #define LEAST_VARIANCE 1e-3f

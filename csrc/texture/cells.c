@@ -17,7 +17,6 @@ enum { MARGIN = 16, BLOCK_CELLS = TXS_BLOCK_SIDE / TXS_CELL, TAPS = 8, LOW = 0, 
 typedef struct describe_job {
     const txs_source *source;
     const txs_view *view;
-    const txs_filter_kernels *filters;
     txs_window window;         /* without memory */
     txs_taps quadrature[2][2]; /* [LOW or HIGH][even or odd] */
     txs_scratch windows;
@@ -60,7 +59,7 @@ static void describe(const strip *s, row_kernel kernel, size_t all, size_t kinds
 /* The bands are a quarter of the spectrum wide, so every second row and column is enough. */
 static void describe_envelopes(const strip *s, size_t octave) {
     static const size_t bands[3][2] = {{LOW, HIGH}, {HIGH, HIGH}, {HIGH, LOW}}; /* down, across */
-    const txs_filter_kernels *filters = s->job->filters;
+    const txs_filter_kernels *filters = s->window->filters;
     size_t side = TXS_CELL / 2 >> octave, count = s->count * side;
     size_t stride = txs_window_stride(octave);
     for (size_t y = 0; y < side; y++) {
@@ -224,7 +223,7 @@ bool txs_describe_cells(txs_call *call, const txs_source *source, const txs_view
     size_t mark = txs_mark(call);
     describe_job job = {.source = source,
                         .view = view,
-                        .filters = TXS_KERNELS(call, filter),
+
                         .window = txs_new_window(call),
                         .windows = txs_new_scratch(call, txs_window_size(view), sizeof(float)),
                         .cells = cells};

@@ -12,13 +12,12 @@
 
 enum { CELLS_PER_REGION = 28, FEWEST_REGIONS = 32, MOST_FIRST_REGIONS = 320, SWEEPS = 2 };
 
-#define LIKELY 0.0f      /* log odds above which a pair is merged */
-#define LEAST_CLASS 2.5f /* cells */
+#define LEAST_CLASS 2.5f /* cells; a smaller region always merges */
 #define SMALL_FIRST 0.3f /* how much sooner small regions are merged */
 #define SMALL_FIRST_IF_FORCED 1.0f
 #define SURE 2.0f  /* log odds that need not wait */
 #define SLACK 1.5f /* how far behind the best pair of a round another may be */
-#define PACE 0.35f /* the share of the regions that a round may merge */
+#define PACE 0.5f  /* the share of the regions that a round may merge */
 
 static int surest_first(const void *left, const void *right) {
     const txs_pair *a = left, *b = right;
@@ -28,31 +27,43 @@ static int surest_first(const void *left, const void *right) {
                                 : (a->large > b->large) - (a->large < b->large);
 }
 
-/* Keeps the pairs that may be merged, and ranks them. Where a count forces merges, a mistake costs
- * less the smaller the region. */
-static void rank_pairs(const txs_regions *regions, bool forced, txs_pairs *pairs) {
-    size_t likely = 0;
-    for (txs_pair *pair = pairs->list; pair < pairs->list + pairs->count; pair++) {
-        if (regions->sizes[pair->small] < LEAST_CLASS && !(pair->odds > LIKELY))
-            pair->odds =
-                LIKELY + 0.01f / (1.0f + LIKELY - pair->odds); /* just likely, and in order */
-        ;
-        likely += pair->odds > LIKELY;
-    }
+/* Only the pairs of the best kind present are merged in a round. */
+typedef enum kind {
+    LIKELY_PAIR,
+    /* A small marked region would pass its id to a larger one. It may be a thin structure, which
+     * looks like a sliver of that region, so the larger one first gets its chance to join others.
+     */
+    SPREADING_ID,
+    FORCED_PAIR /* unlikely, so merged only to reach a count */
+} kind;
+
+static kind kind_of(const txs_partition *partition, const txs_regions *regions, txs_pair pair) {
+    if (!(pair.odds > 0.0f) && regions->sizes[pair.small] >= LEAST_CLASS)
+        return FORCED_PAIR;
+    const uint16_t *ids = partition->ids;
+    return ids && ids[pair.small] && !ids[pair.large] ? SPREADING_ID : LIKELY_PAIR;
+}
+
+/* Keeps the pairs of the best kind, and returns it. Small regions rank higher, since a mistake with
+ * one costs less. */
+static kind rank_pairs(const txs_partition *partition, const txs_regions *regions,
+                       txs_pairs *pairs) {
+    kind best = FORCED_PAIR;
+    for (size_t i = 0; i < pairs->count; i++)
+        if (kind_of(partition, regions, pairs->list[i]) < best)
+            best = kind_of(partition, regions, pairs->list[i]);
     size_t kept = 0;
     for (size_t i = 0; i < pairs->count; i++) {
         txs_pair pair = pairs->list[i];
-        if (!(pair.odds > LIKELY) && (likely || !forced))
+        if (kind_of(partition, regions, pair) != best)
             continue;
-        float size = txs_fast_log(regions->sizes[pair.small] + 1.0f);
-        if (likely)
-            pair.odds -= SMALL_FIRST * size;
-        else
-            pair.odds = pair.odds - SMALL_FIRST_IF_FORCED * size - 100.0f;
+        pair.odds -= (best == FORCED_PAIR ? SMALL_FIRST_IF_FORCED : SMALL_FIRST) *
+                     txs_fast_log(regions->sizes[pair.small] + 1.0f);
         pairs->list[kept++] = pair;
     }
     pairs->count = kept;
     qsort(pairs->list, kept, sizeof *pairs->list, surest_first);
+    return best;
 }
 
 /* A region may take in several smaller ones in a round, but then joins no other. */
@@ -95,11 +106,10 @@ static bool merge_round(txs_call *call, const txs_cell_points *points, const txs
         return false;
     if (merging->watch)
         merging->watch(merging->user, partition, &pairs);
-    rank_pairs(&regions, partition->count > merging->most, &pairs);
-    size_t most =
-        txs_min(partition->count - merging->fewest, 1 + (size_t)((float)partition->count * PACE));
-    if (pairs.count && pairs.list[0].odds < -50.0f)
-        most = txs_min(most, (partition->count - merging->most + 2) / 3);
+    size_t count = partition->count;
+    size_t most = txs_min(count - merging->fewest, 1 + (size_t)((float)count * PACE));
+    if (rank_pairs(partition, &regions, &pairs) == FORCED_PAIR)
+        most = txs_ceil_div(count - txs_min(count, merging->most), 3);
     uint32_t parents[TXS_MOST_REGIONS + 1];
     return choose_merges(partition, &pairs, most, parents) &&
            txs_renumber(call, partition, parents);

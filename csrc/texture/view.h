@@ -3,6 +3,7 @@
 #define TXS_VIEW_H
 
 #include "image/source.h"
+#include "kernels/filter.h"
 #include "kernels/texture_features.h"
 #include "linalg/matrix.h"
 
@@ -48,13 +49,15 @@ static inline size_t txs_cells_along(const txs_view *view, size_t pixels) {
  * ring is inexact. */
 typedef struct txs_window {
     const txs_texture_features_kernels *kernels;
+    const txs_filter_kernels *filters;
     txs_dense dense;
     float *memory; /* txs_window_size floats */
 } txs_window;
 
 /* A window that still needs its memory. */
 static inline txs_window txs_new_window(const txs_call *call) {
-    return (txs_window){TXS_KERNELS(call, texture_features), TXS_KERNELS(call, dense), NULL};
+    return (txs_window){TXS_KERNELS(call, texture_features), TXS_KERNELS(call, filter),
+                        TXS_KERNELS(call, dense), NULL};
 }
 
 static inline size_t txs_window_size(const txs_view *view) {

@@ -41,7 +41,10 @@ static void read_enlarged(const txs_source *source, size_t band, ptrdiff_t y, pt
 static void load_row(const txs_window *window, const txs_source *source, const txs_view *view,
                      ptrdiff_t y, ptrdiff_t x, size_t count, size_t row) {
     enum { GROUP = 16 };
-    float bands[GROUP][TXS_WINDOW];
+    float bands[GROUP][TXS_WINDOW], before[TXS_WINDOW], weights[GROUP + 1];
+    const float *rows[GROUP + 1] = {before};
+    for (size_t i = 0; i < count; i++)
+        before[i] = 1.0f;
     for (size_t first = 0; first < view->bands; first += GROUP) {
         size_t group = txs_min(GROUP, view->bands - first);
         for (size_t i = 0; i < group; i++) {
@@ -51,14 +54,17 @@ static void load_row(const txs_window *window, const txs_source *source, const t
                 read_enlarged(source, first + i, y, x, count, bands[i]);
             else
                 txs_read_row(source, first + i, y, x, count, bands[i]);
+            rows[i + 1] = bands[i];
         }
+        /* The first group of bands is added to the offset, and each later one to the sum so far. */
         for (size_t channel = 0; channel < view->channels; channel++) {
             float *out = txs_window_at(window, channel, 0, row, 0);
-            for (size_t i = 0; !first && i < count; i++)
-                out[i] = view->offsets[channel];
-            for (size_t i = 0; i < group; i++)
-                window->dense->add_scaled(
-                    bands[i], view->mixture[channel * view->bands + first + i], count, out);
+            if (first)
+                memcpy(before, out, count * sizeof *out);
+            weights[0] = first ? 1.0f : view->offsets[channel];
+            memcpy(weights + 1, view->mixture + channel * view->bands + first,
+                   group * sizeof *weights);
+            window->filters->weigh[TXS_ASYMMETRIC](rows, weights, group + 1, count, out);
         }
     }
 }
