@@ -5,8 +5,6 @@ python benchmarks/histogram.py animals --data FOLDER
 python benchmarks/histogram.py speed --data FOLDER
 """
 
-import multiprocessing
-import re
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +13,7 @@ import datasets
 import numpy as np
 import paper_cases
 from PIL import Image
-from timing import best_ms, report, run_part
+from timing import best_ms, peak_bytes, report, run_part
 
 from texseg import SpectralHistogramSegmenter, histograms, metrics
 
@@ -82,18 +80,6 @@ def animals(data: Path) -> None:
         Image.fromarray(np.where(inside[:, :, None], image, image // 4)).save(f"out/{name}.png")
 
 
-def extra_bytes_per_pixel(image: np.ndarray) -> float:
-    """Measure the peak above the input and the labels. Needs Linux and a fresh process."""
-
-    def kilobytes(field: str) -> int:
-        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-    image = np.tile(image, (4, 4, 1)[: image.ndim])
-    before = kilobytes("VmRSS")
-    labels = SpectralHistogramSegmenter(threads=1).segment(image).labels
-    return (1024 * (kilobytes("VmHWM") - before) - labels.nbytes) / labels.size
-
-
 def speed(data: Path) -> None:
     import baselines
     import cv2
@@ -125,10 +111,10 @@ def speed(data: Path) -> None:
         best_ms(partial(np.ones, (512, 512, 11), "f4"), 0.3),
     )
 
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for name, case in (("grey", mosaics[0]), ("colour", colour[0])):
-            extra = pool.apply(extra_bytes_per_pixel, [case.image])
-            report(f"memory at 2048 px, {name}, bytes a pixel", extra, at_most=32)
+    for name, case in (("grey", mosaics[0]), ("colour", colour[0])):
+        image = np.tile(case.image, (4, 4, 1)[: case.image.ndim])
+        extra = peak_bytes(partial(segment, image)) / 2048**2 - 2
+        report(f"memory at 2048 px, {name}, bytes a pixel", extra, at_most=32)
 
 
 if __name__ == "__main__":

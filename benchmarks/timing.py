@@ -1,6 +1,8 @@
 """What the benchmarks share: timing, figures beside their targets, and a command line."""
 
 import argparse
+import ctypes
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +16,19 @@ def best_ms(run: Callable[[], object], seconds: float = 0.5) -> float:
         run()
         times.append(time.perf_counter() - start)
     return 1000 * min(times)
+
+
+def peak_bytes(run: Callable[[], object]) -> int:
+    """Return how far one call raises the resident memory at its peak. Needs Linux and glibc."""
+
+    def resident(field: str) -> int:
+        return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = resident("VmRSS")
+    run()
+    return resident("VmHWM") - before
 
 
 def report(
