@@ -97,12 +97,14 @@ static void filter_tile(void *argument, size_t index, size_t worker) {
         float *const *planes = job->planes + band * job->band_step;
         size_t at = y * job->width + columns.begin;
         for (size_t pair = 0; pair < 3; pair++) {
+            /* The first and last tunings are each other's transposes. */
+            float *const *pair_planes = planes + 2 * (job->source->turned ? 2 - pair : pair);
             for (size_t i = 0; i < 4; i++)
                 filter_across(job, tunings[pair][0] + i % 2, shifted[tunings[pair][1] + i / 2],
                               count, products + i * stride);
             job->kernels->envelopes(products, products + stride, products + 2 * stride,
-                                    products + 3 * stride, count, planes[2 * pair] + at,
-                                    planes[2 * pair + 1] + at);
+                                    products + 3 * stride, count, pair_planes[0] + at,
+                                    pair_planes[1] + at);
         }
         filter_across(job, LOW, shifted[LOW], count, planes[6] + at);
     }

@@ -29,6 +29,8 @@ typedef struct txs_design {
 
 bool txs_design_filter(txs_call *call, const texseg_filter *filter, size_t bands,
                        txs_design *design);
+/* Makes a design fit the transposed image. */
+void txs_transpose_design(txs_design *design);
 
 /* ---- responses.c, sliding.c, counting.c: as their public namesakes ---- */
 

@@ -145,3 +145,11 @@ bool txs_design_filter(txs_call *call, const texseg_filter *filter, size_t bands
     }
     return txs_ok(call);
 }
+
+void txs_transpose_design(txs_design *design) {
+    for (txs_term *term = design->terms; term < design->terms + design->n_terms; term++) {
+        *term = (txs_term){term->across, term->down, term->left, term->top};
+        ptrdiff_t right = term->left + (ptrdiff_t)term->across.count - 1;
+        design->reach = txs_max(design->reach, (size_t)(right > -term->left ? right : -term->left));
+    }
+}

@@ -131,7 +131,9 @@ bool txs_bin_responses(txs_call *call, const txs_source *source, const texseg_fi
     size_t mark = txs_mark(call);
     binned_filter *binned = TXS_NEW(call, binned_filter, n_filters);
     for (size_t f = 0; txs_ok(call) && f < n_filters; f++) {
-        txs_design_filter(call, &filters[f], source->bands, &binned[f].design);
+        if (txs_design_filter(call, &filters[f], source->bands, &binned[f].design) &&
+            source->turned)
+            txs_transpose_design(&binned[f].design);
         binned[f].codes = codes + f * source->height * source->width;
     }
     size_t tiles =

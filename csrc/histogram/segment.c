@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "histogram/regions.h"
+#include "image/narrow.h"
 
 enum { SMALLEST_WINDOW = 9, REFITS = 2, ITERATIONS = 5 };
 
@@ -159,6 +160,20 @@ static void segment(txs_call *call, const txs_source *source, const uint16_t *se
         txs_relabel(call, labels, pixels, ids);
 }
 
+static void segment_turned(txs_call *call, const txs_source *source, const uint16_t *seeds,
+                           const texseg_histogram_settings *settings, uint16_t *labels,
+                           texseg_histogram_report *report) {
+    uint16_t *turned_seeds = seeds ? TXS_NEW(call, uint16_t, source->height * source->width) : NULL;
+    if (seeds && !txs_transpose_labels(call, seeds, source->width, source->height, turned_seeds))
+        return;
+    segment(call, source, turned_seeds, settings, labels, report);
+    txs_transpose_labels(call, labels, source->height, source->width, labels);
+    for (size_t k = 0; report->regions && k < report->n_regions; k++) {
+        texseg_region found = report->regions[k];
+        report->regions[k].seed_y = found.seed_x, report->regions[k].seed_x = found.seed_y;
+    }
+}
+
 texseg_status texseg_histogram_segment(texseg_context *context, const texseg_image *image,
                                        const uint16_t *seeds,
                                        const texseg_histogram_settings *given, uint16_t *labels,
@@ -181,8 +196,9 @@ texseg_status texseg_histogram_segment(texseg_context *context, const texseg_ima
                                        .regions = report.regions,
                                        .histograms = report.histograms,
                                        .edges = report.edges};
-    if (check_settings(&call, &settings) && txs_open_source(&call, image, &source))
-        segment(&call, &source, seeds, &settings, labels, &report);
+    if (check_settings(&call, &settings) && txs_open_wide_source(&call, image, &source))
+        (source.turned ? segment_turned : segment)(&call, &source, seeds, &settings, labels,
+                                                   &report);
     if (out)
         memcpy(out, &report, report.size);
     return txs_end(&call);

@@ -2,8 +2,9 @@
  * becomes a class. So a masked pixel copies its mirror image in the nearest valid pixel, and the
  * texture carries on across the rim.
  *
- * Nearest pixels come from two sweeps that pass steps between neighbours (Danielsson, Euclidean
- * distance mapping, 1980). Cost: linear in the masked pixels.
+ * A pixel beside a valid one, as most of a speckled mask's are, takes that in one vector pass. For
+ * the rest, two sweeps pass steps between neighbours (Danielsson, Euclidean distance mapping,
+ * 1980). Cost: linear.
  */
 #include "image/donors.h"
 
@@ -16,7 +17,7 @@ typedef struct donor_job {
     const uint8_t *valid;
     ptrdiff_t height, width;
     txs_donor *donors;
-    txs_scratch steps;
+    txs_scratch steps, settled;
 } donor_job;
 
 static inline int squared_length(int dy, int dx) {
@@ -32,12 +33,28 @@ static inline void consider(txs_donor *best, txs_donor neighbour, int dy, int dx
         *best = (txs_donor){(int8_t)dy, (int8_t)dx};
 }
 
+/* Starts a row's steps, and marks those that are final: a valid pixel's, or one to a valid pixel
+ * above or beside. At the top, pass `row` for `above`. */
+static void start_row(const uint8_t *above, const uint8_t *row, ptrdiff_t width,
+                      txs_donor *restrict steps, uint8_t *restrict settled) {
+    for (ptrdiff_t x = 1; x < width - 1; x++) {
+        uint8_t found = row[x], up = above[x] & ~found;
+        uint8_t left = row[x - 1] & ~(found |= up);
+        uint8_t right = row[x + 1] & ~(found |= left);
+        settled[x] = found |= right;
+        steps[x].dy = found ? (int8_t)-up : TXS_NO_DONOR;
+        steps[x].dx = (int8_t)(right - left);
+    }
+    for (ptrdiff_t x = 0; x < width; x += width > 1 ? width - 1 : 1)
+        steps[x] = (txs_donor){(settled[x] = row[x]) ? 0 : TXS_NO_DONOR, 0};
+}
+
 /* Passes steps into a row from the one `dy` away, then both ways along it. */
-static void sweep_row(txs_donor *row, const uint8_t *valid, ptrdiff_t width, int dy) {
-    const uint8_t *gap = valid;
-    while ((gap = memchr(gap, 0, (size_t)(valid + width - gap)))) {
-        const uint8_t *after = memchr(gap, 1, (size_t)(valid + width - gap));
-        ptrdiff_t begin = gap - valid, end = after ? after - valid : width;
+static void sweep_row(txs_donor *row, const uint8_t *settled, ptrdiff_t width, int dy) {
+    const uint8_t *gap = settled;
+    while ((gap = memchr(gap, 0, (size_t)(settled + width - gap)))) {
+        const uint8_t *after = memchr(gap, 1, (size_t)(settled + width - gap));
+        ptrdiff_t begin = gap - settled, end = after ? after - settled : width;
         for (ptrdiff_t x = begin; x < end; x++) {
             consider(&row[x], row[x + dy * width], dy, 0);
             if (x > 0)
@@ -45,12 +62,12 @@ static void sweep_row(txs_donor *row, const uint8_t *valid, ptrdiff_t width, int
         }
         for (ptrdiff_t x = end - 1 - (end == width); x >= begin; x--)
             consider(&row[x], row[x + 1], 0, 1);
-        gap = valid + end;
+        gap = settled + end;
     }
 }
 
 static txs_donor mirrored(const donor_job *job, ptrdiff_t y, ptrdiff_t x, txs_donor step) {
-    if (step.dy == TXS_NO_DONOR || (!step.dy && !step.dx))
+    if (step.dy == TXS_NO_DONOR)
         return step;
     int dy = 2 * step.dy - (step.dy > 0) + (step.dy < 0);
     int dx = 2 * step.dx - (step.dx > 0) + (step.dx < 0);
@@ -67,24 +84,36 @@ static void fill_band(void *argument, size_t index, size_t worker) {
     ptrdiff_t rows = (ptrdiff_t)txs_min(band.end + TXS_FILL_REACH, (size_t)job->height) - top;
     const uint8_t *valid = job->valid + top * width;
     txs_donor *steps = txs_scratch_of(job->steps, worker);
+    uint8_t *settled = txs_scratch_of(job->settled, worker);
 
-    for (ptrdiff_t i = 0; i < rows * width; i++)
-        steps[i] = (txs_donor){valid[i] ? 0 : TXS_NO_DONOR, 0};
-    for (ptrdiff_t y = 0; y < rows; y++)
-        sweep_row(steps + y * width, valid + y * width, width, y ? -1 : 0);
+    for (ptrdiff_t y = 0; y < rows; y++) {
+        const uint8_t *row = valid + y * width;
+        start_row(y ? row - width : row, row, width, steps + y * width, settled + y * width);
+        sweep_row(steps + y * width, settled + y * width, width, y ? -1 : 0);
+    }
     for (ptrdiff_t y = rows - 2; y >= 0; y--)
-        sweep_row(steps + y * width, valid + y * width, width, 1);
-    for (ptrdiff_t y = (ptrdiff_t)band.begin; y < (ptrdiff_t)band.end; y++)
-        for (ptrdiff_t x = 0; x < width; x++)
-            job->donors[y * width + x] = mirrored(job, y, x, steps[(y - top) * width + x]);
+        sweep_row(steps + y * width, settled + y * width, width, 1);
+    for (ptrdiff_t y = (ptrdiff_t)band.begin; y < (ptrdiff_t)band.end; y++) {
+        txs_donor *donors = job->donors + y * width;
+        memcpy(donors, steps + (y - top) * width, (size_t)width * sizeof *donors);
+        const uint8_t *row = settled + (y - top) * width, *end = row + width;
+        for (const uint8_t *gap = row; (gap = memchr(gap, 0, (size_t)(end - gap)));)
+            for (; gap < end && !*gap; gap++)
+                donors[gap - row] = mirrored(job, y, gap - row, donors[gap - row]);
+    }
 }
 
 txs_donor *txs_find_donors(txs_call *call, const uint8_t *valid, size_t height, size_t width) {
     size_t rows = txs_min(height, BAND_ROWS + 2 * TXS_FILL_REACH);
     txs_donor *donors = TXS_NEW(call, txs_donor, height * width);
-    donor_job job = {valid, (ptrdiff_t)height, (ptrdiff_t)width, donors,
-                     txs_new_scratch(call, rows * width, sizeof(txs_donor))};
+    donor_job job = {valid,
+                     (ptrdiff_t)height,
+                     (ptrdiff_t)width,
+                     donors,
+                     txs_new_scratch(call, rows * width, sizeof(txs_donor)),
+                     txs_new_scratch(call, rows * width, 1)};
     txs_parallel(call, "filling", txs_ceil_div(height, BAND_ROWS), fill_band, &job);
     txs_free(call, job.steps.memory);
+    txs_free(call, job.settled.memory);
     return txs_ok(call) ? donors : NULL;
 }

@@ -194,13 +194,16 @@ static void reverse(float *values, size_t count) {
 void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x, size_t count,
                   float *out) {
     size_t row = txs_mirror(y, source->height), width = source->width;
-    for (size_t done = 0, part; done < count; done += part) {
+    size_t period = txs_min(2 * width, count); /* after which a mirrored row repeats */
+    for (size_t done = 0, part; done < period; done += part) {
         ptrdiff_t at = x + (ptrdiff_t)done;
         size_t column = txs_mirror(at, width);
         bool backwards = (size_t)at >= width && txs_mirror(at + 1, width) < column + (column == 0);
-        part = txs_min(count - done, backwards ? column + 1 : width - column);
+        part = txs_min(period - done, backwards ? column + 1 : width - column);
         read_inside(source, band, row, backwards ? column + 1 - part : column, part, out + done);
         if (backwards)
             reverse(out + done, part);
     }
+    for (size_t done = period; done < count; done *= 2)
+        memcpy(out + done, out, txs_min(done, count - done) * sizeof *out);
 }

@@ -18,6 +18,7 @@ typedef struct txs_source {
     const uint8_t *valid; /* [height][width] of 0 or 1; NULL if every pixel counts */
     size_t valid_count;
     bool constant; /* no two valid pixels differ */
+    bool turned;   /* `image` is the transpose of the caller's; see narrow.h */
     /* Per band. They start out taking each band's median to 0 and, with one gain for all bands, a
      * typical deviation to 1. A method may put in its own before it reads. */
     txs_scale *scales;

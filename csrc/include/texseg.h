@@ -298,7 +298,7 @@ typedef struct texseg_histogram_settings {
 
 typedef struct texseg_region {
     uint16_t id;
-    size_t seed_y, seed_x; /* the centre of its first window, or its first seed pixel */
+    size_t seed_y, seed_x; /* the centre of its first window, or one of its seed pixels */
     double threshold;      /* T(i) */
 } texseg_region;
 

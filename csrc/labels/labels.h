@@ -5,6 +5,12 @@
 #include "image/source.h"
 #include "kernels/labels.h"
 
+/* Whether so many runs in so many pixels, as under a speckled mask, make it quicker to take the
+ * pixels one at a time. */
+static inline bool txs_runs_are_short(size_t runs, size_t pixels) {
+    return runs > 8 + pixels / 8;
+}
+
 /* Writes areas[id_limit]. Every label must be below `id_limit`. */
 bool txs_count_areas(txs_call *call, const uint16_t *labels, size_t count, size_t id_limit,
                      size_t *areas);

@@ -1,5 +1,6 @@
 /* Each class's area and mean band values, in one pass. Every task sums its own rows and the tasks
  * are added in order, so the means do not depend on the threads. */
+#include "image/narrow.h"
 #include "labels/labels.h"
 
 enum { MOST_PARTIAL_SUMS = 1 << 20 };
@@ -13,21 +14,48 @@ typedef struct means_job {
     double *sums; /* [task][id_limit + 1][area, then bands]; the last id gathers those too high */
 } means_job;
 
+static double *sums_of(const means_job *job, double *sums, uint16_t label) {
+    return sums + txs_min(label, job->id_limit) * (job->image->bands + 1);
+}
+
+/* Adds `count` pixels one at a time, going down from (y, x) or else across. */
+static void sum_pixels(const means_job *job, size_t y, size_t x, size_t count, bool down,
+                       double *sums) {
+    const texseg_image *image = job->image;
+    const uint16_t *labels = job->labels + y * image->width + x;
+    size_t step = down ? image->width : 1;
+    double values[TXS_CHUNK];
+    for (size_t band = 0; band < image->bands; band++) {
+        txs_to_doubles(job->pixels, image, txs_sample_at(image, y, x, band),
+                       down ? image->row_stride : image->column_stride, count, 0, values);
+        for (size_t i = 0; i < count; i++) {
+            double *sum = sums_of(job, sums, labels[i * step]);
+            sum[0] += band ? 0.0 : 1.0;
+            sum[1 + band] += values[i];
+        }
+    }
+}
+
+/* Adds `count` pixels of a row a run at a time, unless the runs are too short to repay it. */
 static void sum_chunk(const means_job *job, size_t y, size_t x, size_t count, double *sums) {
     const texseg_image *image = job->image;
     const uint16_t *labels = job->labels + y * image->width + x;
-    size_t columns = image->bands + 1, runs = 0, starts[TXS_CHUNK + 1];
+    size_t runs = 0, starts[TXS_CHUNK + 1];
     for (starts[0] = 0; starts[runs] < count; runs++) {
+        if (txs_runs_are_short(runs, starts[runs])) {
+            sum_pixels(job, y, x, count, false, sums);
+            return;
+        }
         starts[runs + 1] = job->runs->run_end(labels, starts[runs], count);
-        sums[txs_min(labels[starts[runs]], job->id_limit) * columns] +=
-            (double)(starts[runs + 1] - starts[runs]);
     }
+    for (size_t run = 0; run < runs; run++)
+        *sums_of(job, sums, labels[starts[run]]) += (double)(starts[run + 1] - starts[run]);
     double values[TXS_CHUNK];
     for (size_t band = 0; band < image->bands; band++) {
         txs_to_doubles(job->pixels, image, txs_sample_at(image, y, x, band), image->column_stride,
                        count, 0, values);
         for (size_t run = 0; run < runs; run++)
-            sums[txs_min(labels[starts[run]], job->id_limit) * columns + 1 + band] +=
+            sums_of(job, sums, labels[starts[run]])[1 + band] +=
                 job->pixels->sum(values + starts[run], starts[run + 1] - starts[run]);
     }
 }
@@ -38,9 +66,14 @@ static void sum_rows(void *argument, size_t index, size_t worker) {
     const texseg_image *image = job->image;
     double *sums = job->sums + index * (job->id_limit + 1) * (image->bands + 1);
     txs_span rows = txs_task_span(index, job->rows, image->height);
-    for (size_t y = rows.begin; y < rows.end; y++)
-        for (size_t x = 0; x < image->width; x += TXS_CHUNK)
-            sum_chunk(job, y, x, txs_min(TXS_CHUNK, image->width - x), sums);
+    if (txs_is_narrow(image))
+        for (size_t y = rows.begin; y < rows.end; y += TXS_CHUNK)
+            for (size_t x = 0; x < image->width; x++)
+                sum_pixels(job, y, x, txs_min(TXS_CHUNK, rows.end - y), true, sums);
+    else
+        for (size_t y = rows.begin; y < rows.end; y++)
+            for (size_t x = 0; x < image->width; x += TXS_CHUNK)
+                sum_chunk(job, y, x, txs_min(TXS_CHUNK, image->width - x), sums);
 }
 
 static void class_means(txs_call *call, const texseg_image *image, const uint16_t *labels,

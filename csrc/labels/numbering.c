@@ -1,4 +1,4 @@
-/* Areas and renumbering. Labels come in long runs, so both work a run at a time. Cost: linear. */
+/* Areas and renumbering. Both work a run at a time, while the runs are long. Cost: linear. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,10 +24,14 @@ static void count_part(void *argument, size_t index, size_t worker) {
     const area_job *job = argument;
     size_t *areas = txs_scratch_of(job->areas, worker);
     txs_span part = txs_task_span(index, TASK_PIXELS, job->count);
-    for (size_t i = part.begin, end; i < part.end; i = end) {
+    size_t i = part.begin;
+    for (size_t runs = 0, end; i < part.end && !txs_runs_are_short(runs++, i - part.begin);
+         i = end) {
         end = job->kernels->run_end(job->labels, i, part.end);
         areas[job->labels[i]] += end - i;
     }
+    for (; i < part.end; i++)
+        areas[job->labels[i]]++;
 }
 
 bool txs_count_areas(txs_call *call, const uint16_t *labels, size_t count, size_t id_limit,
@@ -51,11 +55,15 @@ static void relabel_part(void *argument, size_t index, size_t worker) {
     const label_job *job = argument;
     const uint16_t *new_ids = job->table;
     txs_span part = txs_task_span(index, TASK_PIXELS, job->count);
-    for (size_t i = part.begin, end; i < part.end; i = end) {
+    size_t i = part.begin;
+    for (size_t runs = 0, end; i < part.end && !txs_runs_are_short(runs++, i - part.begin);
+         i = end) {
         end = job->kernels->run_end(job->labels, i, part.end);
         if (new_ids[job->labels[i]] != job->labels[i])
             job->kernels->fill(job->labels + i, end - i, new_ids[job->labels[i]]);
     }
+    for (; i < part.end; i++)
+        job->labels[i] = new_ids[job->labels[i]];
 }
 
 bool txs_relabel(txs_call *call, uint16_t *labels, size_t count, const uint16_t *new_ids) {

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "filter/bank.h"
+#include "image/narrow.h"
 #include "quadtree/quadtree.h"
 
 enum { USUAL_TOP = 4, FEWEST_TOP_NODES = 64 };
@@ -107,7 +108,11 @@ static bool come_down(txs_call *call, const txs_tree *tree, const txs_top *top, 
             !txs_descend(call, tree, statistics, level, level >= stop_level,
                          labels->levels[level + 1], labels->levels[level]))
             return false;
-    return txs_clear_invalid(call, tree->source, labels->levels[0]);
+    txs_clear_invalid(call, tree->source, labels->levels[0]);
+    for (size_t level = 0; tree->source->turned && level <= tree->top; level++)
+        txs_transpose_labels(call, labels->levels[level], tree->heights[level], tree->widths[level],
+                             labels->levels[level]);
+    return txs_ok(call);
 }
 
 static void report_features(const txs_tree *tree, const txs_statistics *statistics,
@@ -172,7 +177,7 @@ texseg_status texseg_quadtree_segment(texseg_context *context, const texseg_imag
     if (txs_begin(&call, context) && TXS_REQUIRE(&call, labels, "labels is NULL") &&
         plan(&call, image, given, &settings) &&
         start_report(&call, image, &settings, out, &report) &&
-        txs_open_source(&call, image, &source)) {
+        txs_open_wide_source(&call, image, &source)) {
         segment(&call, &source, &settings, labels, &report);
         if (out)
             memcpy(out, &report, report.size);
@@ -197,7 +202,10 @@ static void refine(txs_call *call, const txs_source *source,
     txs_statistics statistics;
     if (!txs_build_tree(call, source, settings, &tree) || !txs_measure_top(call, &tree, &top))
         return;
-    memcpy(labels.levels[level], top_labels, count * sizeof *top_labels);
+    if (source->turned)
+        txs_transpose_labels(call, top_labels, top.width, top.height, labels.levels[level]);
+    else
+        memcpy(labels.levels[level], top_labels, count * sizeof *top_labels);
     come_down(call, &tree, &top, (size_t)settings->stop_level, highest + 1, &labels, &statistics);
 }
 
@@ -209,7 +217,7 @@ texseg_status texseg_quadtree_refine(texseg_context *context, const texseg_image
     texseg_quadtree_settings settings;
     if (txs_begin(&call, context) &&
         TXS_REQUIRE(&call, top_labels && labels, "top_labels or labels is NULL") &&
-        plan(&call, image, given, &settings) && txs_open_source(&call, image, &source))
+        plan(&call, image, given, &settings) && txs_open_wide_source(&call, image, &source))
         refine(&call, &source, &settings, top_labels, labels);
     return txs_end(&call);
 }
