@@ -13,12 +13,15 @@ enum { WIDTH = 8 };
 enum { WIDTH = 4 };
 #endif
 typedef float vector __attribute__((vector_size(WIDTH * sizeof(float))));
+typedef int32_t vector_bits __attribute__((vector_size(WIDTH * sizeof(float))));
+#define RECTIFY(x) ((vector)((vector_bits)(x) & ((x) > 0.0f)))
 #else
 enum { WIDTH = 1 };
 typedef float vector;
+#define RECTIFY(x) ((x) > 0.0f ? (x) : 0.0f)
 #endif
 
-enum { PARTS = TXS_VECTOR / WIDTH, MOST_ROWS = 8, MOST_VECTORS = 2 * PARTS };
+enum { PARTS = TXS_VECTOR / WIDTH, MOST_ROWS = 4, MOST_VECTORS = 4 };
 
 TXS_INLINE vector load(const float *from) {
     vector value;
@@ -36,21 +39,6 @@ TXS_INLINE float sum_lanes(const vector *parts) {
     return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
 }
 
-TXS_INLINE void finish_row(const txs_product_plan *plan, const float *restrict sums, size_t count,
-                           float *restrict out) {
-    if (plan->rectify && plan->add)
-        for (size_t j = 0; j < count; j++)
-            out[j] += sums[j] > 0.0f ? sums[j] : 0.0f;
-    else if (plan->rectify)
-        for (size_t j = 0; j < count; j++)
-            out[j] = sums[j] > 0.0f ? sums[j] : 0.0f;
-    else if (plan->add)
-        for (size_t j = 0; j < count; j++)
-            out[j] += sums[j];
-    else
-        memcpy(out, sums, count * sizeof(float));
-}
-
 TXS_INLINE void multiply_block(const txs_product_plan *plan, size_t row, size_t column, size_t rows,
                                size_t vectors) {
     vector sums[MOST_ROWS][MOST_VECTORS];
@@ -65,18 +53,25 @@ TXS_INLINE void multiply_block(const txs_product_plan *plan, size_t row, size_t 
         left += plan->left_inner_step;
         right += plan->right_step;
     }
-    float block[MOST_ROWS][2 * TXS_VECTOR];
+    float *out = plan->out + row * plan->out_step + column;
+    if (plan->rectify)
+        for (size_t i = 0; i < rows; i++)
+            for (size_t j = 0; j < vectors; j++)
+                sums[i][j] = RECTIFY(sums[i][j]);
+    if (plan->add)
+        for (size_t i = 0; i < rows; i++)
+            for (size_t j = 0; j < vectors; j++)
+                sums[i][j] += load(out + i * plan->out_step + j * WIDTH);
     for (size_t i = 0; i < rows; i++)
         for (size_t j = 0; j < vectors; j++)
-            store(block[i] + j * WIDTH, sums[i][j]);
-#pragma GCC unroll 1
-    for (size_t i = 0; i < rows; i++)
-        finish_row(plan, block[i], vectors * WIDTH,
-                   plan->out + (row + i) * plan->out_step + column);
+            store(out + i * plan->out_step + j * WIDTH, sums[i][j]);
 }
 
+/* Blocks are as wide as the registers allow, so that no sum waits for the one before. */
 TXS_INLINE void multiply_rows(const txs_product_plan *plan, size_t row, size_t rows) {
     size_t column = 0;
+    for (; rows == 1 && column + 4 * WIDTH <= plan->columns; column += 4 * WIDTH)
+        multiply_block(plan, row, column, 1, 4);
     for (; column + 2 * WIDTH <= plan->columns; column += 2 * WIDTH)
         multiply_block(plan, row, column, rows, 2);
     if (column < plan->columns)
@@ -92,8 +87,8 @@ static void multiply(const txs_product_plan *given) {
         multiply_rows(&plan, row, 1);
 }
 
-static void gather(const float *rows, const uint32_t *neighbours, size_t count, size_t columns,
-                   const float *taps, float *out) {
+TXS_INLINE void gather_columns(const float *rows, const uint32_t *neighbours, size_t count,
+                               size_t columns, const float *taps, float *out) {
     for (size_t i = 0; i < count; i++, neighbours += 9, out += columns) {
         const float *from[9];
         for (size_t k = 0; k < 9; k++)
@@ -107,6 +102,21 @@ static void gather(const float *rows, const uint32_t *neighbours, size_t count, 
             store(out + j, sums[0] + sums[1] + sums[2]);
         }
     }
+}
+
+/* With a known width, the taps and the rows need no registers for their offsets. */
+static void gather(const float *rows, const uint32_t *neighbours, size_t count, size_t columns,
+                   const float *taps, float *out) {
+    if (columns == 8)
+        gather_columns(rows, neighbours, count, 8, taps, out);
+    else if (columns == 16)
+        gather_columns(rows, neighbours, count, 16, taps, out);
+    else if (columns == 24)
+        gather_columns(rows, neighbours, count, 24, taps, out);
+    else if (columns == 48)
+        gather_columns(rows, neighbours, count, 48, taps, out);
+    else
+        gather_columns(rows, neighbours, count, columns, taps, out);
 }
 
 static void scatter(const float *rows, const uint32_t *groups, const float *weights, size_t count,

@@ -115,8 +115,9 @@ TXS_INLINE void pool_by(txs_sums *sums, size_t kinds, size_t side, size_t cells,
             add_pairs(row, left * CELLS, halves[pass]);
         for (size_t cell = 0; cell < cells; cell++)
             out[cell * step + k] = scale * row[cell];
-        memset(sums[k], 0, side * CELLS * sizeof(float));
     }
+    for (size_t k = 0; k < kinds; k++)
+        memset(sums[k], 0, cells * side * sizeof(float));
 }
 
 static void pool(txs_sums *sums, size_t kinds, size_t side, size_t cells, float scale, float *out,

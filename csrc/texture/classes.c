@@ -96,16 +96,6 @@ bool txs_classify_canvas(txs_call *call, size_t channels, const txs_merging *mer
     return txs_ok(call);
 }
 
-static bool settle_level(txs_call *call, const txs_cells *cells, float smoothness,
-                         txs_partition *classes) {
-    size_t mark = txs_mark(call);
-    txs_regions regions;
-    if (txs_fit_regions(call, cells, cells->features, classes, &regions))
-        txs_settle_borders(call, cells, &regions, smoothness, SWEEPS, classes->count, classes);
-    txs_release(call, mark);
-    return txs_ok(call);
-}
-
 bool txs_copy_classes_down(txs_call *call, const txs_canvas *canvas, size_t slot,
                            const txs_cells *cells, float smoothness, txs_partition *classes) {
     uint32_t *finest = TXS_NEW(call, uint32_t, txs_cell_count(cells));
@@ -113,6 +103,7 @@ bool txs_copy_classes_down(txs_call *call, const txs_canvas *canvas, size_t slot
     const uint32_t *above = canvas->classes.labels + slot_start(canvas, slot);
     txs_cells levels[MOST_LEVELS];
     size_t top = canvas->halvings - (canvas->halvings > 0), shift = canvas->halvings > 0;
+    txs_regions regions;
     build_quadtree(call, cells, top, levels);
     for (size_t level = top + 1; txs_ok(call) && level-- > 0;) {
         const txs_cells *grid = &levels[level];
@@ -123,8 +114,11 @@ bool txs_copy_classes_down(txs_call *call, const txs_canvas *canvas, size_t slot
             for (size_t x = 0; x < grid->width; x++, cell++)
                 labels[cell] =
                     grid->weights[cell] > 0.0f ? above[(y >> shift) * stride + (x >> shift)] : 0;
-        if (shift && labels)
-            settle_level(call, grid, smoothness, classes);
+        /* The finest level is the costliest to measure, so it makes do with the one above. */
+        if (shift && labels &&
+            ((level == 0 && top > 0) ||
+             txs_fit_regions(call, grid, grid->features, classes, &regions)))
+            txs_settle_borders(call, grid, &regions, smoothness, SWEEPS, classes->count, classes);
         above = labels;
         stride = grid->width;
     }
