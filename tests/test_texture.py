@@ -55,6 +55,12 @@ def test_a_tiny_image():
     check(synth.gaussian_fields(layout, [0, 5], 1, rng=0), layout, 0.97)
 
 
+def test_white_noise_of_any_small_shape_is_one_class():
+    rng = np.random.default_rng(0)
+    for shape in np.exp(rng.uniform(1, 4.5, (150, 2))).astype(int):
+        assert texseg.segment(rng.normal(size=(*shape, rng.choice([1, 3])))).n_classes == 1, shape
+
+
 def test_a_large_image_is_classified_from_above():
     layout = synth.voronoi_layout((1000, 1700), 4, spread=10, rng=0)
     check(mosaic(layout), layout, 0.99)

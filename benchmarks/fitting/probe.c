@@ -63,6 +63,7 @@ static bool run(txs_call *call, const texseg_image *image, bool ignore_light, in
                            count ? count : TEXSEG_MAX_CLASSES,
                            0,
                            1.0f,
+                           0.0f,
                            show->pairs ? show_pairs : NULL,
                            show};
     return source.valid_count && txs_find_points(call, &seen, view.channels, &points) &&

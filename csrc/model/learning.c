@@ -8,6 +8,9 @@
 
 enum { QUICK_BUDGET = 1536, BUDGET_OF_SEVERAL = 16384 };
 
+/* The cells of a doubled image hold so few pixels that chance makes them differ more, and the more
+ * so where there are only about this many. */
+#define FEW_CELLS 110.0f
 #define GROWN_WEIGHT 20.0f /* of all that a class grew into, in marked cells */
 
 static const texseg_texture_settings defaults = {.size = sizeof defaults, .smoothness = 1.0};
@@ -127,8 +130,10 @@ static bool find_classes(txs_call *call, txs_learning *learning) {
     size_t most = s->n_classes     ? s->n_classes
                   : s->max_classes ? s->max_classes
                                    : TEXSEG_MAX_CLASSES;
-    txs_merging merging = {txs_max(s->n_classes, 1), most,
-                           .smoothness = learning->model.smoothness};
+    txs_merging merging = {
+        txs_max(s->n_classes, 1), most, .smoothness = learning->model.smoothness,
+        .leniency =
+            view->level < 0 ? 1.0f + FEW_CELLS / (float)txs_count_cells(&canvas.cells) : 0.0f};
     if (!txs_classify_canvas(call, view->channels, &merging, &canvas) ||
         !txs_new_sample(call, view->channels, canvas.classes.count, learning->count,
                         budget(learning), &learning->sample))

@@ -104,6 +104,8 @@ static bool merge_round(txs_call *call, const txs_cell_points *points, const txs
         !txs_fit_regions(call, &points->cells, NULL, partition, &regions) ||
         !txs_judge_pairs(call, points, partition, &regions, &pairs))
         return false;
+    for (size_t i = 0; i < pairs.count; i++)
+        pairs.list[i].odds += merging->leniency;
     if (merging->watch)
         merging->watch(merging->user, partition, &pairs);
     size_t count = partition->count;

@@ -8,6 +8,7 @@ typedef struct txs_merging {
     size_t fewest, most; /* classes */
     size_t ids;          /* how many the marks hold */
     float smoothness;
+    float leniency; /* added to the log odds of every pair */
     /* If set, it is shown each round's pairs and may change their odds. Fitting uses it. */
     void (*watch)(void *user, const txs_partition *partition, txs_pairs *pairs);
     void *user;
