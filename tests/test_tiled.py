@@ -163,8 +163,8 @@ def test_the_sample_finds_every_seed_that_counts(small_sample):
 
 def test_the_sample_is_bounded_and_finds_a_small_valid_part():
     image, mask = (np.broadcast_to(value, (10**6, 10**6)) for value in (np.uint8(7), True))
-    examples = _sample.sample(_sample.Source.of(image, mask), None)
-    assert sum(example.image.pixels.size for example in examples) == _sample.SAMPLE_PIXELS
+    (example,) = _sample.sample(_sample.Source.of(image, mask), None)
+    assert example.image.shape == (12 * 128, 12 * 128)
     island = np.zeros((6000, 6000), bool)
     island[5990:, 3000:3010] = True
     (example,) = _sample.sample(_sample.Source.of(image[:6000, :6000], island), None)

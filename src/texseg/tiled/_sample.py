@@ -17,8 +17,9 @@ from texseg._texture import TextureSegmenter
 from texseg.io._header import Window
 from texseg.tiled._source import Source
 
-WINDOW = 256
-SAMPLE_PIXELS = 144 * WINDOW**2
+WINDOWS = 144
+WINDOW, SEEDED_WINDOW = 128, 256  # Seeds grow into what lies around them, so they get more room.
+SAMPLE_PIXELS = WINDOWS * SEEDED_WINDOW**2
 SAMPLE_BYTES = 2**26
 _SCAN_BYTES = 2**23
 _SPARE_BYTES = 2**25
@@ -94,21 +95,41 @@ def sample_pixels(source: Source) -> int:
 
 def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Example]:
     """Read the windows to learn from, or a `share` of them. There are none if no pixel counts."""
-    side = max(WINDOW, 16 * int(scale or 0))
-    count = max(int(share * sample_pixels(source)) // side**2, 4)
     height, width = source.shape
-    if height * width <= count * side**2:
+    most = int(share * sample_pixels(source))
+    if height * width <= most:
         return _read(source, [np.s_[0:height, 0:width]])
-    if source.seeds is None:
-        spread = list(_spread(source.shape, side, count))
-        examples = _read(source, spread)
-        if 2 * len(examples) > len(spread):
-            return examples
-    # What counts is scarce, so it has to be searched for.
+    side = max(WINDOW if source.seeds is None else SEEDED_WINDOW, 16 * int(scale or 0))
+    count = min(max(most // side**2, 4), WINDOWS)
+    if source.seeds is not None:
+        return _search(source, side, count)
+    spread = list(_spread(source.shape, side, count))
+    examples = _read(source, spread)
+    if 2 * len(examples) <= len(spread):
+        examples = _search(source, side, count)
+    return [_patchwork(examples)] if examples else []
+
+
+def _search(source: Source, side: int, count: int) -> list[Example]:
+    """Share the windows among the places of each class, where an even grid would miss them."""
     blocks = _blocks_by_class(source, side)
     each = max(count // max(len(blocks), 1), 1)
     chosen = sorted({block for found in blocks.values() for block in _evenly(found, each)})
     return _read(source, [_window(source.shape, top, left, side) for top, left in chosen])
+
+
+def _patchwork(examples: Sequence[Example]) -> Example:
+    """Join windows into one image, since classes are counted best where their regions meet."""
+    first = examples[0].image
+    height, width = first.shape
+    across = math.ceil(math.sqrt(len(examples)))
+    mask = np.zeros((math.ceil(len(examples) / across) * height, across * width), bool)
+    pixels = np.zeros((*mask.shape, first.bands), first.pixels.dtype)
+    for index, (image, _) in enumerate(examples):
+        top, left = index // across * height, index % across * width
+        place = np.s_[top : top + height, left : left + width]
+        pixels[place], mask[place] = image.pixels, True if image.mask is None else image.mask
+    return Example(Image(pixels, mask), None)
 
 
 def _read(source: Source, windows: Sequence[Window]) -> list[Example]:
