@@ -129,7 +129,7 @@ def _do(labeller: Labeller, step: int | None, source: Source, tile: Tile, spare:
     if step:
         picks = tuple(slice(-span.start % step, None, step) for span in tile.core)
         reduced = tuple(array[picks].copy() for array in (image.pixels, valid, labels))
-    sums = np.where(areas[:, None], means, 0) * areas[:, None]
+    sums = np.where(areas[:, None], means, 0.0) * areas[:, None].astype(float)
     count = int(np.count_nonzero(valid)) if areas[0] else labels.size
     maps = {"labels": labels, "confidence": confidence}
     return _Done(tile.core, maps, areas, sums, count, reduced)
