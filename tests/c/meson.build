@@ -4,6 +4,7 @@ topics = {
   'image': {},
   'quadtree': {},
   'histogram': {},
+  'narrow': {},
   'linalg': {},
   'texture': {},
   'model': {},
