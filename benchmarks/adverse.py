@@ -48,7 +48,7 @@ def adverse(usual: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray | None]
 
 
 def ns_per_pixel(method: str, image: np.ndarray, mask: np.ndarray | None = None) -> float:
-    return 1e6 * best_ms(partial(METHODS[method].segment, image, mask=mask), 0.1) / image.size
+    return 1e6 * best_ms(partial(METHODS[method].segment, image, mask=mask), 0.01) / image.size
 
 
 if __name__ == "__main__":
@@ -56,7 +56,9 @@ if __name__ == "__main__":
     parser.add_argument("methods", nargs="*", default=METHODS, help=", ".join(METHODS))
     usual = ordinary()
     for method in parser.parse_args().methods:
-        base = ns_per_pixel(method, usual)
-        report(f"{method}: ns a pixel, ordinarily", base)
+        print(method)
         for name, case in adverse(usual).items():
-            report(f"    {name}", ns_per_pixel(method, *case) / base, at_most=5)
+            # By turns, so that a drift in the machine's speed touches both.
+            turns = [(ns_per_pixel(method, *case), ns_per_pixel(method, usual)) for _ in range(2)]
+            slow, base = np.min(turns, axis=0)
+            report(f"    {name}, against {base:.3g} ns", slow / base, at_most=5)
