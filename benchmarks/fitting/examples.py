@@ -214,6 +214,33 @@ class Examples:
             pass
         return self._fill(rng, layout)
 
+    def draw_turned(self, seed: int) -> Example:
+        """Make a large mosaic of grains that differ only in direction, some being mirror images.
+
+        The embedding learned from textures continued by mirroring, and tells those apart poorly.
+        """
+        rng = np.random.default_rng([5, seed])
+        side, classes = 8 * int(rng.uniform(50, 170)), int(rng.integers(2, 7))
+        layout = synth.voronoi_layout(
+            side // 4, classes, n_regions=int(rng.integers(classes, 30)), spread=2, rng=rng
+        )
+        layout = _zoom(layout.astype(np.uint8), 4, nearest=True)
+        grain, slant = _grain(rng) | {"eccentricity": rng.uniform(2.5, 6)}, rng.uniform(30, 60)
+        grains = [grain | {"direction": turn} for turn in (slant, -slant, 0, 90)]
+        grains += [
+            _grain(rng) | {"eccentricity": 1, "width": width}
+            for width in rng.uniform(1, 3) * np.array([1, 3])
+        ]
+        tiles = [
+            np.tile(synth.impulse_texture(256, **each, rng=rng), (6, 6))
+            for each in grains[:classes]
+        ]
+        image = synth.mosaic(layout, tiles)
+        if rng.random() < 0.4:
+            gaps = np.arange(side) % 136 >= 128
+            layout[gaps], layout[:, gaps] = 0, 0
+        return image[..., None] * rng.uniform(0.6, 1, rng.choice([1, 3])), layout
+
     def draw_subtle(self, seed: int) -> Example:
         """Make even regions of 1 to 10 bands, which may differ in only a band or two."""
         rng = np.random.default_rng([3, seed])

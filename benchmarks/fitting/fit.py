@@ -20,7 +20,7 @@ import merges
 import numpy as np
 import torch
 from examples import Examples
-from probe import FIRST_CROWDED_SEED, Probe
+from probe import FIRST_CROWDED_SEED, FIRST_TURNED_SEED, Probe
 
 
 def main() -> None:
@@ -49,6 +49,7 @@ def main() -> None:
     embedding.fit(everything, range(20_000, 24_500), 3000, network).save("embedding")
     learn_merges(everything, range(110_000, 112_000), 8000)
     learn_merges(everything, range(112_000, 113_000), 25_000)
+    learn_merges(everything, range(FIRST_TURNED_SEED, FIRST_TURNED_SEED + 260), 25_000)
     borders.fit(everything, range(200_000, 204_000), 24_000).save("borders")
 
 

@@ -13,7 +13,7 @@ from numpy.ctypeslib import as_array
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build" / "fitting"
 CELL = 8
-FIRST_CROWDED_SEED = 500_000
+FIRST_CROWDED_SEED, FIRST_TURNED_SEED = 500_000, 600_000
 PAIR_INPUTS, PURITY = 72, 1  # how many, and which says how much of the smaller region is interior
 MOST_PIXELS = 900**2
 
@@ -76,7 +76,9 @@ def draw(examples: Examples, seed: int, *, varied: bool) -> tuple[Example, dict]
 
     Varied examples include large, subtle and shaded ones.
     """
-    if seed >= FIRST_CROWDED_SEED:
+    if seed >= FIRST_TURNED_SEED:
+        example = examples.draw_turned(seed)
+    elif seed >= FIRST_CROWDED_SEED:
         example = examples.draw_crowded(seed)
     elif varied and seed % 5 == 2:
         example = examples.draw_subtle(seed)
@@ -86,7 +88,7 @@ def draw(examples: Examples, seed: int, *, varied: bool) -> tuple[Example, dict]
         example = examples.draw(seed)
     if (ignore_light := seed % 16 == 0) and varied:
         example = shade(np.random.default_rng(seed), example)
-    wanted = (seed % 10 == 1) + (seed % 30 == 1)
+    wanted = seed % 4 if seed >= FIRST_TURNED_SEED else (seed % 10 == 1) + (seed % 30 == 1)
     room = int(np.log2(min(example[1].shape) / (16 * CELL)))
     while example[1].size >> 2 * wanted > MOST_PIXELS:
         wanted += 1
