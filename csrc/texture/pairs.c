@@ -12,6 +12,9 @@
 #include "runtime/elementary.h"
 
 enum { DISTANT_PARTNERS = 2, ALL_PAIRS_BELOW = 12, DEPTHS = 2, PARTS = 6 };
+enum { TONE_PART = 3, COLOUR_PART = 4 };
+
+#define VETO 6.0f /* log odds */
 
 /* The parts of a point that are measured apart: each runs up to the next. */
 static const size_t part_ends[PARTS] = {TXS_AT_BORDER,    TXS_AT_SLOW + 4,  TXS_AT_PLAIN,
@@ -390,6 +393,21 @@ static void describe_pair(const judging *j, const context *whole, size_t index, 
     *out++ = bounded(sqrtf(fabsf(each * facts->step_spread - step * step)));
 }
 
+/* Two sizeable regions whose tones do not overlap at all, like a lake and a desert. The network saw
+ * such pairs as parts of one object too, and so doubts what a user would not. */
+static bool plainly_apart(const judging *j, const context *whole, const txs_pair *pair) {
+    float gap = 0.0f, spread = 0.0f;
+    for (size_t k = TXS_AT_PLAIN; k < TXS_AT_PLAIN + 3; k++) {
+        float step = mean_of(j, pair->small)[k] - mean_of(j, pair->large)[k];
+        gap += step * step;
+    }
+    for (size_t part = TONE_PART; part <= COLOUR_PART; part++)
+        spread += j->facts[pair->small].spreads[part] + j->facts[pair->large].spreads[part];
+    float size = j->regions->sizes[pair->small];
+    bool solid = j->regions->totals[pair->small] > 0.5f * size;
+    return solid && size > fmaxf(20.0f, 0.025f * whole->size) && gap > 16.0f * spread + 0.05f;
+}
+
 bool txs_judge_pairs(txs_call *call, const txs_cell_points *points, const txs_partition *partition,
                      const txs_regions *regions, txs_pairs *pairs) {
     size_t rows = partition->count + 1;
@@ -419,6 +437,7 @@ bool txs_judge_pairs(txs_call *call, const txs_cell_points *points, const txs_pa
         describe_pair(&j, &whole, i, pairs->inputs + i * TXS_PAIR_INPUTS);
     txs_run_network(j.dense, &txs_merge_network, &nodes, pairs->inputs, work, odds);
     for (size_t i = 0; i < pairs->count; i++)
-        pairs->list[i].odds = odds[i * txs_merge_network.outputs];
+        pairs->list[i].odds = odds[i * txs_merge_network.outputs] -
+                              (plainly_apart(&j, &whole, &pairs->list[i]) ? VETO : 0.0f);
     return true;
 }
