@@ -10,5 +10,5 @@ def import_extra(name: str) -> Any:
         return import_module(name)
     except ImportError as error:
         raise ImportError(
-            f"this needs {name}; install it with: pip install 'texseg[dask]'"
+            f"this needs {name}; install it with: pip install 'dask[array]' distributed zarr"
         ) from error

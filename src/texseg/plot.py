@@ -18,7 +18,7 @@ try:
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("texseg.plot needs matplotlib: pip install 'texseg[plot]'") from error
+    raise ModuleNotFoundError("texseg.plot needs matplotlib: pip install matplotlib") from error
 
 __all__ = ["class_histograms", "frequency_plane", "quadtree_levels", "segmentation"]
 
