@@ -61,7 +61,7 @@ def features(form: Form, folder: Path) -> dict[str, Callable[[], object]]:
         "histogram method": partial(
             texseg.SpectralHistogramSegmenter(threads=1).segment, image, **seen
         ),
-        "quadtree.build": partial(quadtree.build, image, 4, threads=1, **seen),
+        "quadtree.build": partial(quadtree.build, image, 4, threads=1, channel_axis=2),
         "prolate features, one band": partial(
             filters.ProlateBank().features, image[..., 0], threads=1
         ),

@@ -41,7 +41,7 @@ def small_images(cases: list[datasets.Case]) -> float:
 def large_image(data: Path, small_ms: float) -> None:
     layout = synth.voronoi_layout(4096, 8, spread=30, rng=0)
     image = synth.mosaic(layout, datasets.textures(data, "vistex")[:8])
-    one, two = (best_ms(partial(texseg.segment, image, threads=count)) for count in (1, 2))
+    one, two = (best_ms(partial(texseg.segment, image, threads=count), 4) for count in (1, 2))
     report(
         f"4096 x 4096, {one:.0f} ms: time a pixel over that at 512", one / 64 / small_ms, at_most=1
     )
