@@ -11,7 +11,7 @@
 
 #include "runtime/elementary.h"
 
-enum { LAG = 3, MOST_SAMPLES = 2048, BATCH = 64 };
+enum { LAG = 3, MOST_SAMPLES = 2048 };
 
 #define STIFFNESS 0.01f
 #define STIFFNESS_CELLS 16.0f
