@@ -11,7 +11,7 @@ from torch.nn import functional
 
 INPUTS, WIDTH, REACHES = 20, 16, (1, 2, 4, 1, 2, 1)
 CROPS_PER_EXAMPLE, BATCH = 6, 8
-SPAN, RIM, CROP = 80, 4, 36  # in nodes of 2 x 2 pixels
+SPAN, CROP = 80, 36  # in nodes of 2 x 2 pixels
 SIGNED_INPUTS = [*range(8), 16]
 
 
@@ -51,12 +51,9 @@ def collect(
         classes.extend(np.union1d([0], labels))
         return int(labels.max())
 
-    def keep_strip(inputs, places, count, first, second, row, column):
-        ys, xs = np.divmod(as_array(places, (count,)).astype(int), SPAN + 2 * RIM)
-        grid = np.zeros((SPAN, SPAN, INPUTS), np.float16)
-        grid[ys - RIM, xs - RIM] = as_array(inputs, (count, INPUTS))
-        used = np.zeros((SPAN, SPAN, 1), bool)
-        used[ys - RIM, xs - RIM] = True
+    def keep_strip(pointer, first, second, row, column):
+        nodes = as_array(pointer, (SPAN, SPAN, INPUTS + 1))
+        grid, used = nodes[..., :-1].astype(np.float16), nodes[..., -1:] > 0
         pixels = padded[row * probe.CELL + 2 * SPAN :, column * probe.CELL + 2 * SPAN :][
             : 2 * SPAN, : 2 * SPAN
         ]
@@ -64,8 +61,9 @@ def collect(
         answers = np.select(
             [~used, pixels == classes[first], pixels == classes[second]], [3, 0, 1], 2
         )
-        for node in rng.integers(count, size=int(count / 900 + rng.random())):
-            y, x = np.clip([ys[node] - RIM - CROP // 2, xs[node] - RIM - CROP // 2], 0, SPAN - CROP)
+        places = np.argwhere(used[..., 0])
+        for place in rng.choice(places, int(len(places) / 900 + rng.random())):
+            y, x = np.clip(place - CROP // 2, 0, SPAN - CROP)
             window = np.s_[y : y + CROP, x : x + CROP]
             crops.append((grid[window].copy(), answers[window].astype(np.uint8)))
 

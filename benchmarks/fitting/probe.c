@@ -9,8 +9,8 @@ typedef struct hooks {
     void (*pairs)(const uint32_t *labels, size_t regions, txs_pair *pairs, const float *inputs,
                   size_t count);
     size_t (*classes)(uint32_t *labels, size_t count);
-    void (*strip)(const float *inputs, const uint32_t *places, size_t count, size_t first,
-                  size_t second, ptrdiff_t row, ptrdiff_t column);
+    /* Gets the inputs at each place of the span, and then 1 if the place has a node. */
+    void (*strip)(const float *grid, size_t first, size_t second, ptrdiff_t row, ptrdiff_t column);
 } hooks;
 
 static void show_pairs(void *user, const txs_partition *partition, txs_pairs *pairs) {
@@ -19,9 +19,16 @@ static void show_pairs(void *user, const txs_partition *partition, txs_pairs *pa
 }
 
 static void show_strip(void *user, const txs_strip *strip, ptrdiff_t row, ptrdiff_t column) {
-    ((hooks *)user)
-        ->strip(strip->inputs, strip->places, strip->count, strip->looks[0], strip->looks[1], row,
-                column);
+    static float grid[TXS_SPAN_NODES][TXS_SPAN_NODES][TXS_BORDER_INPUTS + 1];
+    memset(grid, 0, sizeof grid);
+    const float *inputs = strip->inputs;
+    TXS_EACH_RUN (run, strip->pass)
+        for (size_t x = run->x; x < run->x + run->count; x++, inputs++) {
+            for (size_t k = 0; k < TXS_BORDER_INPUTS; k++)
+                grid[run->y][x][k] = inputs[k * TXS_INPUT_STEP];
+            grid[run->y][x][TXS_BORDER_INPUTS] = 1.0f;
+        }
+    ((hooks *)user)->strip(grid[0][0], strip->looks[0], strip->looks[1], row, column);
 }
 
 static bool place_borders(txs_call *call, const txs_source *source, const txs_view *view,

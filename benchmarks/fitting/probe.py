@@ -23,7 +23,7 @@ _HOOKS = {
     "cells": ctypes.CFUNCTYPE(None, _floats, _size, _size, _size),
     "pairs": ctypes.CFUNCTYPE(None, _labels, _size, _labels, _floats, _size),
     "classes": ctypes.CFUNCTYPE(_size, _labels, _size),
-    "strip": ctypes.CFUNCTYPE(None, _floats, _labels, _size, _size, _size, _offset, _offset),
+    "strip": ctypes.CFUNCTYPE(None, _floats, _size, _size, _offset, _offset),
 }
 
 

@@ -35,6 +35,11 @@ bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *sour
 void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x, size_t count,
                   float *out);
 
+/* Asks the cache for what txs_read_row will need of a band, where its samples lie close together.
+ */
+void txs_prefetch_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x,
+                      size_t count);
+
 /* The image's own value for a value read from a band. */
 double txs_original_value(const txs_source *source, size_t band, double value);
 

@@ -21,7 +21,7 @@ typedef float vector;
 #define RECTIFY(x) ((x) > 0.0f ? (x) : 0.0f)
 #endif
 
-enum { PARTS = TXS_VECTOR / WIDTH, MOST_ROWS = 4, MOST_VECTORS = 4 };
+enum { PARTS = TXS_VECTOR / WIDTH, MOST_ROWS = 4, MOST_VECTORS = 4, CACHED_ROWS = 32 };
 
 TXS_INLINE vector load(const float *from) {
     vector value;
@@ -87,36 +87,27 @@ static void multiply(const txs_product_plan *given) {
         multiply_rows(&plan, row, 1);
 }
 
-TXS_INLINE void gather_columns(const float *rows, const uint32_t *neighbours, size_t count,
-                               size_t columns, const float *taps, float *out) {
-    for (size_t i = 0; i < count; i++, neighbours += 9, out += columns) {
-        const float *from[9];
-        for (size_t k = 0; k < 9; k++)
-            from[k] = rows + neighbours[k] * columns;
+/* A vector of columns at a time, so that its taps stay in registers. */
+static void weigh_nine(const float *const rows[9], size_t count, size_t columns, const float *taps,
+                       float *restrict out) {
+    const float *from[9];
+    memcpy(from, rows, sizeof from);
+    for (size_t first = 0; first < count; first += CACHED_ROWS) {
+        size_t end = (count - first < CACHED_ROWS ? count : first + CACHED_ROWS) * columns;
         for (size_t j = 0; j < columns; j += WIDTH) {
-            vector sums[3];
-            for (size_t k = 0; k < 3; k++)
-                sums[k] = load(taps + k * columns + j) * load(from[k] + j);
-            for (size_t k = 3; k < 9; k++)
-                sums[k % 3] += load(taps + k * columns + j) * load(from[k] + j);
-            store(out + j, sums[0] + sums[1] + sums[2]);
+            vector weights[9];
+            for (size_t k = 0; k < 9; k++)
+                weights[k] = taps ? load(taps + k * columns + j) : (vector){0} + 1.0f / 9.0f;
+            for (size_t at = first * columns + j; at < end; at += columns) {
+                vector sums[3];
+                for (size_t k = 0; k < 3; k++)
+                    sums[k] = weights[k] * load(from[k] + at);
+                for (size_t k = 3; k < 9; k++)
+                    sums[k % 3] += weights[k] * load(from[k] + at);
+                store(out + at, sums[0] + sums[1] + sums[2]);
+            }
         }
     }
-}
-
-/* With a known width, the taps and the rows need no registers for their offsets. */
-static void gather(const float *rows, const uint32_t *neighbours, size_t count, size_t columns,
-                   const float *taps, float *out) {
-    if (columns == 8)
-        gather_columns(rows, neighbours, count, 8, taps, out);
-    else if (columns == 16)
-        gather_columns(rows, neighbours, count, 16, taps, out);
-    else if (columns == 24)
-        gather_columns(rows, neighbours, count, 24, taps, out);
-    else if (columns == 48)
-        gather_columns(rows, neighbours, count, 48, taps, out);
-    else
-        gather_columns(rows, neighbours, count, columns, taps, out);
 }
 
 static void scatter(const float *rows, const uint32_t *groups, const float *weights, size_t count,
@@ -128,23 +119,54 @@ static void scatter(const float *rows, const uint32_t *groups, const float *weig
     }
 }
 
-static void distances(const float *point, const float *rows, const uint32_t *chosen, size_t count,
-                      size_t columns, float *out) {
+static void distances(const float *rows, const uint32_t *pairs, size_t count, size_t columns,
+                      float *out) {
     for (size_t i = 0; i < count; i++) {
-        const float *row = rows + chosen[i] * columns;
+        const float *a = rows + pairs[2 * i] * columns, *b = rows + pairs[2 * i + 1] * columns;
         vector sums[PARTS] = {0};
         for (size_t j = 0; j < columns; j += TXS_VECTOR)
             for (size_t part = 0; part < PARTS; part++) {
-                vector gap = load(point + j + part * WIDTH) - load(row + j + part * WIDTH);
+                vector gap = load(a + j + part * WIDTH) - load(b + j + part * WIDTH);
                 sums[part] += gap * gap;
             }
         out[i] = sum_lanes(sums);
     }
 }
 
+static void offsets(const float *rows, const uint32_t *chosen, size_t count, size_t columns,
+                    const float *centre, float *out) {
+    for (size_t i = 0; i < count; i++, out += columns)
+        for (size_t j = 0; j < columns; j += WIDTH)
+            store(out + j, load(rows + chosen[i] * columns + j) - load(centre + j));
+}
+
+TXS_INLINE void square_block(const float *rows, const float *weights, size_t count, size_t columns,
+                             size_t vectors, float *out) {
+    vector sums[MOST_VECTORS] = {0};
+    for (size_t i = 0; i < count; i++, rows += columns)
+        for (size_t j = 0; j < vectors; j++)
+            sums[j] += weights[i] * load(rows + j * WIDTH) * load(rows + j * WIDTH);
+    for (size_t j = 0; j < vectors; j++)
+        store(out + j * WIDTH, sums[j]);
+}
+
+static void squares(const float *rows, const float *weights, size_t count, size_t columns,
+                    float *out) {
+    size_t j = 0;
+    for (; j + 3 * WIDTH <= columns; j += 3 * WIDTH)
+        square_block(rows + j, weights, count, columns, 3, out + j);
+    for (; j < columns; j += WIDTH)
+        square_block(rows + j, weights, count, columns, 1, out + j);
+}
+
 static void add_scaled(const float *restrict in, float weight, size_t count, float *restrict out) {
     for (size_t i = 0; i < count; i++)
         out[i] += weight * in[i];
+}
+
+static void clamp(const float *restrict in, float limit, size_t count, float *restrict out) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = txs_clamp(in[i], limit);
 }
 
 static void softmax(float *rows, size_t count, size_t columns, size_t used) {
@@ -186,5 +208,5 @@ static float dot(const float *a, const float *b, size_t columns) {
     return sum_lanes(sums);
 }
 
-TXS_DEFINE_KERNELS(dense) = {multiply,   gather,  scatter, distances,
-                             add_scaled, softmax, descend, dot};
+TXS_DEFINE_KERNELS(dense) = {multiply,   weigh_nine, scatter, distances, offsets, squares,
+                             add_scaled, clamp,      softmax, descend,   dot};

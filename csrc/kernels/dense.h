@@ -25,17 +25,26 @@ typedef struct txs_product_plan {
 
 typedef struct txs_dense_kernels {
     void (*multiply)(const txs_product_plan *plan);
-    /* out[i] = Σ taps[k] * rows[neighbours[i][k]] over 9 neighbours, column by column. */
-    void (*gather)(const float *rows, const uint32_t *neighbours, size_t count, size_t columns,
-                   const float *taps, float *out);
+    /* out[i] = Σ taps[k] * rows[k][i], column by column, for nine runs of `count` rows. NULL taps
+     * give the mean. */
+    void (*weigh_nine)(const float *const rows[9], size_t count, size_t columns, const float *taps,
+                       float *out);
     /* sums[groups[i]] += weights[i] * rows[i] */
     void (*scatter)(const float *rows, const uint32_t *groups, const float *weights, size_t count,
                     size_t columns, float *sums);
-    /* out[i] = the squared distance from `point` to rows[chosen[i]]. */
-    void (*distances)(const float *point, const float *rows, const uint32_t *chosen, size_t count,
-                      size_t columns, float *out);
+    /* out[i] = the squared distance between rows[pairs[2i]] and rows[pairs[2i + 1]]. */
+    void (*distances)(const float *rows, const uint32_t *pairs, size_t count, size_t columns,
+                      float *out);
+    /* out[i] = rows[chosen[i]] - centre */
+    void (*offsets)(const float *rows, const uint32_t *chosen, size_t count, size_t columns,
+                    const float *centre, float *out);
+    /* out = Σ weights[i] * rows[i]², column by column. */
+    void (*squares)(const float *rows, const float *weights, size_t count, size_t columns,
+                    float *out);
     /* out += weight * in, for any count. */
     void (*add_scaled)(const float *in, float weight, size_t count, float *out);
+    /* out = in, held within ±limit. */
+    void (*clamp)(const float *in, float limit, size_t count, float *out);
     /* Turns the first `used` scores of each row into chances, and the rest into 0. */
     void (*softmax)(float *rows, size_t count, size_t columns, size_t used);
     /* One step of Adam (Kingma and Ba, 2015), with weight decay. */

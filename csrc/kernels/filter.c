@@ -1,7 +1,5 @@
 #include "kernels/filter.h"
 
-#include <math.h>
-
 /* Tap k's input at x: for symmetric taps, both of the rows that share it. */
 TXS_INLINE float folded(const float *const *rows, size_t n_taps, txs_symmetry symmetry, size_t k,
                         size_t x) {
@@ -70,10 +68,8 @@ static void halve(const float *upper, const float *lower, size_t count, float *r
 static void envelopes(const float *ee, const float *eo, const float *oe, const float *oo,
                       size_t count, float *restrict plus, float *restrict minus) {
     for (size_t x = 0; x < count; x++) {
-        float real = ee[x] - oo[x], imaginary = oe[x] + eo[x];
-        plus[x] = sqrtf(real * real + imaginary * imaginary);
-        real = ee[x] + oo[x], imaginary = oe[x] - eo[x];
-        minus[x] = sqrtf(real * real + imaginary * imaginary);
+        plus[x] = txs_envelope(ee[x], eo[x], oe[x], oo[x]);
+        minus[x] = txs_envelope(ee[x], -eo[x], oe[x], -oo[x]);
     }
 }
 

@@ -3,9 +3,18 @@
 #ifndef TXS_KERNELS_FILTER_H
 #define TXS_KERNELS_FILTER_H
 
+#include <math.h>
+
 #include "kernels/dispatch.h"
 
 typedef enum txs_symmetry { TXS_ASYMMETRIC, TXS_EVEN, TXS_ODD } txs_symmetry;
+
+/* The envelope of a quadrature filter made of even (e) and odd (o) taps. The first letter is the
+ * vertical filter. Negating `eo` and `oo` gives that of its mirror image. */
+static inline float txs_envelope(float ee, float eo, float oe, float oo) {
+    float real = ee - oo, imaginary = oe + eo;
+    return sqrtf(real * real + imaginary * imaginary);
+}
 
 typedef struct txs_filter_kernels {
     /* out[x] = Σ taps[k] rows[k][x], indexed by the symmetry of the taps. Even and odd taps take
@@ -16,8 +25,7 @@ typedef struct txs_filter_kernels {
     void (*deal)(const float *in, size_t pairs, float *even, float *odd);
     /* Means of 2 x 2 blocks of two rows of `count` values. An odd last column is a block alone. */
     void (*halve)(const float *upper, const float *lower, size_t count, float *out);
-    /* Envelopes of the two mirror-image quadrature filters made of even (e) and odd (o) taps. The
-     * first letter is the vertical filter. `plus` is tuned to (+u, +v), and `minus` to (-u, +v). */
+    /* Both envelopes: `plus` is tuned to (+u, +v), and `minus` to (-u, +v). */
     void (*envelopes)(const float *ee, const float *eo, const float *oe, const float *oo,
                       size_t count, float *plus, float *minus);
     /* out[x] = the mean of the 3 x 3 block of `in` that starts at x, plus gain * extra[x]. Rows are

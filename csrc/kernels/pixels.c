@@ -3,10 +3,14 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#include "runtime/elementary.h"
 
 TXS_INLINE float clamp(float value) {
-    value = value > -TXS_VALUE_LIMIT ? value : -TXS_VALUE_LIMIT; /* NaN goes here too */
-    return value < TXS_VALUE_LIMIT ? value : TXS_VALUE_LIMIT;
+    return txs_clamp(value, TXS_VALUE_LIMIT);
 }
 
 TXS_INLINE float from_half(uint16_t half) {
@@ -56,7 +60,7 @@ TXS_INLINE float from_half(uint16_t half) {
         EACH(type, out[i] = (double)decode(type, sample, pivot))                                   \
     }
 
-READERS(uint8, uint8_t, float, PLAIN, )
+READERS(any_uint8, uint8_t, float, PLAIN, )
 READERS(int8, int8_t, float, PLAIN, )
 READERS(uint16, uint16_t, float, PLAIN, )
 READERS(int16, int16_t, float, PLAIN, )
@@ -67,6 +71,32 @@ READERS(int64, int64_t, double, PIVOTED, clamp)
 READERS(float16, uint16_t, float, HALF, clamp)
 READERS(float32, float, float, PLAIN, clamp)
 READERS(float64, double, double, PLAIN, clamp)
+
+/* Compilers take three times as long over one band of 8-bit RGB, the commonest input of all. */
+static void uint8_to_floats(const char *samples, ptrdiff_t stride, size_t count,
+                            const txs_scale *scale, float *out) {
+    size_t done = 0;
+#ifdef __AVX2__
+    if (stride == 3 && count >= 8) {
+        /* The second load ends at the eighth sample, so nothing past it is read. */
+        const __m256i picks =
+            _mm256_or_si256(_mm256_setr_epi32(0, 3, 6, 9, 6, 9, 12, 15), _mm256_set1_epi32(-256));
+        const __m256 offset = _mm256_set1_ps((float)scale->offset),
+                     gain = _mm256_set1_ps((float)scale->gain);
+        for (; done + 8 <= count; done += 8) {
+            const char *first = samples + 3 * done;
+            __m256i bytes = _mm256_setr_m128i(_mm_loadu_si128((const __m128i *)first),
+                                              _mm_loadu_si128((const __m128i *)(first + 6)));
+            __m256 values = _mm256_cvtepi32_ps(_mm256_shuffle_epi8(bytes, picks));
+            _mm256_storeu_ps(out + done, _mm256_mul_ps(_mm256_sub_ps(values, offset), gain));
+        }
+    }
+#endif
+    if (done < count)
+        any_uint8_to_floats(samples + (ptrdiff_t)done * stride, stride, count - done, scale,
+                            out + done);
+}
+#define uint8_to_doubles any_uint8_to_doubles
 
 TXS_INLINE void reverse_each(const char *restrict samples, ptrdiff_t stride, size_t count,
                              size_t size, char *restrict out) {

@@ -1,54 +1,32 @@
-#include "kernels/texture_features.h"
+#include "kernels/differences.h"
+#include "kernels/filter.h"
+
+TXS_INLINE void add(const float *values, size_t kinds, size_t x, txs_sums *restrict sums) {
+    for (size_t k = 0; k < kinds; k++)
+        sums[k][x] += values[k];
+}
 
 static void tones(const float *restrict row, size_t count, txs_sums *restrict sums) {
     for (size_t x = 0; x < count; x++) {
-        sums[0][x] += row[x];
-        sums[1][x] += fabsf(row[x] + 1.0f);
-        sums[2][x] += fabsf(row[x] + 0.33f);
-        sums[3][x] += fabsf(row[x] - 0.33f);
-        sums[4][x] += fabsf(row[x] - 1.0f);
+        float values[TXS_TONES];
+        txs_tones_of(row[x], values);
+        add(values, TXS_TONES, x, sums);
     }
-}
-
-/* Across, down, and along the two diagonals. */
-typedef struct differences {
-    float slope[4], curve[4];
-} differences;
-
-TXS_INLINE differences differences_at(const float *above, const float *row, const float *below,
-                                      size_t x) {
-    const float ahead[4] = {(row + 1)[x], below[x], (below + 1)[x], (below - 1)[x]};
-    const float behind[4] = {(row - 1)[x], above[x], (above - 1)[x], (above + 1)[x]};
-    differences d;
-    for (size_t k = 0; k < 4; k++) {
-        float forward = ahead[k] - row[x], backward = behind[k] - row[x];
-        d.slope[k] = fabsf(forward) + fabsf(backward);
-        d.curve[k] = forward + backward;
-    }
-    return d;
 }
 
 static void details(const float *restrict row, size_t stride, size_t count,
                     txs_sums *restrict sums) {
     for (size_t x = 0; x < count; x++) {
-        differences d = differences_at(row - stride, row, row + stride, x);
-        for (size_t k = 0; k < 4; k++) {
-            sums[k][x] += txs_log_size(d.slope[k]);
-            sums[4 + k][x] += txs_log_size(d.curve[k]);
-        }
-        float laplacian = d.curve[0] + d.curve[1];
-        sums[8][x] += txs_log_size(laplacian);
-        sums[9][x] += txs_log_size(d.curve[2] + d.curve[3] - 2.0f * laplacian);
-        sums[10][x] += txs_log_size(d.curve[2] - d.curve[3]);
-        sums[11][x] += txs_log_size(d.curve[0] - d.curve[1]);
-        sums[12][x] += laplacian / (fabsf(laplacian) + TXS_FAINT);
+        float values[TXS_DETAILS];
+        txs_details_at(row, stride, x, values);
+        add(values, TXS_DETAILS, x, sums);
     }
 }
 
 static void energies(const float *restrict row, size_t stride, size_t count,
                      txs_sums *restrict sums) {
     for (size_t x = 0; x < count; x++) {
-        differences d = differences_at(row - stride, row, row + stride, x);
+        txs_differences d = txs_differences_at(row, stride, x);
         for (size_t k = 0; k < 4; k++) {
             sums[k][x] += d.slope[k];
             sums[4 + k][x] += fabsf(d.curve[k]);
@@ -59,9 +37,9 @@ static void energies(const float *restrict row, size_t stride, size_t count,
 static void side_details(const float *restrict row, size_t stride, size_t count,
                          txs_sums *restrict sums) {
     for (size_t x = 0; x < count; x++) {
-        differences d = differences_at(row - stride, row, row + stride, x);
-        sums[0][x] += txs_log_size(d.slope[0] + d.slope[1]);
-        sums[1][x] += txs_log_size(d.curve[0] + d.curve[1]);
+        float values[TXS_SIDE_DETAILS];
+        txs_side_details_at(row, stride, x, values);
+        add(values, TXS_SIDE_DETAILS, x, sums);
     }
 }
 
@@ -74,22 +52,59 @@ static void gradient_products(const float *restrict row, const float *restrict o
     }
 }
 
-static void steps(const float *restrict row, size_t stride, size_t count, txs_sums *restrict sums) {
-    for (size_t x = 0; x < count; x++) {
-        sums[0][x] += fabsf(row[x + 1] - row[x]);
-        sums[1][x] += fabsf(row[x + stride] - row[x]);
+/* The even and odd responses of one band's quadrature pair. */
+TXS_INLINE void filter_pair(const float taps[2][TXS_ENVELOPE_TAPS / 2], const float *in,
+                            float out[2]) {
+    enum { LAST = TXS_ENVELOPE_TAPS - 1 };
+    out[0] = taps[0][0] * (in[0] + in[LAST]);
+    out[1] = taps[1][0] * (in[0] - in[LAST]);
+    for (size_t k = 1; k < TXS_ENVELOPE_TAPS / 2; k++) {
+        out[0] += taps[0][k] * (in[k] + in[LAST - k]);
+        out[1] += taps[1][k] * (in[k] - in[LAST - k]);
     }
 }
 
-static void bound(txs_sums *restrict rows, size_t count, const float biases[2], float limit,
-                  float typical_step) {
-    for (size_t k = 0; k < 2; k++)
-        for (size_t x = 0; x < count; x++) {
-            float cue = rows[k][x] + biases[k];
-            cue = cue < limit ? cue : limit;
-            rows[k][x] = cue > -limit ? cue : -limit;
-            rows[2 + k][x] = 0.5f * (txs_log_size(rows[2 + k][x]) - typical_step);
+/* Even and odd columns lie apart, since only every second output is wanted. */
+typedef float phases[2][(TXS_ROW + 2 * TXS_ENVELOPE_TAPS) / 2];
+
+TXS_INLINE void add_envelopes(const float taps[2][TXS_ENVELOPE_TAPS / 2], phases *restrict down,
+                              size_t count, txs_sums *restrict sums) {
+    for (size_t x = 0; x < count; x++) {
+        float in[TXS_ENVELOPE_TAPS], parts[2][2];
+        for (size_t odd = 0; odd < 2; odd++) {
+            for (size_t k = 0; k < TXS_ENVELOPE_TAPS; k++)
+                in[k] = down[odd][k % 2][x + k / 2];
+            filter_pair(taps, in, parts[odd]);
         }
+        sums[0][x] += txs_envelope(parts[0][0], parts[0][1], parts[1][0], parts[1][1]);
+        sums[1][x] += txs_envelope(parts[0][0], -parts[0][1], parts[1][0], -parts[1][1]);
+    }
+}
+
+static void envelopes(const txs_quadrature *given, const float *restrict row, size_t stride,
+                      size_t count, txs_sums *restrict sums) {
+    enum { LOW, HIGH, REACH = TXS_ENVELOPE_TAPS / 2 - 1 };
+    const txs_quadrature bank = *given;
+    _Alignas(64) float whole[2][2][TXS_ROW + 2 * TXS_ENVELOPE_TAPS];
+    _Alignas(64) phases down[2][2];
+    row -= REACH * (stride + 1);
+    size_t columns = 2 * count + TXS_ENVELOPE_TAPS;
+    for (size_t x = 0; x < columns; x++) {
+        float in[TXS_ENVELOPE_TAPS], out[2];
+        for (size_t k = 0; k < TXS_ENVELOPE_TAPS; k++)
+            in[k] = row[k * stride + x];
+        for (size_t band = 0; band < 2; band++) {
+            filter_pair(bank.taps[band], in, out);
+            whole[band][0][x] = out[0], whole[band][1][x] = out[1];
+        }
+    }
+    for (size_t k = 0; k < 4; k++)
+        for (size_t x = 0; x < columns / 2; x++)
+            for (size_t phase = 0; phase < 2; phase++)
+                down[k / 2][k % 2][phase][x] = whole[k / 2][k % 2][2 * x + phase];
+    static const uint8_t bands[3][2] = {{LOW, HIGH}, {HIGH, HIGH}, {HIGH, LOW}}; /* down, across */
+    for (size_t i = 0; i < 3; i++)
+        add_envelopes(bank.taps[bands[i][1]], down[bands[i][0]], count, sums + 2 * i);
 }
 
 static void extremes(const float *restrict row, size_t count, txs_sums *restrict sums) {
@@ -144,5 +159,5 @@ static void shrink(const float *const rows[4], size_t count, float *restrict wor
             ((work[2 * x] + work[2 * x + 3]) + 3.0f * (work[2 * x + 1] + work[2 * x + 2])) / 64;
 }
 
-TXS_DEFINE_KERNELS(texture_features) = {tones, details, energies, side_details, gradient_products,
-                                        steps, bound,   extremes, pool,         shrink};
+TXS_DEFINE_KERNELS(texture_features) = {
+    tones, details, energies, side_details, gradient_products, envelopes, extremes, pool, shrink};

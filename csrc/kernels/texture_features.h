@@ -29,6 +29,13 @@ static inline float txs_log_size(float x) {
 
 typedef float txs_sums[TXS_ROW];
 
+enum { TXS_ENVELOPE_TAPS = 8, TXS_ENVELOPES = 6 };
+
+/* The first half of the taps: [the low or high band][even or odd]. */
+typedef struct txs_quadrature {
+    float taps[2][2][TXS_ENVELOPE_TAPS / 2];
+} txs_quadrature;
+
 typedef struct txs_texture_features_kernels {
     void (*tones)(const float *row, size_t count, txs_sums *sums);
     void (*details)(const float *row, size_t stride, size_t count, txs_sums *sums);
@@ -37,12 +44,9 @@ typedef struct txs_texture_features_kernels {
     /* Two sums: the product of the gradients of `row` and `other`, and the square of the first. */
     void (*gradient_products)(const float *row, const float *other, size_t stride, size_t count,
                               txs_sums *sums);
-    /* Two sums: the sizes of the steps to the next pixel across, and down. */
-    void (*steps)(const float *row, size_t stride, size_t count, txs_sums *sums);
-    /* Adds a bias to each of two rows and clamps them to ±limit. Then turns two rows of steps into
-     * half of their log sizes less `typical_step`. */
-    void (*bound)(txs_sums *rows, size_t count, const float biases[2], float limit,
-                  float typical_step);
+    /* Six envelopes, at each of `count` second pixels. It reads 3 pixels before, and 5 after. */
+    void (*envelopes)(const txs_quadrature *bank, const float *row, size_t stride, size_t count,
+                      txs_sums *sums);
     /* Keeps the lowest value in sums[0] and the highest in sums[1]. */
     void (*extremes)(const float *row, size_t count, txs_sums *sums);
     /* out[cell * step + k] = `scale` times the sum of sums[k] over each `side` (1, 2, 4 or 8)

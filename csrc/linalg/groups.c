@@ -5,12 +5,17 @@
 #include <math.h>
 #include <string.h>
 
+void txs_group_totals(const uint32_t *of_rows, const float *weights, size_t count, size_t groups,
+                      float *totals) {
+    memset(totals, 0, groups * sizeof *totals);
+    for (size_t i = 0; i < count; i++)
+        totals[of_rows[i]] += weights[i];
+}
+
 void txs_group_means(txs_dense dense, const txs_rows *rows, size_t groups, float *totals,
                      float *means) {
-    memset(totals, 0, groups * sizeof *totals);
+    txs_group_totals(rows->groups, rows->weights, rows->count, groups, totals);
     memset(means, 0, groups * rows->columns * sizeof *means);
-    for (size_t i = 0; i < rows->count; i++)
-        totals[rows->groups[i]] += rows->weights[i];
     dense->scatter(rows->values, rows->groups, rows->weights, rows->count, rows->columns, means);
     for (size_t k = 0; k < groups; k++, means += rows->columns) {
         float scale = totals[k] > 0.0f ? 1.0f / totals[k] : 0.0f;

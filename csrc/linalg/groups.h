@@ -12,6 +12,10 @@ typedef struct txs_rows {
     const float *weights;
 } txs_rows;
 
+/* Writes totals[groups] of the weights of `count` rows. */
+void txs_group_totals(const uint32_t *of_rows, const float *weights, size_t count, size_t groups,
+                      float *totals);
+
 /* Writes totals[groups] of the weights, and means[groups][columns]. An empty group's mean is 0. */
 void txs_group_means(txs_dense dense, const txs_rows *rows, size_t groups, float *totals,
                      float *means);

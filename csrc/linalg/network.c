@@ -9,8 +9,6 @@
 
 #include <string.h>
 
-enum { BATCH = 64 };
-
 size_t txs_weight_count(const txs_network *network) {
     size_t rows = network->inputs + 1;
     for (size_t block = 0; block < network->blocks; block++)
@@ -18,51 +16,103 @@ size_t txs_weight_count(const txs_network *network) {
     return rows * network->width + (network->width + 1) * network->outputs;
 }
 
-/* Returns the weights that follow the layer's. */
-static const float *run_layer(txs_dense dense, txs_product_plan plan, bool rectify, bool add) {
+txs_pass txs_plan_pass(txs_dense dense, const txs_network *network, size_t height, size_t width,
+                       size_t most_nodes) {
+    size_t longest = TXS_LONGEST_BLUR;
+    for (size_t block = 0; block < network->blocks; block++)
+        longest = txs_max(longest, network->reaches[block]);
+    /* A step that leaves a thin grid may as well stop just outside it. Rows share their rims. */
+    txs_pass pass = {dense, network, txs_min(longest, height), txs_min(longest, width),
+                     .most_nodes = most_nodes};
+    pass.stride = width + pass.rim_columns;
+    pass.places = (height + 2 * pass.rim_rows) * pass.stride + pass.rim_columns;
+    pass.bytes =
+        (pass.places + most_nodes) * network->width * sizeof(float) + most_nodes * sizeof(txs_run);
+    return pass;
+}
+
+void txs_start_pass(txs_pass *pass, void *memory) {
+    size_t width = pass->network->width;
+    pass->grid = memset(memory, 0, pass->places * width * sizeof(float));
+    pass->packed = pass->grid + pass->places * width;
+    pass->runs = (txs_run *)(pass->packed + pass->most_nodes * width);
+}
+
+static float *state_of(const txs_pass *pass, const txs_run *run, size_t width) {
+    return pass->grid +
+           ((run->y + pass->rim_rows) * pass->stride + run->x + pass->rim_columns) * width;
+}
+
+static void run_layer(txs_dense dense, txs_product_plan plan, bool rectify, bool add) {
     plan.bias = plan.right + plan.inner * plan.columns;
     plan.rectify = rectify;
     plan.add = add;
     dense->multiply(&plan);
-    return plan.bias + plan.columns;
 }
 
-void txs_weigh_neighbours(txs_dense dense, const txs_nodes *nodes, size_t reach, const float *state,
-                          size_t width, const float *taps, float *out) {
-    uint32_t neighbours[BATCH][9];
-    for (size_t first = 0; first < nodes->count; first += BATCH) {
-        size_t count = txs_min(BATCH, nodes->count - first);
-        for (size_t i = 0; i < count; i++) {
-            const uint32_t *corner =
-                nodes->grid + nodes->places[first + i] - reach * (nodes->stride + 1);
-            for (size_t row = 0; row < 3; row++)
-                for (size_t column = 0; column < 3; column++)
-                    neighbours[i][3 * row + column] =
-                        corner[reach * (row * nodes->stride + column)];
-        }
-        dense->gather(state, neighbours[0], count, width, taps, out + first * width);
+void txs_add_nodes(txs_pass *pass, txs_run run, const float *inputs, size_t node_step,
+                   size_t input_step) {
+    const txs_network *network = pass->network;
+    txs_product_plan plan = txs_plan(inputs, network->weights, run.count, network->inputs,
+                                     network->width, state_of(pass, &run, network->width));
+    plan.left_row_step = node_step;
+    plan.left_inner_step = input_step;
+    run_layer(pass->dense, plan, true, false);
+    pass->runs[pass->n_runs++] = run;
+}
+
+/* From the grid to the packed rows. */
+static void weigh_neighbours(const txs_pass *pass, size_t reach, size_t width, const float *taps) {
+    size_t down = txs_min(reach, pass->rim_rows) * pass->stride * width;
+    size_t across = txs_min(reach, pass->rim_columns) * width;
+    float *out = pass->packed;
+    TXS_EACH_RUN (run, pass) {
+        const float *state = state_of(pass, run, width), *from[9];
+        for (size_t k = 0; k < 9; k++)
+            from[k] = state - down - across + k / 3 * down + k % 3 * across;
+        if (reach)
+            pass->dense->weigh_nine(from, run->count, width, taps, out);
+        else
+            memcpy(out, state, run->count * width * sizeof *out);
+        out += run->count * width;
     }
 }
 
-void txs_run_network(txs_dense dense, const txs_network *network, const txs_nodes *nodes,
-                     const float *inputs, float *work, float *outputs) {
-    size_t count = nodes->count, width = network->width;
-    float *state = work + width, *weighed = state + count * width; /* node 0 is all zeros */
-    memset(work, 0, width * sizeof *work);
-    const float *weights =
-        run_layer(dense, txs_plan(inputs, network->weights, count, network->inputs, width, state),
-                  true, false);
+float *txs_finish_pass(const txs_pass *pass) {
+    const txs_network *network = pass->network;
+    size_t width = network->width;
+    const float *weights = network->weights + (network->inputs + 1) * width;
     for (size_t block = 0; block < network->blocks; block++) {
-        if (network->reaches[block]) {
-            txs_weigh_neighbours(dense, nodes, network->reaches[block], work, width, weights,
-                                 weighed);
-            weights += 9 * width;
-        } else {
-            memcpy(weighed, state, count * width * sizeof *state);
+        weigh_neighbours(pass, network->reaches[block], width, weights);
+        weights += network->reaches[block] ? 9 * width : 0;
+        const float *weighed = pass->packed;
+        TXS_EACH_RUN (run, pass) {
+            float *state = state_of(pass, run, width);
+            run_layer(pass->dense, txs_plan(weighed, weights, run->count, width, width, state),
+                      true, true);
+            weighed += run->count * width;
         }
-        weights =
-            run_layer(dense, txs_plan(weighed, weights, count, width, width, state), true, true);
+        weights += (width + 1) * width;
     }
-    run_layer(dense, txs_plan(state, weights, count, width, network->outputs, outputs), false,
-              false);
+    float *out = pass->packed;
+    TXS_EACH_RUN (run, pass) {
+        float *state = state_of(pass, run, width);
+        run_layer(pass->dense, txs_plan(state, weights, run->count, width, network->outputs, out),
+                  false, false);
+        memset(state, 0, run->count * width * sizeof *state);
+        out += run->count * network->outputs;
+    }
+    return pass->packed;
+}
+
+void txs_blur_outputs(const txs_pass *pass, size_t reach) {
+    size_t width = pass->network->outputs;
+    const float *outputs = pass->packed;
+    TXS_EACH_RUN (run, pass) {
+        memcpy(state_of(pass, run, width), outputs, run->count * width * sizeof *outputs);
+        outputs += run->count * width;
+    }
+    weigh_neighbours(pass, reach, width, NULL);
+    TXS_EACH_RUN (run, pass)
+        memset(state_of(pass, run, width), 0, run->count * width * sizeof *outputs);
 }

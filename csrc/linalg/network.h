@@ -4,11 +4,12 @@
 
 #include "linalg/matrix.h"
 
-enum { TXS_MOST_BLOCKS = 8 };
+enum { TXS_MOST_BLOCKS = 8, TXS_LONGEST_BLUR = 4 };
 
 /* `weights` holds, in order: the first layer's matrix[inputs][width] and bias[width]; for each
  * block, taps[9][width] unless its reach is 0, matrix[width][width] and bias[width]; and the last
- * layer's matrix[width][outputs] and bias[outputs]. `width` and `outputs` are padded. */
+ * layer's matrix[width][outputs] and bias[outputs]. `width` and `outputs` are padded, and there are
+ * no more outputs than `width`. */
 typedef struct txs_network {
     size_t inputs, width, outputs, blocks;
     size_t reaches[TXS_MOST_BLOCKS]; /* how far off the neighbours of each block lie */
@@ -17,27 +18,39 @@ typedef struct txs_network {
 
 size_t txs_weight_count(const txs_network *network);
 
-/* Some of the places of a grid, numbered from 1. The grid has a border, as wide as the longest
- * reach, in which no place is taken. */
-typedef struct txs_nodes {
-    size_t count, stride;
-    const uint32_t *places; /* [count] indices into the grid */
-    const uint32_t *grid;   /* the number of the node at each place, or 0 */
-} txs_nodes;
+/* Nodes side by side in a row of the grid. */
+typedef struct txs_run {
+    uint32_t y, x, count;
+} txs_run;
 
-/* out[node - 1] = Σ taps[k] * state[neighbour k] over 3 x 3 places `reach` apart, for each of
- * `width` columns. Row 0 of `state` stands for the places with no node. */
-void txs_weigh_neighbours(txs_dense dense, const txs_nodes *nodes, size_t reach, const float *state,
-                          size_t width, const float *taps, float *out);
+/* A network at work on some places of a grid: add the nodes, then finish. To use it again, set
+ * `n_runs` to 0. */
+typedef struct txs_pass {
+    txs_dense dense;
+    const txs_network *network;
+    size_t rim_rows, rim_columns, stride; /* of the grid, whose rim holds no nodes */
+    size_t places, most_nodes, bytes;
+    size_t n_runs;
+    txs_run *runs;
+    float *grid, *packed;
+} txs_pass;
 
-/* How many floats of `work` a run over `count` nodes needs. */
-static inline size_t txs_network_work(const txs_network *network, size_t count) {
-    return 2 * (count + 1) * network->width;
-}
+#define TXS_EACH_RUN(run, pass)                                                                    \
+    for (const txs_run *run = (pass)->runs; run < (pass)->runs + (pass)->n_runs; run++)
 
-/* Turns inputs[count][inputs] into outputs[count][outputs], which may be the same memory.
- * `nodes` needs only its count if every reach is 0. */
-void txs_run_network(txs_dense dense, const txs_network *network, const txs_nodes *nodes,
-                     const float *inputs, float *work, float *outputs);
+/* Plans a pass over up to `most_nodes` places of a grid. It then needs `bytes` of memory. */
+txs_pass txs_plan_pass(txs_dense dense, const txs_network *network, size_t height, size_t width,
+                       size_t most_nodes);
+void txs_start_pass(txs_pass *pass, void *memory);
+
+/* Input k of the run's node i is inputs[i * node_step + k * input_step]. */
+void txs_add_nodes(txs_pass *pass, txs_run run, const float *inputs, size_t node_step,
+                   size_t input_step);
+
+/* Returns outputs[nodes][outputs], in the order that the nodes were added. */
+float *txs_finish_pass(const txs_pass *pass);
+
+/* Replaces each output by its mean over 3 x 3 places, up to TXS_LONGEST_BLUR apart. */
+void txs_blur_outputs(const txs_pass *pass, size_t reach);
 
 #endif

@@ -131,7 +131,7 @@ static void pass_borders(stream *s, txs_network *network) {
     network->width = pass_count(s, network->width, TXS_VECTOR, 64, TXS_VECTOR);
     network->blocks = pass_count(s, network->blocks, 0, TXS_MOST_BLOCKS, 1);
     for (size_t block = 0; block < network->blocks; block++)
-        network->reaches[block] = pass_count(s, network->reaches[block], 0, TXS_NODE_RIM, 1);
+        network->reaches[block] = pass_count(s, network->reaches[block], 0, TXS_LONGEST_REACH, 1);
     network->weights = pass_array(s, network->weights, txs_weight_count(network));
 }
 

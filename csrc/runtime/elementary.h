@@ -14,6 +14,12 @@ double txs_log(double x);
 double txs_sin(double x);
 double txs_cos(double x);
 
+/* Holds x within ±limit. */
+static inline float txs_clamp(float x, float limit) {
+    x = x > -limit ? x : -limit; /* NaN goes here too */
+    return x < limit ? x : limit;
+}
+
 /* The two below have no branches, so loops over them vectorise. Both are good to about 1e-5. */
 
 /* For positive normal x. */
@@ -29,8 +35,7 @@ static inline float txs_fast_log(float x) {
 
 /* Clamps x to ±80. */
 static inline float txs_fast_exp(float x) {
-    x = x > -80.0f ? x : -80.0f;
-    x = x < 80.0f ? x : 80.0f;
+    x = txs_clamp(x, 80.0f);
     int32_t biased = (int32_t)(x * 1.44269504f + 127.5f), bits = biased << 23;
     float r = x - (float)(biased - 127) * 0.69314718f, power;
     memcpy(&power, &bits, sizeof power);

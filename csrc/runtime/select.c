@@ -2,29 +2,35 @@
  * pseudo-random sequence, so that no ordinary ordering of the input is a worst case. */
 #include "runtime/select.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
-double txs_select(double *values, size_t count, size_t rank) {
-    ptrdiff_t low = 0, high = (ptrdiff_t)count - 1, wanted = (ptrdiff_t)rank;
-    for (uint64_t state = 1; low < high;) {
-        state = state * 6364136223846793005u + 1442695040888963407u;
-        double pivot = values[low + (ptrdiff_t)((state >> 24) % (uint64_t)(high - low + 1))];
-        ptrdiff_t i = low, j = high;
-        while (i <= j) {
-            while (values[i] < pivot)
-                i++;
-            while (values[j] > pivot)
-                j--;
-            if (i <= j) {
-                double held = values[i];
-                values[i++] = values[j];
-                values[j--] = held;
-            }
-        }
-        if (j < wanted)
-            low = i;
-        if (wanted < i)
-            high = j;
+/* Moves the values below the pivot, or up to it, to the front. Returns how many. It has no branch
+ * to mispredict. */
+static inline size_t split(double *values, size_t count, double pivot, bool up_to) {
+    size_t front = 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = values[i];
+        values[i] = values[front];
+        values[front] = value;
+        front += up_to ? !(value > pivot) : value < pivot;
     }
-    return values[rank];
+    return front;
+}
+
+double txs_select(double *values, size_t count, size_t rank) {
+    for (uint64_t state = 1; count > 1;) {
+        state = state * 6364136223846793005u + 1442695040888963407u;
+        double pivot = values[(state >> 24) % count];
+        size_t front = split(values, count, pivot, false);
+        if (rank < front) {
+            count = front;
+            continue;
+        }
+        /* A pivot that is the least value would make no headway. */
+        if (!front && rank < (front = split(values, count, pivot, true)))
+            return pivot;
+        values += front, count -= front, rank -= front;
+    }
+    return values[0];
 }

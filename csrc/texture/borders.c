@@ -29,14 +29,13 @@ typedef struct workspace {
     size_t n_looks;
     uint32_t looks[MOST_LOOKS];
     txs_cell_set members[MOST_LOOKS], counting, claimed;
-    uint32_t places[TXS_MOST_NODES], grid[TXS_NODE_STRIDE * TXS_NODE_STRIDE];
-    float inputs[TXS_MOST_NODES * TXS_BORDER_INPUTS];
+    float inputs[TXS_BORDER_INPUTS * TXS_INPUT_STEP];
 } workspace;
 
 typedef struct border_job {
     txs_bordering in;
     txs_window window; /* without memory */
-    txs_scratch workspaces, windows, states;
+    txs_scratch workspaces, windows, passes, states;
     uint16_t *labels;
     float *confidence;
 } border_job;
@@ -126,78 +125,91 @@ static void paint_cells(const block *b) {
             b->space->odds[y][x] = UNCLAIMED;
 }
 
-/* The network's own smoothing is that of smoothness 1. Each doubling adds a wider blur of its odds.
- */
-static void blur_odds(txs_dense dense, const txs_nodes *nodes, float smoothness, float *work,
-                      float *outputs) {
-    float taps[9 * TXS_VECTOR];
-    for (size_t k = 0; k < 9 * TXS_VECTOR; k++)
-        taps[k] = 1.0f / 9.0f;
-    memset(work, 0, TXS_VECTOR * sizeof *work);
-    for (size_t reach = 1; reach <= TXS_NODE_RIM && smoothness > 0.71f * (float)(1 << reach);
-         reach++) {
-        memcpy(work + TXS_VECTOR, outputs, nodes->count * TXS_VECTOR * sizeof *work);
-        txs_weigh_neighbours(dense, nodes, reach, work, TXS_VECTOR, taps, outputs);
+/* A node's outputs are its four pixels' log odds of the first look, then of the second, each
+ * against neither. */
+static void claim_row(const float *restrict outputs, size_t nodes, uint16_t first, uint16_t second,
+                      float *restrict best, uint16_t *restrict ids) {
+    for (size_t node = 0; node < nodes; node++)
+        for (size_t k = 0; k < 2; k++) {
+            float a = outputs[node * TXS_VECTOR + k], b = outputs[node * TXS_VECTOR + 4 + k];
+            float high = a > b ? a : b, low = a < b ? a : b,
+                  odds = high - (low > 0.0f ? low : 0.0f);
+            size_t x = 2 * node + k;
+            uint16_t id = a > b ? first : second, old = ids[x];
+            ids[x] = odds > best[x] ? id : old;
+            best[x] = odds > best[x] ? odds : best[x];
+        }
+}
+
+static void judge_strip(const block *b, const txs_window *window, const txs_strip *strip) {
+    const txs_bordering *in = &b->job->in;
+    txs_describe_strip(window, in->view->channels, in->looks, strip);
+    if (in->watch)
+        in->watch(in->user, strip, b->row, b->column);
+    const float *outputs = txs_finish_pass(strip->pass);
+    /* The network's own smoothing is that of smoothness 1. Each doubling adds a wider blur. */
+    for (size_t reach = 1;
+         reach <= TXS_LONGEST_BLUR && in->smoothness > 0.71f * (float)(1 << reach); reach++)
+        txs_blur_outputs(strip->pass, reach);
+    TXS_EACH_RUN (run, strip->pass) {
+        for (size_t half = 0, y = 2 * run->y, x = 2 * run->x; half < 2; half++, y++)
+            claim_row(outputs + 2 * half, run->count, in->looks->ids[strip->looks[0]],
+                      in->looks->ids[strip->looks[1]], &b->space->odds[y][x], &b->space->ids[y][x]);
+        outputs += run->count * TXS_VECTOR;
     }
 }
 
-/* A node's outputs are its four pixels' log odds of the first look, then of the second, each
- * against neither. */
-static void claim_pixels(const block *b, const txs_strip *strip, const float *outputs) {
-    workspace *space = b->space;
-    const uint16_t *ids = b->job->in.looks->ids;
-    uint16_t first = ids[strip->looks[0]], second = ids[strip->looks[1]];
-    for (size_t node = 0; node < strip->count; node++, outputs += TXS_VECTOR) {
-        size_t y = 2 * (strip->places[node] / TXS_NODE_STRIDE - TXS_NODE_RIM);
-        size_t x = 2 * (strip->places[node] % TXS_NODE_STRIDE - TXS_NODE_RIM);
-        for (size_t k = 0; k < 4; k++) {
-            float high = outputs[k] > outputs[4 + k] ? outputs[k] : outputs[4 + k];
-            float low = outputs[k] < outputs[4 + k] ? outputs[k] : outputs[4 + k];
-            float odds = high - (low > 0.0f ? low : 0.0f);
-            if (odds > space->odds[y + k / 2][x + k % 2]) {
-                space->odds[y + k / 2][x + k % 2] = odds;
-                space->ids[y + k / 2][x + k % 2] = outputs[k] > outputs[4 + k] ? first : second;
-            }
-        }
+/* Finds the strip of the block's looks i and j. */
+static bool pair_looks(workspace *space, size_t i, size_t j, txs_strip *strip) {
+    size_t first = space->looks[i] < space->looks[j] ? i : j, second = i + j - first;
+    *strip = (txs_strip){.looks = {space->looks[first], space->looks[second]},
+                         .members = {&space->members[first], &space->members[second]},
+                         .inputs = space->inputs};
+    return find_strip(space, strip);
+}
+
+/* The window's cells that lie within one of a strip. It begins a cell before the span. */
+static txs_window_cells cells_to_read(const workspace *space) {
+    txs_cell_set near = dilate(&space->claimed);
+    txs_window_cells cells = {.count = TXS_SPAN + 2};
+    for (size_t y = 0; y < cells.count; y++) {
+        uint32_t bits = near.rows[y + TXS_SET_RIM - 1] >> (TXS_SET_RIM - 1);
+        while (bits && !(bits >> cells.rows[y].begin & 1))
+            cells.rows[y].begin++;
+        while (bits >> cells.rows[y].end)
+            cells.rows[y].end++;
     }
-    for (size_t i = 0; i < SET_SIDE; i++)
-        space->claimed.rows[i] |= strip->cells.rows[i];
+    return cells;
 }
 
 /* Returns whether the block has any border. */
 static bool judge_strips(const block *b, size_t worker) {
     const txs_bordering *in = &b->job->in;
     workspace *space = b->space;
-    txs_window window = b->job->window;
+    txs_strip strip;
+    uint32_t any = 0;
     for (size_t i = 0; i < space->n_looks; i++)
-        for (size_t j = 0; j < i; j++) {
-            size_t first = space->looks[i] < space->looks[j] ? i : j, second = i + j - first;
-            txs_strip strip = {.looks = {space->looks[first], space->looks[second]},
-                               .members = {&space->members[first], &space->members[second]},
-                               .places = space->places,
-                               .grid = space->grid,
-                               .inputs = space->inputs};
-            if (!find_strip(space, &strip))
-                continue;
-            if (!window.memory) {
-                size_t margin = 2 * (TXS_CONTEXT + 1);
-                window.memory = txs_scratch_of(b->job->windows, worker);
-                txs_load_window(&window, in->source, in->view, (b->row - 1) * TXS_CELL,
-                                (b->column - 1) * TXS_CELL,
-                                (b->ys.end - b->ys.begin + margin) * TXS_CELL,
-                                (b->xs.end - b->xs.begin + margin) * TXS_CELL, 2);
-                paint_cells(b);
+        for (size_t j = 0; j < i; j++)
+            if (pair_looks(space, i, j, &strip))
+                for (size_t y = 0; y < SET_SIDE; y++)
+                    any |= space->claimed.rows[y] |= strip.cells.rows[y];
+    if (!any)
+        return false;
+    txs_window window = b->job->window;
+    window.memory = txs_scratch_of(b->job->windows, worker);
+    txs_load_window(&window, in->source, in->view, (b->row - 1) * TXS_CELL,
+                    (b->column - 1) * TXS_CELL, cells_to_read(space), 2);
+    paint_cells(b);
+    txs_pass *pass = txs_scratch_of(b->job->passes, worker);
+    if (!pass->grid)
+        txs_start_pass(pass, txs_scratch_of(b->job->states, worker));
+    for (size_t i = 0; i < space->n_looks; i++)
+        for (size_t j = 0; j < i; j++)
+            if (pair_looks(space, i, j, &strip)) {
+                strip.pass = pass;
+                judge_strip(b, &window, &strip);
             }
-            txs_describe_strip(&window, in->view->channels, in->looks, &strip);
-            if (in->watch)
-                in->watch(in->user, &strip, b->row, b->column);
-            txs_nodes nodes = {strip.count, TXS_NODE_STRIDE, strip.places, strip.grid};
-            float *work = txs_scratch_of(b->job->states, worker);
-            txs_run_network(window.dense, in->network, &nodes, strip.inputs, work, strip.inputs);
-            blur_odds(window.dense, &nodes, in->smoothness, work, strip.inputs);
-            claim_pixels(b, &strip, strip.inputs);
-        }
-    return window.memory != NULL;
+    return true;
 }
 
 static float odds_at(const workspace *space, size_t y, size_t x) {
@@ -306,8 +318,12 @@ bool txs_place_borders(txs_call *call, const txs_bordering *bordering, uint16_t 
                       .confidence = confidence};
     job.workspaces = txs_new_scratch(call, 1, sizeof(workspace));
     job.windows = txs_new_scratch(call, txs_window_size(bordering->view), sizeof(float));
-    job.states =
-        txs_new_scratch(call, txs_network_work(bordering->network, TXS_MOST_NODES), sizeof(float));
+    txs_pass pass = txs_plan_pass(job.window.dense, bordering->network, TXS_SPAN_NODES,
+                                  TXS_SPAN_NODES, TXS_MOST_NODES);
+    job.states = txs_new_scratch(call, pass.bytes, 1);
+    job.passes = txs_new_scratch(call, 1, sizeof pass);
+    for (size_t worker = 0; txs_ok(call) && worker < call->workers; worker++)
+        *(txs_pass *)txs_scratch_of(job.passes, worker) = pass;
     txs_parallel(call, "borders",
                  txs_ceil_div(bordering->cells->height, BLOCK_CELLS) *
                      txs_ceil_div(bordering->cells->width, BLOCK_CELLS),

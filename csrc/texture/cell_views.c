@@ -37,41 +37,54 @@ bool txs_halve_cells(txs_call *call, const txs_cells *fine, txs_cells *coarse) {
 typedef struct blur_job {
     txs_dense dense;
     const txs_cells *grid;
-    const float *in, *taps;
+    const float *in;
     size_t columns, reach;
     float *out;
 } blur_job;
 
+/* Which of the three cells of a column count, in bits 0, 3 and 6. */
+static unsigned column_counts(const blur_job *job, size_t y, size_t x) {
+    const txs_cells *grid = job->grid;
+    unsigned bits = 0;
+    for (size_t k = 0, i = y - job->reach; x < grid->width && k < 3; k++, i += job->reach)
+        bits |= (unsigned)(i < grid->height && grid->weights[i * grid->width + x] > 0.0f) << 3 * k;
+    return bits;
+}
+
+static void blur_run(const blur_job *job, size_t first, size_t count, unsigned counting) {
+    const float *from[9];
+    for (size_t k = 0; k < 9; k++) {
+        size_t step = ((k / 3 - 1) * job->grid->width + k % 3 - 1) * job->reach;
+        from[k] = job->in + (first + (counting >> k & 1 ? step : 0)) * job->columns;
+    }
+    job->dense->weigh_nine(from, count, job->columns, NULL, job->out + first * job->columns);
+}
+
+/* Cells are taken in runs that have the same neighbours counting. */
 static void blur_cells(void *argument, size_t index, size_t worker) {
     (void)worker;
     const blur_job *job = argument;
-    const txs_cells *grid = job->grid;
-    txs_span span = txs_task_span(index, TXS_CELLS_PER_TASK, txs_cell_count(grid));
-    uint32_t neighbours[TXS_CELLS_PER_TASK][9];
-    size_t y = span.begin / grid->width, x = span.begin % grid->width;
+    size_t width = job->grid->width, reach = job->reach;
+    txs_span span = txs_task_span(index, TXS_CELLS_PER_TASK, txs_cell_count(job->grid));
+    size_t y = span.begin / width, x = span.begin % width, first = span.begin;
+    unsigned before = 0;
     for (size_t cell = span.begin; cell < span.end; cell++) {
-        for (size_t k = 0; k < 9; k++) {
-            size_t i = y + (k / 3 - 1) * job->reach, j = x + (k % 3 - 1) * job->reach;
-            bool counts =
-                i < grid->height && j < grid->width && grid->weights[i * grid->width + j] > 0.0f;
-            neighbours[cell - span.begin][k] = (uint32_t)(counts ? i * grid->width + j : cell);
+        unsigned counting = column_counts(job, y, x - reach) | column_counts(job, y, x) << 1 |
+                            column_counts(job, y, x + reach) << 2;
+        if (counting != before) {
+            blur_run(job, first, cell - first, before);
+            first = cell, before = counting;
         }
-        if (++x == grid->width)
+        if (++x == width)
             x = 0, y++;
     }
-    job->dense->gather(job->in, neighbours[0], span.end - span.begin, job->columns, job->taps,
-                       job->out + span.begin * job->columns);
+    blur_run(job, first, span.end - first, before);
 }
 
 bool txs_blur_cells(txs_call *call, const txs_cells *grid, const float *in, size_t columns,
                     size_t reach, float *out) {
-    float *taps = TXS_NEW(call, float, 9 * columns);
-    for (size_t k = 0; taps && k < 9 * columns; k++)
-        taps[k] = 1.0f / 9.0f;
-    blur_job job = {TXS_KERNELS(call, dense), grid, in, taps, columns, reach, out};
-    txs_parallel(call, "smoothing", txs_cell_tasks(grid), blur_cells, &job);
-    txs_free(call, taps);
-    return txs_ok(call);
+    blur_job job = {TXS_KERNELS(call, dense), grid, in, columns, reach, out};
+    return txs_parallel(call, "smoothing", txs_cell_tasks(grid), blur_cells, &job);
 }
 
 /* The inverse of txs_log_size, in units of TXS_FAINT. */

@@ -12,13 +12,13 @@
 #include "filter/separable.h"
 #include "runtime/elementary.h"
 
-enum { MARGIN = 16, BLOCK_CELLS = TXS_BLOCK_SIDE / TXS_CELL, TAPS = 8, LOW = 0, HIGH = 1 };
+enum { MARGIN = 16, BLOCK_CELLS = TXS_BLOCK_SIDE / TXS_CELL };
 
 typedef struct describe_job {
     const txs_source *source;
     const txs_view *view;
-    txs_window window;         /* without memory */
-    txs_taps quadrature[2][2]; /* [LOW or HIGH][even or odd] */
+    txs_window window; /* without memory */
+    txs_quadrature quadrature;
     txs_scratch windows;
     txs_cells *cells;
 } describe_job;
@@ -58,37 +58,11 @@ static void describe(const strip *s, row_kernel kernel, size_t all, size_t kinds
 
 /* The bands are a quarter of the spectrum wide, so every second row and column is enough. */
 static void describe_envelopes(const strip *s, size_t octave) {
-    static const size_t bands[3][2] = {{LOW, HIGH}, {HIGH, HIGH}, {HIGH, LOW}}; /* down, across */
-    const txs_filter_kernels *filters = s->window->filters;
-    size_t side = TXS_CELL / 2 >> octave, count = s->count * side;
-    size_t stride = txs_window_stride(octave);
-    for (size_t y = 0; y < side; y++) {
-        float row[TXS_ROW + TAPS], phases[2][2][2][(TXS_ROW + TAPS) / 2];
-        float parts[2][2][TXS_ROW / 2], envelopes[2][TXS_ROW / 2];
-        const float *corner = strip_row(s, 0, octave, 2 * y) - (TAPS / 2 - 1) * (stride + 1);
-        for (size_t band = 0; band < 2; band++)
-            for (size_t odd = 0; odd < 2; odd++) {
-                txs_filter(filters, &s->job->quadrature[band][odd], corner, stride,
-                           2 * count + TAPS - 2, row);
-                filters->deal(row, count + TAPS / 2 - 1, phases[band][odd][0],
-                              phases[band][odd][1]);
-            }
-        for (size_t i = 0; i < 3; i++) {
-            for (size_t down = 0; down < 2; down++) {
-                const float *taps[TAPS];
-                for (size_t k = 0; k < TAPS; k++)
-                    taps[k] = phases[bands[i][0]][down][k % 2] + k / 2;
-                for (size_t across = 0; across < 2; across++)
-                    txs_filter_rows(filters, &s->job->quadrature[bands[i][1]][across], taps, count,
-                                    parts[down][across]);
-            }
-            filters->envelopes(parts[0][0], parts[0][1], parts[1][0], parts[1][1], count,
-                               envelopes[0], envelopes[1]);
-            for (size_t k = 0; k < 2; k++)
-                s->window->dense->add_scaled(envelopes[k], 1.0f, count, s->sums[2 * i + k]);
-        }
-    }
-    pool(s, 6, side, TXS_AT_ENVELOPES + 6 * octave);
+    size_t side = TXS_CELL / 2 >> octave;
+    for (size_t y = 0; y < side; y++)
+        s->window->kernels->envelopes(&s->job->quadrature, strip_row(s, 0, octave, 2 * y),
+                                      txs_window_stride(octave), s->count * side, s->sums);
+    pool(s, TXS_ENVELOPES, side, TXS_AT_ENVELOPES + TXS_ENVELOPES * octave);
 }
 
 static void describe_extremes(const strip *s) {
@@ -180,10 +154,11 @@ static void describe_block(void *argument, size_t index, size_t worker) {
     txs_window window = job->window;
     window.memory = txs_scratch_of(job->windows, worker);
     if (any)
-        txs_load_window(&window, job->source, job->view, (ptrdiff_t)(ys.begin * TXS_CELL) - MARGIN,
-                        (ptrdiff_t)(xs.begin * TXS_CELL) - MARGIN,
-                        (ys.end - ys.begin) * TXS_CELL + 2 * MARGIN, count * TXS_CELL + 2 * MARGIN,
-                        TXS_OCTAVES);
+        txs_load_window(
+            &window, job->source, job->view, (ptrdiff_t)(ys.begin * TXS_CELL) - MARGIN,
+            (ptrdiff_t)(xs.begin * TXS_CELL) - MARGIN,
+            txs_all_cells(ys.end - ys.begin + 2 * MARGIN / TXS_CELL, count + 2 * MARGIN / TXS_CELL),
+            TXS_OCTAVES);
     _Alignas(64) txs_sums sums[TXS_DETAILS] = {{0}};
     for (size_t y = ys.begin; y < ys.end; y++) {
         size_t first = y * cells->width + xs.begin;
@@ -211,6 +186,20 @@ txs_cells txs_new_cells(txs_call *call, size_t height, size_t width, size_t colu
     return (txs_cells){height, width, columns, features, TXS_NEW(call, float, count)};
 }
 
+static txs_quadrature design_quadrature(void) {
+    txs_quadrature bank;
+    double envelope[TXS_ENVELOPE_TAPS], taps[2][TXS_ENVELOPE_TAPS];
+    txs_prolate(1.0 / 8.0, TXS_ENVELOPE_TAPS, envelope);
+    for (size_t band = 0; band < 2; band++) {
+        txs_modulate(envelope, TXS_ENVELOPE_TAPS, (double)(2 * band + 1) * TXS_PI / 4.0, taps[0],
+                     taps[1]);
+        for (size_t odd = 0; odd < 2; odd++)
+            for (size_t k = 0; k < TXS_ENVELOPE_TAPS / 2; k++)
+                bank.taps[band][odd][k] = (float)taps[odd][k];
+    }
+    return bank;
+}
+
 bool txs_describe_cells(txs_call *call, const txs_source *source, const txs_view *view,
                         txs_cells *cells) {
     size_t height = txs_cells_along(view, source->height),
@@ -223,17 +212,10 @@ bool txs_describe_cells(txs_call *call, const txs_source *source, const txs_view
     size_t mark = txs_mark(call);
     describe_job job = {.source = source,
                         .view = view,
-
                         .window = txs_new_window(call),
+                        .quadrature = design_quadrature(),
                         .windows = txs_new_scratch(call, txs_window_size(view), sizeof(float)),
                         .cells = cells};
-    double envelope[TAPS], even[TAPS], odd[TAPS];
-    txs_prolate(1.0 / 8.0, TAPS, envelope);
-    for (size_t band = 0; band < 2; band++) {
-        txs_modulate(envelope, TAPS, (double)(2 * band + 1) * TXS_PI / 4.0, even, odd);
-        job.quadrature[band][0] = txs_make_taps(call, even, TAPS, 1.0, TXS_EVEN);
-        job.quadrature[band][1] = txs_make_taps(call, odd, TAPS, 1.0, TXS_ODD);
-    }
     txs_parallel(call, "features",
                  txs_ceil_div(cells->height, BLOCK_CELLS) * txs_ceil_div(cells->width, BLOCK_CELLS),
                  describe_block, &job);

@@ -7,11 +7,11 @@
 /* Where each kind of feature begins in a cell's row. Those of the main channel come first. */
 enum {
     TXS_AT_TONES = 0,
-    TXS_AT_DETAILS = TXS_AT_TONES + TXS_TONES,        /* of octaves 0 to 2 */
-    TXS_AT_COARSE = TXS_AT_DETAILS + 3 * TXS_DETAILS, /* the 4 slopes of octave 3 */
-    TXS_AT_ENVELOPES = TXS_AT_COARSE + 4,             /* 6 each of octaves 0 to 2 */
-    TXS_AT_ENERGIES = TXS_AT_ENVELOPES + 3 * 6,       /* of octave 0 */
-    TXS_AT_EXTREMES = TXS_AT_ENERGIES + TXS_ENERGIES, /* the lowest and highest value */
+    TXS_AT_DETAILS = TXS_AT_TONES + TXS_TONES,              /* of octaves 0 to 2 */
+    TXS_AT_COARSE = TXS_AT_DETAILS + 3 * TXS_DETAILS,       /* the 4 slopes of octave 3 */
+    TXS_AT_ENVELOPES = TXS_AT_COARSE + 4,                   /* of octaves 0 to 2 */
+    TXS_AT_ENERGIES = TXS_AT_ENVELOPES + 3 * TXS_ENVELOPES, /* of octave 0 */
+    TXS_AT_EXTREMES = TXS_AT_ENERGIES + TXS_ENERGIES,       /* the lowest and highest value */
     TXS_AT_SIDES = TXS_AT_EXTREMES + 2
 };
 

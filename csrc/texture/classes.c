@@ -34,9 +34,12 @@ bool txs_new_canvas(txs_call *call, const txs_source *sources, size_t count, con
     height = txs_ceil_div(count, canvas->across) * canvas->slot_height - gap;
     width = canvas->across * canvas->slot_width - gap;
     size_t columns = txs_feature_count(view->channels);
-    canvas->cells =
-        (txs_cells){height, width, columns, TXS_ZEROS(call, float, height * width * columns),
-                    TXS_ZEROS(call, float, height *width)};
+    canvas->cells = (txs_cells){height, width, columns, NULL, NULL};
+    /* One image that is small enough is its own canvas. */
+    if (count > 1 || canvas->halvings) {
+        canvas->cells.features = TXS_ZEROS(call, float, height * width * columns);
+        canvas->cells.weights = TXS_ZEROS(call, float, height *width);
+    }
     canvas->marks = marked ? TXS_ZEROS(call, uint16_t, height *width) : NULL;
     canvas->classes = (txs_partition){
         height, width, .labels = TXS_NEW(call, uint32_t, height *width), .marks = canvas->marks,
@@ -67,7 +70,9 @@ bool txs_paste_cells(txs_call *call, const txs_cells *cells, const uint16_t *mar
     if (!build_quadtree(call, cells, canvas->halvings, levels))
         return false;
     const txs_cells *top = &levels[canvas->halvings];
-    for (size_t y = 0; y < top->height; y++) {
+    if (!canvas->cells.features)
+        canvas->cells = *top;
+    for (size_t y = 0; canvas->cells.features != top->features && y < top->height; y++) {
         memcpy(canvas->cells.weights + start + y * stride, top->weights + y * top->width,
                top->width * sizeof(float));
         memcpy(canvas->cells.features + (start + y * stride) * top->columns,

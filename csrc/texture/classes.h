@@ -17,7 +17,8 @@ typedef struct txs_canvas {
 bool txs_new_canvas(txs_call *call, const txs_source *sources, size_t count, const txs_view *view,
                     bool marked, txs_canvas *canvas);
 
-/* Puts an image's cells, and their marks unless the canvas has none, in its slot. */
+/* Puts an image's cells, and their marks unless the canvas has none, in its slot. A canvas of one
+ * image may borrow them. */
 bool txs_paste_cells(txs_call *call, const txs_cells *cells, const uint16_t *marks, size_t slot,
                      txs_canvas *canvas);
 

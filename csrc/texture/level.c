@@ -6,7 +6,8 @@
  */
 #include "texture/view.h"
 
-enum { PROBES = 3, SIDE = 48, RIM = 8, LEAST_HALVED = 224, MOST_DOUBLED = 100, MOST_IMAGES = 8 };
+enum { PROBES = 3, SIDE = 48, RIM = 8, CELLS = (SIDE + 2 * RIM) / TXS_CELL };
+enum { LEAST_HALVED = 224, MOST_DOUBLED = 100, MOST_IMAGES = 8 };
 
 /* Sharp images measure 0.65 to 2, and their double-size copies 0.4 to 0.6. */
 #define BLURRED 0.6f
@@ -18,7 +19,7 @@ static void probe(const txs_window *window, const txs_source *source, const txs_
         return;
     ptrdiff_t reach = SIDE / 2 + RIM;
     txs_load_window(window, source, view, (ptrdiff_t)(y >> view->level) - reach,
-                    (ptrdiff_t)(x >> view->level) - reach, 2 * (size_t)reach, 2 * (size_t)reach, 2);
+                    (ptrdiff_t)(x >> view->level) - reach, txs_all_cells(CELLS, CELLS), 2);
     for (size_t octave = 0; octave < 2; octave++) {
         txs_sums sums[TXS_ENERGIES] = {{0}};
         size_t side = SIDE >> octave, rim = RIM >> octave;

@@ -2,14 +2,10 @@
 #ifndef TXS_LOOKS_H
 #define TXS_LOOKS_H
 
+#include "kernels/strip.h"
 #include "texture/partition.h"
 
-/* The features that hold for single pixels: a prefix of the main ones and of each side's. */
-enum {
-    TXS_PIXEL_MAIN = TXS_TONES + 2 * TXS_DETAILS,
-    TXS_PIXEL_SIDE = 1 + 2 * TXS_SIDE_DETAILS,
-    TXS_MOST_PIXEL_FEATURES = 72
-};
+enum { TXS_MOST_PIXEL_FEATURES = 72 };
 
 static inline size_t txs_pixel_features(size_t channels) {
     return txs_round_up(TXS_PIXEL_MAIN + (channels - 1) * TXS_PIXEL_SIDE, TXS_VECTOR);

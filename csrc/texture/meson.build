@@ -17,4 +17,4 @@ sources += files(
   'borders.c',
   'min_size.c',
 )
-kernel_sources += files('../kernels/texture_features.c')
+kernel_sources += files('../kernels/strip.c', '../kernels/texture_features.c')

@@ -21,9 +21,11 @@ typedef struct link {
 typedef struct forest {
     txs_dense dense;
     size_t count, n_links;
-    uint32_t *roots; /* the trees left */
-    link *links;     /* between roots; a pair may be listed twice */
+    uint32_t *roots;  /* the trees left */
+    link *links;      /* between roots; a pair may be listed twice */
+    float *distances; /* of each link */
     /* Indexed by cell. */
+    uint64_t *offers;
     uint32_t *parents, *partners;
     float *means, *sizes, *costs;
     uint16_t *ids;
@@ -57,30 +59,58 @@ static void plant(const txs_cell_points *points, const uint16_t *marks, forest *
         }
 }
 
-static void consider(forest *f, uint32_t a, uint32_t b) {
-    if (f->ids[a] && f->ids[b] && f->ids[a] != f->ids[b])
-        return;
-    float cost;
-    f->dense->distances(f->means + a * COLUMNS, f->means, &b, 1, COLUMNS, &cost);
-    cost = (cost + 1e-6f) * f->sizes[a] * f->sizes[b] / (f->sizes[a] + f->sizes[b]);
-    f->partners[a] = cost < f->costs[a] ? b : f->partners[a];
-    f->partners[b] = cost < f->costs[b] ? a : f->partners[b];
-    f->costs[a] = cost < f->costs[a] ? cost : f->costs[a];
-    f->costs[b] = cost < f->costs[b] ? cost : f->costs[b];
+/* A cost and the index of its link in one number, so that the least is found without branches. */
+static uint64_t offer(float cost, size_t index) {
+    uint32_t bits;
+    memcpy(&bits, &cost, sizeof bits);
+    return (uint64_t)bits << 32 | index;
+}
+
+static float join_cost(const forest *f, link pair, float distance) {
+    float a = f->sizes[pair.a], b = f->sizes[pair.b];
+    bool clash = f->ids[pair.a] && f->ids[pair.b] && f->ids[pair.a] != f->ids[pair.b];
+    return clash ? INFINITY : (distance + 1e-6f) * a * b / (a + b);
+}
+
+static void choose_neighbours(forest *f) {
+    for (size_t i = 0; i < f->count; i++)
+        f->offers[f->roots[i]] = offer(INFINITY, 0);
+    f->dense->distances(f->means, &f->links->a, f->n_links, COLUMNS, f->distances);
+    for (size_t i = 0; i < f->n_links; i++) {
+        uint64_t bid = offer(join_cost(f, f->links[i], f->distances[i]), i);
+        uint64_t *a = &f->offers[f->links[i].a], *b = &f->offers[f->links[i].b];
+        *a = bid < *a ? bid : *a;
+        *b = bid < *b ? bid : *b;
+    }
+    for (size_t i = 0; i < f->count; i++) {
+        uint32_t root = f->roots[i], bits = (uint32_t)(f->offers[root] >> 32);
+        link best = f->links[(uint32_t)f->offers[root]];
+        memcpy(&f->costs[root], &bits, sizeof bits);
+        f->partners[root] = f->costs[root] < INFINITY ? best.a ^ best.b ^ root : root;
+        f->joined[root] = false;
+    }
 }
 
 /* A region with no neighbour to join, such as an island in the mask, tries the next few. */
-static void find_partners(forest *f, size_t reach) {
-    for (size_t i = 0; i < f->count; i++) {
-        f->costs[f->roots[i]] = INFINITY;
-        f->joined[f->roots[i]] = false;
+static void choose_others(forest *f, size_t i, size_t reach) {
+    for (size_t step = 1; step <= reach && step < f->count; step++) {
+        uint32_t ends[2] = {f->roots[i], f->roots[(i + step) % f->count]};
+        float cost;
+        f->dense->distances(f->means, ends, 1, COLUMNS, &cost);
+        cost = join_cost(f, (link){ends[0], ends[1]}, cost);
+        for (size_t k = 0; k < 2; k++)
+            if (cost < f->costs[ends[k]]) {
+                f->costs[ends[k]] = cost;
+                f->partners[ends[k]] = ends[1 - k];
+            }
     }
-    for (size_t i = 0; i < f->n_links; i++)
-        consider(f, f->links[i].a, f->links[i].b);
+}
+
+static void find_partners(forest *f, size_t reach) {
+    choose_neighbours(f);
     for (size_t i = 0; i < f->count; i++)
         if (f->costs[f->roots[i]] == INFINITY)
-            for (size_t step = 1; step <= reach && step < f->count; step++)
-                consider(f, f->roots[i], f->roots[(i + step) % f->count]);
+            choose_others(f, i, reach);
 }
 
 static size_t join_cheapest(forest *f, size_t wanted) {
@@ -132,7 +162,9 @@ bool txs_oversegment(txs_call *call, const txs_cell_points *points, size_t targe
     size_t mark = txs_mark(call), count = txs_cell_count(&points->cells);
     forest f = {.dense = TXS_KERNELS(call, dense)};
     f.roots = TXS_NEW(call, uint32_t, count);
-    f.links = TXS_NEW(call, link, 2 * count);
+    f.links = TXS_ZEROS(call, link, 2 * count);
+    f.distances = TXS_NEW(call, float, 2 * count);
+    f.offers = TXS_NEW(call, uint64_t, count);
     f.parents = TXS_NEW(call, uint32_t, count);
     f.partners = TXS_ZEROS(call, uint32_t, count);
     f.means = TXS_NEW(call, float, count *COLUMNS);

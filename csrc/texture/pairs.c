@@ -214,18 +214,19 @@ static void sample_region(const judging *j, size_t label, const uint32_t *cells,
     region_facts *facts = &j->facts[label];
     const float *mean = mean_of(j, label),
                 *sources[2] = {j->points->cells.features, j->points->blurred};
-    float squares[2][TXS_POINT] = {{0}}, total = 0.0f;
+    float squares[2][TXS_POINT], total = 0.0f;
+    uint32_t chosen[MOST_CELLS];
     out->count = txs_min(facts->n_cells, MOST_CELLS);
     for (size_t i = 0; i < out->count; i++) {
-        size_t cell = cells[facts->first_cell + i * facts->n_cells / out->count];
-        float weight = out->weights[i] = j->regions->weights[cell];
-        total += weight;
-        for (size_t kind = 0; kind < 2; kind++)
-            for (size_t k = 0; k < TXS_POINT; k++) {
-                float offset = out->offsets[kind][i][k] =
-                    sources[kind][cell * TXS_POINT + k] - mean[k];
-                squares[kind][k] += weight * offset * offset;
-            }
+        chosen[i] = cells[facts->first_cell +
+                          (out->count < MOST_CELLS ? i : i * facts->n_cells / MOST_CELLS)];
+        total += out->weights[i] = j->regions->weights[chosen[i]];
+    }
+    for (size_t kind = 0; kind < 2; kind++) {
+        j->dense->offsets(sources[kind], chosen, out->count, TXS_POINT, mean,
+                          out->offsets[kind][0]);
+        j->dense->squares(out->offsets[kind][0], out->weights, out->count, TXS_POINT,
+                          squares[kind]);
     }
     for (size_t i = 0; i < out->count; i++)
         out->weights[i] /= total;
@@ -250,24 +251,23 @@ static void measure_sides(const judging *j, size_t label, const region_sample *s
         for (size_t k = 0; k < TXS_AT_BORDER; k++)
             place_lines[k][i] = (mean_of(j, other)[k] - mean_of(j, label)[k]) * place_scale;
     }
-    float along[3][MOST_CELLS][GROUP], sums[4][GROUP] = {{0}};
+    _Alignas(64) float along[MOST_CELLS][3][GROUP];
+    float sums[3][GROUP], strays[GROUP] = {0};
     for (size_t kind = 0; kind < 3; kind++) {
         txs_product_plan plan =
             txs_plan(sample->offsets[kind % 2][0], kind < 2 ? lines[0] : place_lines[0],
-                     sample->count, kind < 2 ? TXS_POINT : TXS_AT_BORDER, GROUP, along[kind][0]);
+                     sample->count, kind < 2 ? TXS_POINT : TXS_AT_BORDER, GROUP, along[0][kind]);
+        plan.out_step = 3 * GROUP;
         plan.left_row_step = TXS_POINT;
         j->dense->multiply(&plan);
     }
+    j->dense->squares(along[0][0], sample->weights, sample->count, 3 * GROUP, sums[0]);
     for (size_t cell = 0; cell < sample->count; cell++)
-        for (size_t i = 0; i < GROUP; i++) {
-            float weight = sample->weights[cell];
-            for (size_t kind = 0; kind < 3; kind++)
-                sums[kind][i] += weight * along[kind][cell][i] * along[kind][cell][i];
-            sums[3][i] += along[0][cell][i] > 0.4f ? weight : 0.0f;
-        }
+        TXS_EACH_OF (i, GROUP)
+            strays[i] += sample->weights[cell] * (along[cell][0][i] > 0.4f ? 1.0f : 0.0f);
     for (size_t i = 0; i < count; i++)
         j->pair_facts[sides[i] / 2].sides[sides[i] % 2] =
-            (side_facts){sums[0][i], sums[1][i], sums[3][i], sums[2][i]};
+            (side_facts){sums[0][i], sums[1][i], strays[i], sums[2][i]};
 }
 
 static bool measure_regions(txs_call *call, const judging *j) {
@@ -425,17 +425,21 @@ bool txs_judge_pairs(txs_call *call, const txs_cell_points *points, const txs_pa
     for (uint32_t label = 1; label < rows; label++)
         list_distant(&j, label);
     walk_borders(&j);
+    if (!pairs->count)
+        return true;
 
-    txs_nodes nodes = {.count = pairs->count};
+    txs_pass pass = txs_plan_pass(j.dense, &txs_merge_network, 1, pairs->count, pairs->count);
     pairs->inputs = TXS_NEW(call, float, pairs->count *TXS_PAIR_INPUTS);
-    float *work = TXS_NEW(call, float, txs_network_work(&txs_merge_network, pairs->count));
-    float *odds = TXS_NEW(call, float, pairs->count *txs_merge_network.outputs);
+    char *memory = TXS_NEW(call, char, pass.bytes);
     if (!measure_regions(call, &j))
         return false;
     context whole = find_context(&j);
     for (size_t i = 0; i < pairs->count; i++)
         describe_pair(&j, &whole, i, pairs->inputs + i * TXS_PAIR_INPUTS);
-    txs_run_network(j.dense, &txs_merge_network, &nodes, pairs->inputs, work, odds);
+    txs_start_pass(&pass, memory);
+    txs_add_nodes(&pass, (txs_run){0, 0, (uint32_t)pairs->count}, pairs->inputs, TXS_PAIR_INPUTS,
+                  1);
+    const float *odds = txs_finish_pass(&pass);
     for (size_t i = 0; i < pairs->count; i++)
         pairs->list[i].odds = odds[i * txs_merge_network.outputs] -
                               (plainly_apart(&j, &whole, &pairs->list[i]) ? VETO : 0.0f);

@@ -13,26 +13,56 @@ enum { MOST_SAMPLES = 1024 };
 
 #define BORDER_WEIGHT 0.125f
 
-/* The label at a step from a cell. Outside the grid, and where no cell counts, it is the cell's. */
-static inline uint32_t label_near(const txs_partition *partition, size_t y, size_t x, int dy,
-                                  int dx) {
-    size_t i = y + (size_t)dy, j = x + (size_t)dx;
-    uint32_t label = i < partition->height && j < partition->width
-                         ? partition->labels[i * partition->width + j]
-                         : 0;
-    return label ? label : partition->labels[y * partition->width + x];
+/* Whether two cells lie in different regions. A cell that does not count is in none. */
+static inline bool apart(uint32_t a, uint32_t b) {
+    return (a != b) & (a != 0) & (b != 0);
 }
 
-static inline bool at_border(const txs_partition *partition, size_t y, size_t x) {
-    uint32_t label = partition->labels[y * partition->width + x];
-    return (label_near(partition, y, x, 0, -1) != label) |
-           (label_near(partition, y, x, 0, 1) != label) |
-           (label_near(partition, y, x, -1, 0) != label) |
-           (label_near(partition, y, x, 1, 0) != label);
+/* The labels of the eight cells about one: beside it, then at its corners. Outside the grid, and
+ * where no cell counts, they are its own. */
+static inline void labels_about(const txs_partition *partition, size_t y, size_t x,
+                                uint32_t about[8]) {
+    const uint32_t *own = partition->labels + y * partition->width + x;
+    ptrdiff_t width = (ptrdiff_t)partition->width;
+    bool left = x > 0, right = x + 1 < partition->width, up = y > 0,
+         down = y + 1 < partition->height;
+    const ptrdiff_t steps[8] = {-left,
+                                right,
+                                -width * up,
+                                width * down,
+                                (-width - 1) * (up & left),
+                                (-width + 1) * (up & right),
+                                (width - 1) * (down & left),
+                                (width + 1) * (down & right)};
+    for (size_t k = 0; k < 8; k++)
+        about[k] = own[steps[k]];
+    for (size_t k = 0; k < 8; k++)
+        about[k] = about[k] ? about[k] : *own;
+}
+
+static inline bool at_border(const uint32_t about[8], uint32_t own) {
+    return (about[0] != own) | (about[1] != own) | (about[2] != own) | (about[3] != own);
 }
 
 float txs_purity(const txs_partition *partition, size_t y, size_t x) {
-    return at_border(partition, y, x) ? BORDER_WEIGHT : 1.0f;
+    uint32_t about[8];
+    labels_about(partition, y, x, about);
+    return at_border(about, partition->labels[y * partition->width + x]) ? BORDER_WEIGHT : 1.0f;
+}
+
+/* The same as at_border for every cell that counts, by loops that vectorise. */
+static void mark_borders(const txs_partition *partition, uint8_t *restrict marks) {
+    size_t width = partition->width, height = partition->height;
+    for (size_t y = 0; y < height; y++, marks += width) {
+        const uint32_t *restrict row = partition->labels + y * width;
+        const uint32_t *above = y ? row - width : row, *below = y + 1 < height ? row + width : row;
+        for (size_t x = 0; x < width; x++)
+            marks[x] = apart(row[x], above[x]) | apart(row[x], below[x]);
+        for (size_t x = 1; x < width; x++)
+            marks[x] |= apart(row[x], row[x - 1]);
+        for (size_t x = 1; x < width; x++)
+            marks[x - 1] |= apart(row[x], row[x - 1]);
+    }
 }
 
 bool txs_fit_regions(txs_call *call, const txs_cells *cells, const float *spread,
@@ -40,18 +70,20 @@ bool txs_fit_regions(txs_call *call, const txs_cells *cells, const float *spread
     size_t rows = partition->count + 1, columns = cells->columns;
 
     regions->weights = TXS_NEW(call, float, txs_cell_count(cells));
-    regions->sizes = TXS_ZEROS(call, float, rows);
-    regions->totals = TXS_ZEROS(call, float, rows);
-    regions->means = TXS_ZEROS(call, float, rows *columns);
+    regions->sizes = TXS_NEW(call, float, rows);
+    regions->totals = TXS_NEW(call, float, rows);
+    regions->means = TXS_NEW(call, float, rows *columns);
+    uint8_t *bordering = TXS_NEW(call, uint8_t, txs_cell_count(cells));
     if (!txs_ok(call))
         return false;
-    for (size_t y = 0, cell = 0; y < cells->height; y++)
-        for (size_t x = 0; x < cells->width; x++, cell++) {
-            uint32_t label = partition->labels[cell];
-            float weight = label ? cells->weights[cell] : 0.0f;
-            regions->weights[cell] = weight * txs_purity(partition, y, x);
-            regions->sizes[label] += weight;
-        }
+    mark_borders(partition, bordering);
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++) {
+        float weight = cells->weights[cell] * (partition->labels[cell] ? 1.0f : 0.0f);
+        regions->weights[cell] = weight * (bordering[cell] ? BORDER_WEIGHT : 1.0f);
+    }
+    txs_free(call, bordering);
+    txs_group_totals(partition->labels, cells->weights, txs_cell_count(cells), rows,
+                     regions->sizes);
     txs_rows list = {txs_cell_count(cells), columns, cells->features, partition->labels,
                      regions->weights};
     txs_group_means(TXS_KERNELS(call, dense), &list, rows, regions->totals, regions->means);
@@ -95,20 +127,22 @@ bool txs_renumber(txs_call *call, txs_partition *partition, uint32_t *parents) {
 }
 
 static uint32_t best_neighbour(txs_dense dense, const txs_cells *cells, const txs_regions *regions,
-                               const txs_partition *partition, float smoothness, size_t y,
-                               size_t x) {
-    size_t cell = y * cells->width + x, count = 1;
-    uint32_t labels[9] = {partition->labels[cell]};
-    float votes[9] = {0.0f}, scores[9], top = -INFINITY;
-    for (int dy = -1; dy <= 1; dy++)
-        for (int dx = -1; dx <= 1; dx++) {
-            size_t k = 0;
-            labels[count] = label_near(partition, y, x, dy, dx);
-            while (labels[k] != labels[count])
-                k++;
-            votes[k] += dy && dx ? 0.7f : dy || dx ? 1.0f : 0.0f;
-            count += k == count && count < 8;
+                               size_t cell, uint32_t own, const uint32_t about[8],
+                               float smoothness) {
+    uint32_t labels[9] = {own};
+    float votes[9], scores[9], top = -INFINITY;
+    size_t count = 0;
+    for (unsigned left = 0xff; left; count++) {
+        unsigned beside = 0, corners = 0;
+        for (size_t k = 0; k < 8; k++) {
+            unsigned same = about[k] == labels[count];
+            left &= ~(same << k);
+            *(k < 4 ? &beside : &corners) += same;
         }
+        votes[count] = (float)beside + 0.7f * (float)corners;
+        for (size_t k = 0; k < 8 && left; k++)
+            labels[count + 1] = left >> k & 1 ? about[k] : labels[count + 1];
+    }
     for (size_t k = 0; k < count; k++) {
         scores[k] = regions->discriminant.biases[labels[k]] +
                     dense->dot(regions->discriminant.directions + labels[k] * cells->columns,
@@ -128,10 +162,11 @@ bool txs_settle_borders(txs_call *call, const txs_cells *cells, const txs_region
                         float smoothness, size_t sweeps, size_t fewest, txs_partition *partition) {
     size_t mark = txs_mark(call), width = cells->width, count = txs_cell_count(cells);
     size_t left = partition->count, *sizes = TXS_ZEROS(call, size_t, partition->count + 1);
-    uint8_t *settled = TXS_ZEROS(call, uint8_t, count + 2 * width + 2);
+    uint8_t *waiting = TXS_NEW(call, uint8_t, count + 2 * width + 2);
     if (!txs_ok(call))
         return false;
-    settled += width + 1;
+    waiting += width + 1;
+    mark_borders(partition, waiting);
     for (size_t cell = 0; cell < count; cell++)
         sizes[partition->labels[cell]]++;
     for (size_t sweep = 0; sweep < sweeps && txs_report(call, "classes", 1.0); sweep++)
@@ -139,14 +174,15 @@ bool txs_settle_borders(txs_call *call, const txs_cells *cells, const txs_region
             for (size_t j = 0; j < width; j++) {
                 size_t y = sweep % 2 ? cells->height - 1 - i : i, x = sweep % 2 ? width - 1 - j : j;
                 size_t cell = y * width + x;
-                if (settled[cell])
+                if (!waiting[cell])
                     continue;
-                settled[cell] = true;
-                uint32_t old = partition->labels[cell];
-                if (!old || !at_border(partition, y, x) || (sizes[old] == 1 && left <= fewest))
+                waiting[cell] = false;
+                uint32_t old = partition->labels[cell], about[8];
+                labels_about(partition, y, x, about);
+                if (!old || !at_border(about, old) || (sizes[old] == 1 && left <= fewest))
                     continue;
-                uint32_t label = best_neighbour(TXS_KERNELS(call, dense), cells, regions, partition,
-                                                smoothness * NEIGHBOUR_PULL, y, x);
+                uint32_t label = best_neighbour(TXS_KERNELS(call, dense), cells, regions, cell, old,
+                                                about, smoothness * NEIGHBOUR_PULL);
                 if (label == old || (partition->marks && partition->marks[cell] &&
                                      partition->marks[cell] != partition->ids[label]))
                     continue;
@@ -154,7 +190,7 @@ bool txs_settle_borders(txs_call *call, const txs_cells *cells, const txs_region
                 sizes[label]++;
                 left -= --sizes[old] == 0;
                 for (size_t row = 0; row < 3; row++)
-                    memset(settled + cell - width - 1 + row * width, 0, 3);
+                    memset(waiting + cell - width - 1 + row * width, true, 3);
             }
     txs_release(call, mark);
     return left == partition->count ? txs_ok(call) : txs_renumber(call, partition, NULL);

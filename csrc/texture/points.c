@@ -11,7 +11,7 @@
 
 #include "runtime/elementary.h"
 
-enum { LAG = 3, MOST_SAMPLES = 2048 };
+enum { LAG = 3, MOST_SAMPLES = 2048, LONGEST_RUN = 32 };
 
 #define STIFFNESS 0.01f
 #define STIFFNESS_CELLS 16.0f
@@ -20,41 +20,41 @@ enum { LAG = 3, MOST_SAMPLES = 2048 };
 /* Features were within this of 0 in the fit. */
 #define INPUT_LIMIT 12.0f
 
-static bool embed(txs_call *call, const txs_cells *cells, float *points) {
-    const txs_network *network = &txs_embedding_network;
-    size_t mark = txs_mark(call), total = txs_cell_count(cells), reach = 0;
-    for (size_t block = 0; block < network->blocks; block++)
-        reach = txs_max(reach, network->reaches[block]);
-    size_t stride = cells->width + 2 * reach, count = 0;
-    uint32_t *grid = TXS_ZEROS(call, uint32_t, (cells->height + 2 * reach) * stride);
-    uint32_t *places = TXS_NEW(call, uint32_t, total);
-    float *rows = TXS_NEW(call, float, total * network->inputs);
-    float *work = TXS_NEW(call, float, txs_network_work(network, total));
-    if (!txs_ok(call))
-        return false;
-    size_t known = txs_min(cells->columns, network->inputs);
-    for (size_t cell = 0; cell < total; cell++) {
-        if (cells->weights[cell] == 0.0f)
-            continue;
-        const float *features = cells->features + cell * cells->columns;
-        float *row = rows + count * network->inputs;
-        for (size_t k = 0; k < known; k++) {
-            float value = features[k] < INPUT_LIMIT ? features[k] : INPUT_LIMIT;
-            row[k] = value > -INPUT_LIMIT ? value : -INPUT_LIMIT;
-        }
-        memset(row + known, 0, (network->inputs - known) * sizeof *row);
-        places[count] =
-            (uint32_t)((cell / cells->width + reach) * stride + cell % cells->width + reach);
-        grid[places[count]] = (uint32_t)(count + 1);
-        count++;
+static void add_cells(txs_pass *pass, const txs_cells *cells, txs_run run) {
+    float rows[LONGEST_RUN][TXS_EMBEDDING_INPUTS];
+    size_t known = txs_min(cells->columns, TXS_EMBEDDING_INPUTS);
+    const float *features = cells->features + (run.y * cells->width + run.x) * cells->columns;
+    for (size_t i = 0; i < run.count; i++, features += cells->columns) {
+        pass->dense->clamp(features, INPUT_LIMIT, known, rows[i]);
+        for (size_t k = known; k < TXS_EMBEDDING_INPUTS; k++)
+            rows[i][k] = 0.0f;
     }
-    txs_nodes nodes = {count, stride, places, grid};
-    txs_run_network(TXS_KERNELS(call, dense), network, &nodes, rows, work, rows);
-    for (size_t cell = 0, node = 0; cell < total; cell++)
-        if (cells->weights[cell] > 0.0f)
-            memcpy(points + cell * TXS_POINT, rows + node++ * network->outputs,
-                   network->outputs * sizeof *points);
-    txs_release(call, mark);
+    txs_add_nodes(pass, run, rows[0], TXS_EMBEDDING_INPUTS, 1);
+}
+
+static bool embed(txs_call *call, const txs_cells *cells, float *points) {
+    txs_pass pass = txs_plan_pass(TXS_KERNELS(call, dense), &txs_embedding_network, cells->height,
+                                  cells->width, txs_count_cells(cells));
+    char *memory = TXS_NEW(call, char, pass.bytes);
+    if (!memory)
+        return false;
+    txs_start_pass(&pass, memory);
+    for (uint32_t y = 0; y < cells->height; y++)
+        for (uint32_t x = 0, count; x < cells->width; x += count + !count) {
+            const float *weights = cells->weights + y * cells->width + x;
+            for (count = 0;
+                 count < txs_min(LONGEST_RUN, cells->width - x) && weights[count] > 0.0f;)
+                count++;
+            if (count)
+                add_cells(&pass, cells, (txs_run){y, x, count});
+        }
+    const float *outputs = txs_finish_pass(&pass);
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
+        if (cells->weights[cell] > 0.0f) {
+            memcpy(points + cell * TXS_POINT, outputs, TXS_EMBEDDING_OUTPUTS * sizeof *points);
+            outputs += TXS_EMBEDDING_OUTPUTS;
+        }
+    txs_free(call, memory);
     return true;
 }
 

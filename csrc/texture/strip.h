@@ -9,10 +9,11 @@ enum {
     TXS_SPAN = TXS_BLOCK_SIDE / TXS_CELL +
         2 * TXS_CONTEXT,           /* cells along a block and its context */
     TXS_CELL_NODES = TXS_CELL / 2, /* a node is 2 x 2 working pixels */
-    TXS_NODE_RIM = 4,              /* the network's longest reach */
-    TXS_NODE_STRIDE = TXS_SPAN * TXS_CELL_NODES + 2 * TXS_NODE_RIM,
-    TXS_MOST_NODES = TXS_SPAN * TXS_SPAN * TXS_CELL_NODES * TXS_CELL_NODES,
-    TXS_SET_RIM = 2 /* cells about the span that a set also covers */
+    TXS_LONGEST_REACH = 4,         /* of a border network */
+    TXS_SPAN_NODES = TXS_SPAN * TXS_CELL_NODES,
+    TXS_MOST_NODES = TXS_SPAN_NODES * TXS_SPAN_NODES,
+    TXS_INPUT_STEP = TXS_MOST_NODES + 16, /* so that the inputs of a node share no cache set */
+    TXS_SET_RIM = 2                       /* cells about the span that a set also covers */
 };
 
 /* Some cells of the span and its rim, a bit for each. */
@@ -24,15 +25,13 @@ typedef struct txs_strip {
     size_t looks[2];
     const txs_cell_set *members[2]; /* the cells of each look */
     txs_cell_set cells;             /* of the strip, all within the span */
-    size_t count;                   /* of nodes */
-    uint32_t *places;               /* [count] */
-    uint32_t *grid;                 /* [TXS_NODE_STRIDE]² */
-    float *inputs;                  /* [count][TXS_BORDER_INPUTS] */
+    float *inputs;                  /* [TXS_BORDER_INPUTS][TXS_INPUT_STEP], in the pass's order */
+    txs_pass *pass;
 } txs_strip;
 
-/* Lists the nodes of the strip's cells and writes their inputs. The window begins a cell before the
- * span, and has two octaves. */
+/* Adds the nodes of the strip's cells to its pass. The window begins a cell before the span, and
+ * has two octaves. */
 void txs_describe_strip(const txs_window *window, size_t channels, const txs_looks *looks,
-                        txs_strip *strip);
+                        const txs_strip *strip);
 
 #endif

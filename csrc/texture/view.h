@@ -4,7 +4,7 @@
 
 #include "image/source.h"
 #include "kernels/filter.h"
-#include "kernels/texture_features.h"
+#include "kernels/strip.h"
 #include "linalg/matrix.h"
 
 enum {
@@ -14,6 +14,7 @@ enum {
     TXS_CELL = 8,                     /* working pixels along a cell */
     TXS_BLOCK_SIDE = TXS_ROW,         /* working pixels along the square that one task takes */
     TXS_WINDOW = TXS_BLOCK_SIDE + 48, /* the most working pixels along a window */
+    TXS_WINDOW_CHANNEL = TXS_WINDOW * TXS_WINDOW * 4 / 3, /* floats, for all octaves */
     TXS_OCTAVES = 4
 };
 
@@ -49,6 +50,7 @@ static inline size_t txs_cells_along(const txs_view *view, size_t pixels) {
  * ring is inexact. */
 typedef struct txs_window {
     const txs_texture_features_kernels *kernels;
+    const txs_strip_kernels *strips;
     const txs_filter_kernels *filters;
     txs_dense dense;
     float *memory; /* txs_window_size floats */
@@ -56,12 +58,12 @@ typedef struct txs_window {
 
 /* A window that still needs its memory. */
 static inline txs_window txs_new_window(const txs_call *call) {
-    return (txs_window){TXS_KERNELS(call, texture_features), TXS_KERNELS(call, filter),
-                        TXS_KERNELS(call, dense), NULL};
+    return (txs_window){TXS_KERNELS(call, texture_features), TXS_KERNELS(call, strip),
+                        TXS_KERNELS(call, filter), TXS_KERNELS(call, dense), NULL};
 }
 
 static inline size_t txs_window_size(const txs_view *view) {
-    return view->channels * TXS_WINDOW * TXS_WINDOW * 4 / 3;
+    return view->channels * TXS_WINDOW_CHANNEL;
 }
 
 static inline size_t txs_window_stride(size_t octave) {
@@ -71,13 +73,26 @@ static inline size_t txs_window_stride(size_t octave) {
 static inline float *txs_window_at(const txs_window *window, size_t channel, size_t octave,
                                    size_t y, size_t x) {
     size_t stride = txs_window_stride(octave);
-    return window->memory + (channel + 1) * (TXS_WINDOW * TXS_WINDOW * 4 / 3) -
-           stride * stride * 4 / 3 + y * stride + x;
+    return window->memory + (channel + 1) * TXS_WINDOW_CHANNEL - stride * stride * 4 / 3 +
+           y * stride + x;
 }
 
-/* Reads `height` x `width` working pixels from (top, left), all multiples of 8, and makes their
- * smaller copies below `octaves`. */
+/* The cells of a window to read: in each of `count` rows, a span of columns. */
+typedef struct txs_window_cells {
+    size_t count;
+    txs_span rows[TXS_WINDOW / TXS_CELL];
+} txs_window_cells;
+
+static inline txs_window_cells txs_all_cells(size_t height, size_t width) {
+    txs_window_cells cells = {.count = height};
+    for (size_t y = 0; y < height; y++)
+        cells.rows[y].end = width;
+    return cells;
+}
+
+/* Reads the cells of a window that begins at working pixel (top, left), and makes their smaller
+ * copies below `octaves`. */
 void txs_load_window(const txs_window *window, const txs_source *source, const txs_view *view,
-                     ptrdiff_t top, ptrdiff_t left, size_t height, size_t width, size_t octaves);
+                     ptrdiff_t top, ptrdiff_t left, txs_window_cells cells, size_t octaves);
 
 #endif

@@ -39,10 +39,12 @@ static void read_enlarged(const txs_source *source, size_t band, ptrdiff_t y, pt
 }
 
 static void load_row(const txs_window *window, const txs_source *source, const txs_view *view,
-                     ptrdiff_t y, ptrdiff_t x, size_t count, size_t row) {
+                     ptrdiff_t y, ptrdiff_t x, size_t count, size_t row, size_t column) {
     enum { GROUP = 16 };
     float bands[GROUP][TXS_WINDOW], before[TXS_WINDOW], weights[GROUP + 1];
     const float *rows[GROUP + 1] = {before};
+    if (view->level == 0)
+        txs_prefetch_row(source, 0, y + 2, x, count);
     for (size_t i = 0; i < count; i++)
         before[i] = 1.0f;
     for (size_t first = 0; first < view->bands; first += GROUP) {
@@ -58,7 +60,7 @@ static void load_row(const txs_window *window, const txs_source *source, const t
         }
         /* The first group of bands is added to the offset, and each later one to the sum so far. */
         for (size_t channel = 0; channel < view->channels; channel++) {
-            float *out = txs_window_at(window, channel, 0, row, 0);
+            float *out = txs_window_at(window, channel, 0, row, column);
             if (first)
                 memcpy(before, out, count * sizeof *out);
             weights[0] = first ? 1.0f : view->offsets[channel];
@@ -69,19 +71,38 @@ static void load_row(const txs_window *window, const txs_source *source, const t
     }
 }
 
-void txs_load_window(const txs_window *window, const txs_source *source, const txs_view *view,
-                     ptrdiff_t top, ptrdiff_t left, size_t height, size_t width, size_t octaves) {
-    for (size_t y = 0; y < height; y++)
-        load_row(window, source, view, top + (ptrdiff_t)y, left, width, y);
+/* Row y of an octave needs the rows up to 2y + 2 of the one before. */
+static void shrink_row(const txs_window *window, size_t channels, const txs_window_cells *cells,
+                       size_t octave, size_t y) {
+    size_t side = TXS_CELL >> octave;
+    txs_span xs = cells->rows[y / side];
     float work[TXS_WINDOW + 2];
-    for (size_t channel = 0; channel < view->channels; channel++)
+    for (size_t channel = 0; xs.begin < xs.end && channel < channels; channel++) {
+        const float *finer[4];
+        for (size_t k = 0; k < 4; k++)
+            finer[k] =
+                txs_window_at(window, channel, octave - 1,
+                              txs_mirror((ptrdiff_t)(2 * y + k) - 1, 2 * side * cells->count),
+                              2 * side * xs.begin);
+        window->kernels->shrink(finer, side * (xs.end - xs.begin), work,
+                                txs_window_at(window, channel, octave, y, side * xs.begin));
+    }
+}
+
+void txs_load_window(const txs_window *window, const txs_source *source, const txs_view *view,
+                     ptrdiff_t top, ptrdiff_t left, txs_window_cells cells, size_t octaves) {
+    size_t height = cells.count * TXS_CELL, done[TXS_OCTAVES] = {0};
+    for (size_t y = 0; y < height; y++) {
+        txs_span xs = cells.rows[y / TXS_CELL];
+        size_t x = xs.begin * TXS_CELL;
+        if (xs.begin < xs.end)
+            load_row(window, source, view, top + (ptrdiff_t)y, left + (ptrdiff_t)x,
+                     xs.end * TXS_CELL - x, y, x);
+        /* Rows are shrunk as soon as they can be, while they are still in the cache. */
+        done[0]++;
         for (size_t octave = 1; octave < octaves; octave++)
-            for (size_t y = 0, rows = height >> octave; y < rows; y++) {
-                const float *finer[4];
-                for (size_t k = 0; k < 4; k++)
-                    finer[k] = txs_window_at(window, channel, octave - 1,
-                                             txs_mirror((ptrdiff_t)(2 * y + k) - 1, 2 * rows), 0);
-                window->kernels->shrink(finer, width >> octave, work,
-                                        txs_window_at(window, channel, octave, y, 0));
-            }
+            while (done[octave] < height >> octave &&
+                   (2 * done[octave] + 2 < done[octave - 1] || y + 1 == height))
+                shrink_row(window, view->channels, &cells, octave, done[octave]++);
+    }
 }

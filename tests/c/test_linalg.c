@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 
 #include "linalg/groups.h"
 #include "linalg/network.h"
@@ -72,14 +73,21 @@ static void a_network_reads_only_its_nodes(txs_dense dense) {
     struct {
         float first[N + 1][N], taps[9][N], mix[N + 1][N], last[N + 1][N];
     } w;
-    float inputs[2][N], outputs[2][N], work[6 * N], state[2][N], next[N];
+    float inputs[2][N], state[2][N], next[N];
     uint64_t random = 2;
     fill((float *)&w, sizeof w / sizeof(float), &random);
     fill(inputs[0], 2 * N, &random);
     txs_network network = {N, N, N, 1, {1}, (float *)&w};
     CHECK(txs_weight_count(&network) == sizeof w / sizeof(float));
-    uint32_t grid[12] = {[5] = 1, [6] = 2}, places[2] = {5, 6};
-    txs_run_network(dense, &network, &(txs_nodes){2, 4, places, grid}, inputs[0], work, outputs[0]);
+    txs_pass pass = txs_plan_pass(dense, &network, 2, 3, 6);
+    txs_start_pass(&pass, malloc(pass.bytes));
+    for (uint32_t y = 0; y < 2; y++) /* An earlier use must leave no trace. */
+        txs_add_nodes(&pass, (txs_run){y, 0, 3}, inputs[0], 0, 1);
+    txs_finish_pass(&pass);
+    txs_blur_outputs(&pass, 1);
+    pass.n_runs = 0;
+    txs_add_nodes(&pass, (txs_run){1, 1, 2}, inputs[0], N, 1);
+    const float *outputs = txs_finish_pass(&pass);
     for (size_t j = 0; j < 2 * N; j++) {
         float sum = w.first[N][j % N];
         for (size_t k = 0; k < N; k++)
@@ -96,8 +104,9 @@ static void a_network_reads_only_its_nodes(txs_dense dense) {
         float sum = w.last[N][j];
         for (size_t k = 0; k < N; k++)
             sum += next[k] * w.last[k][j];
-        CHECK(fabsf(sum - outputs[0][j]) < 1e-4f);
+        CHECK(fabsf(sum - outputs[j]) < 1e-4f);
     }
+    free(pass.grid);
 }
 
 int main(void) {
