@@ -79,9 +79,10 @@ def test_a_terminal_gets_a_bar_of_tiles(run, monkeypatch):
     assert "6/6" in run("segment a.tif --model model").err
 
 
-def test_an_image_without_a_valid_pixel_has_nothing_to_fit(run):
+def test_an_image_without_a_valid_pixel_gets_zeros(run):
     tifffile.imwrite("nan.tif", np.full((900, 900), np.nan, np.float32))
-    assert "every pixel is masked" in run("segment nan.tif", status=1).err
+    run("segment nan.tif --overlay o.png --table t.csv --classes 3")
+    assert np.array_equal(io.read_labels("nan_labels.tif"), np.zeros((900, 900)))
 
 
 @pytest.mark.parametrize(

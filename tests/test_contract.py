@@ -88,6 +88,19 @@ def test_bands_may_lie_on_any_axis(segmenter):
     np.testing.assert_array_equal(segmenter.segment(planar, channel_axis=0).labels, expected)
 
 
+@pytest.mark.parametrize("dtype", ["u1", ">u2", "f4", "f8"])
+def test_column_major_pixels_and_masks_give_the_same_result(segmenter, dtype):
+    image, mask = np.dstack([IMAGE, IMAGE // 2]).astype(dtype), MASKS["speckle"] & MASKS["hole"]
+    expected = segmenter.segment(image, mask=mask)
+    upside_down = np.asfortranarray(image[::-1])[::-1]
+    result = segmenter.segment(upside_down, mask=np.asfortranarray(mask))
+    np.testing.assert_array_equal(result.labels, expected.labels)
+    for row in result.summary():
+        inside = result.labels == row.id
+        assert row.area == inside.sum()
+        assert row.mean == pytest.approx(image[inside].mean(axis=0, dtype=float))
+
+
 def test_labels_are_identical_at_any_thread_count_and_cpu_level(segmenter, monkeypatch):
     image, mask = np.tile(IMAGE, (2, 2)), np.tile(MASKS["hole"], (2, 2))
     expected = replace(segmenter, threads=1).segment(image, mask=mask).labels

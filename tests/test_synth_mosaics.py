@@ -91,3 +91,16 @@ def test_no_impulses_or_all_give_a_flat_texture(rate):
 def test_bad_arguments_are_named(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("bands", [(), (1,), (3,)])
+def test_a_mosaic_takes_each_pixel_from_its_mirrored_texture(bands, order):
+    rng = np.random.default_rng(0)
+    layout = synth.voronoi_layout((40, 50), 3, n_regions=7, rng=rng).astype(np.uint64)
+    shapes = {(7, 9): "u1", (60, 1): ">i2", (40, 50): "f4", (3, 3): "u1"}
+    textures = [rng.integers(0, 99, s + bands).astype(t, order) for s, t in shapes.items()]
+    image = synth.mosaic(layout, textures)
+    for class_id, texture in enumerate(textures, 1):
+        whole = np.pad(texture, [(0, 50), (0, 50)] + [(0, 0)] * len(bands), "symmetric")
+        assert np.array_equal(image[layout == class_id], whole[:40, :50][layout == class_id])

@@ -24,13 +24,13 @@ static inline int squared_length(int dy, int dx) {
     return dy * dy + dx * dx;
 }
 
-/* Takes the neighbour at (dy, dx)'s nearest valid pixel if that is nearer than the best so far. */
-static inline void consider(txs_donor *best, txs_donor neighbour, int dy, int dx) {
+/* The step by way of the neighbour at (dy, dx), if that is shorter than the best so far. */
+static inline txs_donor shorter(txs_donor best, txs_donor neighbour, int dy, int dx) {
     dy += neighbour.dy;
     dx += neighbour.dx;
-    if (abs(dy) <= TXS_FILL_REACH && abs(dx) <= TXS_FILL_REACH &&
-        squared_length(dy, dx) < squared_length(best->dy, best->dx))
-        *best = (txs_donor){(int8_t)dy, (int8_t)dx};
+    bool wins = (abs(dy) <= TXS_FILL_REACH) & (abs(dx) <= TXS_FILL_REACH) &
+                (squared_length(dy, dx) < squared_length(best.dy, best.dx));
+    return (txs_donor){wins ? (int8_t)dy : best.dy, wins ? (int8_t)dx : best.dx};
 }
 
 /* Starts a row's steps, and marks those that are final: a valid pixel's, or one to a valid pixel
@@ -55,13 +55,12 @@ static void sweep_row(txs_donor *row, const uint8_t *settled, ptrdiff_t width, i
     while ((gap = memchr(gap, 0, (size_t)(settled + width - gap)))) {
         const uint8_t *after = memchr(gap, 1, (size_t)(settled + width - gap));
         ptrdiff_t begin = gap - settled, end = after ? after - settled : width;
-        for (ptrdiff_t x = begin; x < end; x++) {
-            consider(&row[x], row[x + dy * width], dy, 0);
-            if (x > 0)
-                consider(&row[x], row[x - 1], 0, -1);
-        }
+        for (ptrdiff_t x = begin; dy && x < end; x++)
+            row[x] = shorter(row[x], row[x + dy * width], dy, 0);
+        for (ptrdiff_t x = begin + !begin; x < end; x++)
+            row[x] = shorter(row[x], row[x - 1], 0, -1);
         for (ptrdiff_t x = end - 1 - (end == width); x >= begin; x--)
-            consider(&row[x], row[x + 1], 0, 1);
+            row[x] = shorter(row[x], row[x + 1], 0, 1);
         gap = settled + end;
     }
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "image/repack.h"
 #include "runtime/select.h"
 
 static bool find_gaps(txs_call *call, txs_source *source, size_t *row_counts) {
@@ -121,7 +122,7 @@ bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *sour
                            .scales = TXS_ZEROS(call, txs_scale, image->bands),
                            .kernels = TXS_KERNELS(call, pixels)};
     size_t *row_counts = NULL;
-    if (txs_may_have_gaps(image))
+    if (txs_repack_columns(call, &source->image) && txs_may_have_gaps(image))
         find_gaps(call, source, row_counts = TXS_NEW(call, size_t, image->height));
     if (txs_ok(call))
         survey(call, source, row_counts);
@@ -140,22 +141,33 @@ double txs_original_value(const txs_source *source, size_t band, double value) {
 static void fill_gaps(const txs_source *source, size_t band, size_t y, size_t x, size_t count,
                       float *out) {
     const texseg_image *image = &source->image;
-    const uint8_t *valid = source->valid + y * source->width + x, *gap = memchr(valid, 0, count);
-    if (!gap)
+    const uint8_t *valid = source->valid + y * source->width + x;
+    if (!memchr(valid, 0, count))
         return;
     const txs_donor *donors = source->donors + y * source->width + x;
     size_t size = txs_dtype_size(image->dtype), found = 0;
     char samples[TXS_CHUNK * sizeof(double)];
-    uint16_t columns[TXS_CHUNK];
-    for (size_t i = (size_t)(gap - valid); i < count; i++) {
-        columns[found] = (uint16_t)i;
-        found += !valid[i] & (donors[i].dy != TXS_NO_DONOR);
-        out[i] = donors[i].dy == TXS_NO_DONOR ? 0.0f : out[i];
+    uint16_t columns[TXS_CHUNK + 1];
+    uint8_t borrows[TXS_CHUNK + 8];
+    for (size_t i = 0; i < count; i++) {
+        bool far = donors[i].dy == TXS_NO_DONOR;
+        borrows[i] = !valid[i] & !far;
+        out[i] = far ? 0.0f : out[i];
     }
+    memset(borrows + count, 0, 8);
+    for (size_t first = 0; first < count; first += 8) {
+        uint64_t any;
+        memcpy(&any, borrows + first, sizeof any);
+        for (size_t i = first; any && i < first + 8; i++) {
+            columns[found] = (uint16_t)i;
+            found += borrows[i];
+        }
+    }
+    const char *row = txs_sample_at(image, y, x, band);
+    ptrdiff_t row_step = image->row_stride, column_step = image->column_stride;
     for (size_t k = 0; k < found; k++) {
         txs_donor donor = donors[columns[k]];
-        const char *sample =
-            txs_sample_at(image, y + (size_t)donor.dy, x + columns[k] + (size_t)donor.dx, band);
+        const char *sample = row + donor.dy * row_step + (columns[k] + donor.dx) * column_step;
         if (size == 1)
             samples[k] = *sample;
         else if (size == 2)

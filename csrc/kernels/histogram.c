@@ -73,7 +73,11 @@ static void sum_windows(const txs_counts *columns, size_t window, size_t stride,
         while (step == bins && end + 8 <= count &&
                !memcmp(scales + end - 1, scales + end, 8 * sizeof *scales))
             end += 8;
-        scale_counts(packed + i * bins, (end - i) * bins, scales[i], out + i * step);
+        if (step == bins && end == i + 1 && (count - i) * bins >= TXS_LANES)
+            scale_counts(packed + i * bins, TXS_LANES, scales[i],
+                         out + i * step); /* as in `slide` */
+        else
+            scale_counts(packed + i * bins, (end - i) * bins, scales[i], out + i * step);
     }
 }
 

@@ -98,23 +98,33 @@ static void uint8_to_floats(const char *samples, ptrdiff_t stride, size_t count,
 }
 #define uint8_to_doubles any_uint8_to_doubles
 
-TXS_INLINE void reverse_each(const char *restrict samples, ptrdiff_t stride, size_t count,
-                             size_t size, char *restrict out) {
-    for (size_t i = 0; i < count; i++)
-        for (size_t byte = 0; byte < size; byte++)
-            out[i * size + byte] = (samples + (ptrdiff_t)i * stride)[size - 1 - byte];
+/* Compilers know these for byte swaps. */
+TXS_INLINE uint16_t swap_16(uint16_t x) {
+    return (uint16_t)(x << 8 | x >> 8);
 }
 
-static void swap_bytes(const char *samples, ptrdiff_t stride, size_t count, size_t size,
-                       char *out) {
-    if (size == 2 && stride == 2)
-        reverse_each(samples, 2, count, 2, out);
-    else if (size == 4 && stride == 4)
-        reverse_each(samples, 4, count, 4, out);
-    else if (size == 8 && stride == 8)
-        reverse_each(samples, 8, count, 8, out);
-    else
-        reverse_each(samples, stride, count, size, out);
+TXS_INLINE uint32_t swap_32(uint32_t x) {
+    return x << 24 | (x & 0xff00u) << 8 | (x >> 8 & 0xff00u) | x >> 24;
+}
+
+TXS_INLINE uint64_t swap_64(uint64_t x) {
+    return (uint64_t)swap_32((uint32_t)x) << 32 | swap_32((uint32_t)(x >> 32));
+}
+
+#define SWAP_EACH(type, swap)                                                                      \
+    EACH(type, sample = swap(sample); memcpy(out + i * sizeof sample, &sample, sizeof sample))
+
+static void swap_bytes(const char *restrict samples, ptrdiff_t stride, size_t count, size_t size,
+                       char *restrict out) {
+    if (size == 1) {
+        SWAP_EACH(uint8_t, )
+    } else if (size == 2) {
+        SWAP_EACH(uint16_t, swap_16)
+    } else if (size == 4) {
+        SWAP_EACH(uint32_t, swap_32)
+    } else {
+        SWAP_EACH(uint64_t, swap_64)
+    }
 }
 
 static void read_mask(const uint8_t *restrict samples, ptrdiff_t stride, size_t count,
@@ -128,8 +138,15 @@ static void keep_finite(const double *restrict values, size_t count, uint8_t *re
 }
 
 static size_t count_valid(const uint8_t *valid, size_t count) {
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++)
+    enum { BLOCK = 224 }; /* whole vectors whose sum fits a byte */
+    size_t total = 0, i = 0;
+    for (; i + BLOCK <= count; i += BLOCK) {
+        uint8_t part = 0;
+        for (size_t k = 0; k < BLOCK; k++)
+            part += valid[i + k];
+        total += part;
+    }
+    for (; i < count; i++)
         total += valid[i];
     return total;
 }

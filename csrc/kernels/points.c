@@ -13,8 +13,13 @@ TXS_INLINE float total(float *lanes) {
 /* Takes `groups` of TXS_LANES points at once, whose sums stay in registers. */
 TXS_INLINE void distance_block(const float *points, size_t stride, size_t dimensions, size_t groups,
                                const float *query, size_t query_stride, float *restrict out) {
-    float sums[4][TXS_LANES] = {{0.0f}};
-    for (size_t d = 0; d < dimensions; d++) {
+    float sums[4][TXS_LANES];
+    for (size_t group = 0; group < groups; group++)
+        TXS_EACH_LANE (lane) {
+            float step = points[group * TXS_LANES + lane] - query[0];
+            sums[group][lane] = step * step;
+        }
+    for (size_t d = 1; d < dimensions; d++) {
         const float *row = points + d * stride, wanted = query[d * query_stride];
         for (size_t group = 0; group < groups; group++)
             TXS_EACH_LANE (lane) {
@@ -24,7 +29,8 @@ TXS_INLINE void distance_block(const float *points, size_t stride, size_t dimens
     }
     for (size_t group = 0; group < groups; group++)
         TXS_EACH_LANE (lane)
-            out[group * TXS_LANES + lane] = sums[group][lane];
+            out[group * TXS_LANES + lane] =
+                sums[group][lane] + 0.0f; /* a plain copy would go through the stack */
 }
 
 static void distances(const float *points, size_t stride, size_t dimensions, size_t count,

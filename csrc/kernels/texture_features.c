@@ -119,32 +119,39 @@ TXS_INLINE void add_pairs(const float *restrict in, size_t pairs, float *restric
         out[x] = in[2 * x] + in[2 * x + 1];
 }
 
-/* Whole rows are summed, used or not, since loops of fixed length are the quicker. */
-TXS_INLINE void pool_by(txs_sums *sums, size_t kinds, size_t side, size_t cells, float scale,
-                        float *out, size_t step) {
-    enum { CELLS = TXS_ROW / 8 };
+/* `summed` cells are summed, used or not, since loops of fixed length are the quicker. */
+TXS_INLINE void pool_by(txs_sums *sums, size_t kinds, size_t side, size_t summed, size_t cells,
+                        float scale, float *out, size_t step) {
     for (size_t k = 0; k < kinds; k++) {
         float halves[3][TXS_ROW / 2];
         const float *row = sums[k];
         for (size_t left = side / 2, pass = 0; left; left /= 2, row = halves[pass++])
-            add_pairs(row, left * CELLS, halves[pass]);
+            add_pairs(row, left * summed, halves[pass]);
         for (size_t cell = 0; cell < cells; cell++)
             out[cell * step + k] = scale * row[cell];
+        for (size_t x = 0; x < summed * side || x < 8; x++)
+            sums[k][x] = 0.0f;
     }
-    for (size_t k = 0; k < kinds; k++)
-        memset(sums[k], 0, cells * side * sizeof(float));
+}
+
+TXS_INLINE void pool_cells(txs_sums *sums, size_t kinds, size_t side, size_t summed, size_t cells,
+                           float scale, float *out, size_t step) {
+    if (side == 8)
+        pool_by(sums, kinds, 8, summed, cells, scale, out, step);
+    else if (side == 4)
+        pool_by(sums, kinds, 4, summed, cells, scale, out, step);
+    else if (side == 2)
+        pool_by(sums, kinds, 2, summed, cells, scale, out, step);
+    else
+        pool_by(sums, kinds, 1, summed, cells, scale, out, step);
 }
 
 static void pool(txs_sums *sums, size_t kinds, size_t side, size_t cells, float scale, float *out,
                  size_t step) {
-    if (side == 8)
-        pool_by(sums, kinds, 8, cells, scale, out, step);
-    else if (side == 4)
-        pool_by(sums, kinds, 4, cells, scale, out, step);
-    else if (side == 2)
-        pool_by(sums, kinds, 2, cells, scale, out, step);
+    if (cells == 1)
+        pool_cells(sums, kinds, side, 1, 1, scale, out, step);
     else
-        pool_by(sums, kinds, 1, cells, scale, out, step);
+        pool_cells(sums, kinds, side, TXS_ROW / 8, cells, scale, out, step);
 }
 
 static void shrink(const float *const rows[4], size_t count, float *restrict work,

@@ -50,7 +50,7 @@ typedef struct txs_texture_features_kernels {
     /* Keeps the lowest value in sums[0] and the highest in sums[1]. */
     void (*extremes)(const float *row, size_t count, txs_sums *sums);
     /* out[cell * step + k] = `scale` times the sum of sums[k] over each `side` (1, 2, 4 or 8)
-     * columns, for k below `kinds`. Then clears those sums. */
+     * columns, for k below `kinds`. Then clears those sums, in whole vectors. */
     void (*pool)(txs_sums *sums, size_t kinds, size_t side, size_t cells, float scale, float *out,
                  size_t step);
     /* A row of half the size: weights of 1 3 3 1 over four rows, then over 2x - 1 to 2x + 2.

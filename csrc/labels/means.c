@@ -1,6 +1,7 @@
 /* Each class's area and mean band values, in one pass. Every task sums its own rows and the tasks
  * are added in order, so the means do not depend on the threads. */
 #include "image/narrow.h"
+#include "image/repack.h"
 #include "labels/labels.h"
 
 enum { MOST_PARTIAL_SUMS = 1 << 20 };
@@ -36,26 +37,52 @@ static void sum_pixels(const means_job *job, size_t y, size_t x, size_t count, b
     }
 }
 
-/* Adds `count` pixels of a row a run at a time, unless the runs are too short to repay it. */
+/* Lists where the runs start, and then `count`. Returns how many there are, or 0 if they are too
+ * short to repay it. */
+static size_t find_runs(const means_job *job, const uint16_t *labels, size_t count,
+                        size_t *starts) {
+    size_t runs = 0;
+    for (starts[0] = 0; starts[runs] < count; runs++) {
+        if (txs_runs_are_short(runs, starts[runs]))
+            return 0;
+        starts[runs + 1] = job->runs->run_end(labels, starts[runs], count);
+    }
+    return runs;
+}
+
+/* Adds `count` pixels of a row a run at a time. Runs carry on across the gaps of a speckled mask.
+ */
 static void sum_chunk(const means_job *job, size_t y, size_t x, size_t count, double *sums) {
     const texseg_image *image = job->image;
-    const uint16_t *labels = job->labels + y * image->width + x;
-    size_t runs = 0, starts[TXS_CHUNK + 1];
-    for (starts[0] = 0; starts[runs] < count; runs++) {
-        if (txs_runs_are_short(runs, starts[runs])) {
+    const uint16_t *labels = job->labels + y * image->width + x, *own = labels;
+    uint16_t bridged[TXS_CHUNK], gaps[TXS_CHUNK], last = 0;
+    size_t starts[TXS_CHUNK + 1], runs = find_runs(job, labels, count, starts), n_gaps = 0;
+    if (!runs) {
+        for (size_t i = 0; i < count; i++) {
+            gaps[n_gaps] = (uint16_t)i;
+            n_gaps += !labels[i];
+            bridged[i] = last = (uint16_t)(labels[i] | (last & -!labels[i]));
+        }
+        if (!(runs = find_runs(job, own = bridged, count, starts))) {
             sum_pixels(job, y, x, count, false, sums);
             return;
         }
-        starts[runs + 1] = job->runs->run_end(labels, starts[runs], count);
     }
-    for (size_t run = 0; run < runs; run++)
-        *sums_of(job, sums, labels[starts[run]]) += (double)(starts[run + 1] - starts[run]);
+    sums[0] += (double)n_gaps;
+    for (size_t run = 0, gap = 0; run < runs; run++) {
+        size_t area = starts[run + 1] - starts[run];
+        for (; gap < n_gaps && gaps[gap] < starts[run + 1]; gap++)
+            area--;
+        *sums_of(job, sums, own[starts[run]]) += (double)area;
+    }
     double values[TXS_CHUNK];
     for (size_t band = 0; band < image->bands; band++) {
         txs_to_doubles(job->pixels, image, txs_sample_at(image, y, x, band), image->column_stride,
                        count, 0, values);
+        for (size_t gap = 0; gap < n_gaps; gap++)
+            values[gaps[gap]] = 0.0;
         for (size_t run = 0; run < runs; run++)
-            sums_of(job, sums, labels[starts[run]])[1 + band] +=
+            sums_of(job, sums, own[starts[run]])[1 + band] +=
                 job->pixels->sum(values + starts[run], starts[run + 1] - starts[run]);
     }
 }
@@ -107,7 +134,11 @@ texseg_status texseg_class_means(texseg_context *context, const texseg_image *im
     txs_call call;
     if (txs_begin(&call, context) && txs_check_image(&call, image) &&
         TXS_REQUIRE(&call, labels && areas && means, "labels, areas or means is NULL") &&
-        TXS_REQUIRE(&call, id_limit >= 1 && id_limit <= 65536, "id_limit must be 1 to 65536"))
-        class_means(&call, image, labels, id_limit, areas, means);
+        TXS_REQUIRE(&call, id_limit >= 1 && id_limit <= 65536, "id_limit must be 1 to 65536")) {
+        texseg_image packed = *image;
+        packed.mask = NULL;
+        if (txs_repack_columns(&call, &packed))
+            class_means(&call, &packed, labels, id_limit, areas, means);
+    }
     return txs_end(&call);
 }

@@ -36,6 +36,12 @@ static const float *strip_row(const strip *s, size_t channel, size_t octave, siz
     return txs_window_at(s->window, channel, octave, (s->top >> octave) + y, MARGIN >> octave);
 }
 
+/* The samples along the strip, in whole vectors, since a scalar tail costs more than the spare
+ * ones. */
+static size_t samples(const strip *s, size_t side) {
+    return txs_round_up(s->count * side, TXS_VECTOR);
+}
+
 /* Writes the means of the sums of cells that are `side` samples wide. */
 static void pool(const strip *s, size_t kinds, size_t side, size_t at) {
     s->window->kernels->pool(s->sums, kinds, side, s->count, 1.0f / (float)(side * side),
@@ -49,11 +55,11 @@ static void describe(const strip *s, row_kernel kernel, size_t all, size_t kinds
                      size_t octave, size_t at) {
     size_t side = TXS_CELL >> octave;
     for (size_t y = 0; y < side; y++)
-        kernel(strip_row(s, channel, octave, y), txs_window_stride(octave), s->count * side,
+        kernel(strip_row(s, channel, octave, y), txs_window_stride(octave), samples(s, side),
                s->sums);
     pool(s, kinds, side, at);
     for (size_t k = kinds; k < all; k++)
-        memset(s->sums[k], 0, s->count * side * sizeof(float));
+        memset(s->sums[k], 0, samples(s, side) * sizeof(float));
 }
 
 /* The bands are a quarter of the spectrum wide, so every second row and column is enough. */
@@ -61,7 +67,7 @@ static void describe_envelopes(const strip *s, size_t octave) {
     size_t side = TXS_CELL / 2 >> octave;
     for (size_t y = 0; y < side; y++)
         s->window->kernels->envelopes(&s->job->quadrature, strip_row(s, 0, octave, 2 * y),
-                                      txs_window_stride(octave), s->count * side, s->sums);
+                                      txs_window_stride(octave), samples(s, side), s->sums);
     pool(s, TXS_ENVELOPES, side, TXS_AT_ENVELOPES + TXS_ENVELOPES * octave);
 }
 
@@ -104,7 +110,7 @@ static void describe_slope(const strip *s, size_t channel, size_t octave) {
     for (size_t y = 0; y < side; y++)
         s->window->kernels->gradient_products(strip_row(s, 0, octave, y),
                                               strip_row(s, channel, octave, y),
-                                              txs_window_stride(octave), s->count * side, s->sums);
+                                              txs_window_stride(octave), samples(s, side), s->sums);
     s->window->kernels->pool(s->sums, 2, side, s->count, 1.0f / (float)(side * side), means[0], 2);
     for (size_t cell = 0; cell < s->count; cell++) {
         float slope = means[cell][0] / (means[cell][1] + 4.0f * TXS_FAINT * TXS_FAINT);

@@ -7,6 +7,7 @@
 #include "texture/classes.h"
 
 enum { MOST_CELLS = 96 * 96, MOST_CELLS_OF_SEVERAL = 4 * MOST_CELLS, SWEEPS = 4 };
+enum { LONGEST_SIDE = MOST_CELLS / 4 }; /* a thin image has more cells than its pixels suggest */
 
 static size_t halved(size_t size, size_t halvings) {
     return txs_ceil_div(size, (size_t)1 << halvings);
@@ -27,6 +28,7 @@ bool txs_new_canvas(txs_call *call, const txs_source *sources, size_t count, con
     /* Masked cells cost little, so a grid that is mostly masked may be larger. */
     size_t most = count > 1 ? MOST_CELLS_OF_SEVERAL : MOST_CELLS;
     while (counting >> 2 * canvas->halvings > most ||
+           halved(txs_max(height, width), canvas->halvings) > LONGEST_SIDE ||
            count * halved(height, canvas->halvings) * halved(width, canvas->halvings) > 8 * most)
         canvas->halvings++;
     canvas->slot_height = halved(height, canvas->halvings) + gap;

@@ -23,7 +23,7 @@ RGB: TypeAlias = tuple[int, int, int]
 _SAFE_COLOURS = (
     "E69F00 56B4E9 009E73 F0E442 0072B2 D55E00 CC79A7 332288 FFFFFF 882255 BBCCEE 666633"
 )
-_MAX_SAMPLE = 2**18
+_MAX_SAMPLE = 2**16
 
 
 def class_colours(max_id: int, colours: Mapping[int, RGB] | None = None) -> NDArray[np.uint8]:

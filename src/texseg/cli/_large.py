@@ -12,7 +12,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg import _budget, _core, io
+from texseg import TextureSegmenter, _budget, _core, io
 from texseg._context import new_context
 from texseg.cli._paths import with_folder
 from texseg.io._header import Window
@@ -106,7 +106,12 @@ def _fit(job: "Job", source: Source, held: int) -> Any:
     if isinstance(source.pixels, FileArray):
         held += source.pixels.piece_bytes
     _budget.require(held + sample_bytes + _FIT_BYTES, job.memory, "fitting a model")
-    return _sample.fit_source(job.segmenter, source)
+    examples = _sample.sample(source, job.segmenter.scale)
+    if not examples and source.seeds is None:
+        # No pixel counts, so any model gives the zeros that a small image would get.
+        blank = np.zeros((1, 1, source.bands), source.pixels.dtype)
+        return TextureSegmenter().fit(blank, channel_axis=-1)
+    return _sample.fit_examples(job.segmenter, source, examples)
 
 
 def _results(

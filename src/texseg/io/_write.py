@@ -85,7 +85,10 @@ def write_image(
     The other arguments are those of `write_labels`.
     """
     values = np.asarray(pixels)
-    _write(path, values, like, overwrite, has_bands=values.ndim > len(like.shape if like else "YX"))
+    has_bands = values.ndim > len(like.shape if like else "YX")
+    if has_bands and values.shape[-1] == 1:
+        values, has_bands = values[..., 0], False
+    _write(path, values, like, overwrite, has_bands=has_bands)
 
 
 def check_suffix(path: str | os.PathLike[str]) -> None:
@@ -132,7 +135,9 @@ def _write(
         return
     is_png = suffix(path) == ".png"
     bands = array.shape[-1] if has_bands else 1
-    if is_png and (len(shape) > 2 or bands not in (1, 3) or array.dtype not in ("uint8", "uint16")):
+    if is_png and (
+        len(shape) > 2 or bands not in (1, 3) or array.dtype.name not in ("uint8", "uint16")
+    ):
         raise ValueError(
             f"{path}: PNG holds one grey or RGB image of 8 or 16 bits, "
             f"not {array.dtype} {array.shape}; use .tif"
@@ -151,7 +156,9 @@ def _write_png(path: Path, array: NDArray[Any], palette: NDArray[np.uint8] | Non
     if palette is None or array.dtype != np.uint8:
         import imagecodecs
 
-        path.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(array), level=1))
+        path.write_bytes(
+            imagecodecs.png_encode(np.ascontiguousarray(array, array.dtype.name), level=1)
+        )
     else:
         from PIL import Image
 

@@ -25,6 +25,8 @@ def mosaic(layout: ArrayLike, textures: Sequence[ArrayLike]) -> NDArray[Any]:
     (H, W) or (H, W, bands) array
         Of the textures' common dtype.
     """
+    from scipy.ndimage import find_objects
+
     ids = as_layout(layout, len(textures), "textures")
     arrays = [np.asarray(texture) for texture in textures]
     bands = arrays[0].shape[2:]
@@ -32,12 +34,22 @@ def mosaic(layout: ArrayLike, textures: Sequence[ArrayLike]) -> NDArray[Any]:
         shapes = ", ".join(str(array.shape) for array in arrays)
         raise ValueError(f"textures must be images with the same bands, got shapes {shapes}")
     image = np.empty(ids.shape + bands, np.result_type(*arrays))
-    for class_id, texture in enumerate(arrays, 1):
-        texture = texture[: ids.shape[0], : ids.shape[1]]
-        missing = [(0, want - have) for want, have in zip(image.shape, texture.shape, strict=True)]
-        inside = (ids == class_id).reshape(ids.shape + (1,) * len(bands))
-        np.copyto(image, np.pad(texture, missing, mode="symmetric"), where=inside)
+    for class_id, box in enumerate(find_objects(ids), 1):
+        if box:
+            part = arrays[class_id - 1]
+            for axis, (span, side) in enumerate(zip(box, ids.shape, strict=True)):
+                mirrored = np.pad(np.arange(part.shape[axis]), (0, side), mode="symmetric")
+                part = part.take(mirrored[span], axis)
+            inside = ids[box] == class_id
+            np.copyto(
+                _whole_pixels(image)[box], _whole_pixels(part.astype(image.dtype)), where=inside
+            )
     return image
+
+
+def _whole_pixels(image: NDArray[Any]) -> NDArray[Any]:
+    """View a packed image with one item a pixel, which NumPy copies far faster than its bands."""
+    return image if image.ndim == 2 else image.view(f"V{image[0, 0].nbytes}")[..., 0]
 
 
 def gaussian_fields(

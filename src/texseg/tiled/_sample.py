@@ -68,14 +68,17 @@ def fit(
             f"segmenter is a {type(segmenter).__name__}, which needs the whole image in memory; "
             "only a TextureSegmenter works by tiles"
         )
-    return fit_source(segmenter, Source.of(image, mask, seeds, channel_axis), value_range)
+    source = Source.of(image, mask, seeds, channel_axis)
+    return fit_examples(segmenter, source, sample(source, segmenter.scale), value_range)
 
 
-def fit_source(
-    segmenter: TextureSegmenter, source: Source, value_range: tuple[float, float] | None = None
+def fit_examples(
+    segmenter: TextureSegmenter,
+    source: Source,
+    examples: Sequence[Example],
+    value_range: tuple[float, float] | None = None,
 ) -> Model:
     """Fit a model to the sample of a source."""
-    examples = sample(source, segmenter.scale)
     if not examples:
         cause = "every pixel is masked" if source.seeds is None else "seeds marks no pixel"
         raise ValueError(f"there is nothing to fit: {cause}")
