@@ -8,6 +8,7 @@ core_args = cc.get_supported_arguments(
   '-fno-math-errno',
   '-fno-trapping-math',
   '-fno-loop-unroll-and-jam',  # it turns the kernels' register blocks into scalar code
+  '-mstringop-strategy=libcall',  # gcc's inline `rep stos` is slow to start on short rows
   '-Wshadow',
   '-Wvla',
 )

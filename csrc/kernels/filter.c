@@ -1,5 +1,7 @@
 #include "kernels/filter.h"
 
+#include "kernels/deal.h"
+
 /* Tap k's input at x: for symmetric taps, both of the rows that share it. */
 TXS_INLINE float folded(const float *const *rows, size_t n_taps, txs_symmetry symmetry, size_t k,
                         size_t x) {
@@ -52,14 +54,20 @@ WEIGH(weigh_odd, TXS_ODD)
 
 static void deal(const float *restrict in, size_t pairs, float *restrict even,
                  float *restrict odd) {
-    for (size_t x = 0; x < pairs; x++) {
-        even[x] = in[2 * x];
-        odd[x] = in[2 * x + 1];
-    }
+    txs_deal(in, pairs, even, odd);
 }
 
 static void halve(const float *upper, const float *lower, size_t count, float *restrict out) {
-    for (size_t x = 0; x < count / 2; x++)
+    size_t x = 0;
+    for (; x + 8 <= count / 2; x += 8) {
+        float sums[16], even[8], odd[8];
+        for (size_t i = 0; i < 16; i++)
+            sums[i] = upper[2 * x + i] + lower[2 * x + i];
+        txs_deal(sums, 8, even, odd);
+        for (size_t i = 0; i < 8; i++)
+            out[x + i] = 0.25f * (even[i] + odd[i]);
+    }
+    for (; x < count / 2; x++)
         out[x] = 0.25f * ((upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1]));
     if (count % 2)
         out[count / 2] = 0.5f * (upper[count - 1] + lower[count - 1]);

@@ -1,5 +1,6 @@
 #include "kernels/strip.h"
 
+#include "kernels/deal.h"
 #include "kernels/differences.h"
 #include "runtime/elementary.h"
 
@@ -60,20 +61,16 @@ TXS_INLINE void describe_pixels(const txs_cue_plan *plan, const float *restrict 
     }
 }
 
-TXS_INLINE void deal_cue(const float *restrict pixels, const float *restrict shared, size_t nodes,
-                         float *restrict left, float *restrict right) {
-    for (size_t x = 0; x < nodes; x++) {
-        left[x] = txs_clamp(pixels[2 * x] + shared[x], CUE_LIMIT);
-        right[x] = txs_clamp(pixels[2 * x + 1] + shared[x], CUE_LIMIT);
-    }
+TXS_INLINE void bound_cue(const float *restrict own, const float *restrict shared, size_t nodes,
+                          float *restrict out) {
+    for (size_t x = 0; x < nodes; x++)
+        out[x] = txs_clamp(own[x] + shared[x], CUE_LIMIT);
 }
 
-TXS_INLINE void deal_step(const float *restrict pixels, float typical, size_t nodes,
-                          float *restrict left, float *restrict right) {
-    for (size_t x = 0; x < nodes; x++) {
-        left[x] = 0.5f * (txs_log_size(pixels[2 * x]) - typical);
-        right[x] = 0.5f * (txs_log_size(pixels[2 * x + 1]) - typical);
-    }
+TXS_INLINE void scale_step(const float *restrict step, float typical, size_t nodes,
+                           float *restrict out) {
+    for (size_t x = 0; x < nodes; x++)
+        out[x] = 0.5f * (txs_log_size(step[x]) - typical);
 }
 
 static void describe(const txs_cue_plan *given, const float *fine, const float *coarse,
@@ -86,13 +83,18 @@ static void describe(const txs_cue_plan *given, const float *fine, const float *
         shared[0][x] += plan.biases[0];
         shared[1][x] = plan.biases[1];
     }
-    size_t step = plan.out_step;
     for (size_t half = 0; half < 2; half++) {
         describe_pixels(&plan, fine + half * plan.stride, 2 * nodes, pixels);
-        for (size_t k = 0; k < 2; k++) {
-            float *cues = out + (4 * k + 2 * half) * step, *steps = cues + 8 * step;
-            deal_cue(pixels[k], shared[k], nodes, cues, cues + step);
-            deal_step(pixels[2 + k], plan.typical_step, nodes, steps, steps + step);
+        for (size_t k = 0; k < 4; k++) {
+            _Alignas(64) float sides[2][TXS_ROW / 2];
+            txs_deal(pixels[k], nodes, sides[0], sides[1]);
+            for (size_t side = 0; side < 2; side++) {
+                float *to = out + (4 * k + 2 * half + side) * plan.out_step;
+                if (k < 2)
+                    bound_cue(sides[side], shared[k], nodes, to);
+                else
+                    scale_step(sides[side], plan.typical_step, nodes, to);
+            }
         }
     }
 }

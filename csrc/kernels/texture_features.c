@@ -1,3 +1,4 @@
+#include "kernels/deal.h"
 #include "kernels/differences.h"
 #include "kernels/filter.h"
 
@@ -99,9 +100,7 @@ static void envelopes(const txs_quadrature *given, const float *restrict row, si
         }
     }
     for (size_t k = 0; k < 4; k++)
-        for (size_t x = 0; x < columns / 2; x++)
-            for (size_t phase = 0; phase < 2; phase++)
-                down[k / 2][k % 2][phase][x] = whole[k / 2][k % 2][2 * x + phase];
+        txs_deal(whole[k / 2][k % 2], columns / 2, down[k / 2][k % 2][0], down[k / 2][k % 2][1]);
     static const uint8_t bands[3][2] = {{LOW, HIGH}, {HIGH, HIGH}, {HIGH, LOW}}; /* down, across */
     for (size_t i = 0; i < 3; i++)
         add_envelopes(bank.taps[bands[i][1]], down[bands[i][0]], count, sums + 2 * i);
@@ -115,8 +114,10 @@ static void extremes(const float *restrict row, size_t count, txs_sums *restrict
 }
 
 TXS_INLINE void add_pairs(const float *restrict in, size_t pairs, float *restrict out) {
+    float even[TXS_ROW / 2], odd[TXS_ROW / 2];
+    txs_deal(in, pairs, even, odd);
     for (size_t x = 0; x < pairs; x++)
-        out[x] = in[2 * x] + in[2 * x + 1];
+        out[x] = even[x] + odd[x];
 }
 
 /* `summed` cells are summed, used or not, since loops of fixed length are the quicker. */
@@ -158,12 +159,13 @@ static void shrink(const float *const rows[4], size_t count, float *restrict wor
                    float *restrict out) {
     const float *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3];
     for (size_t x = 0; x < 2 * count; x++)
-        work[x + 1] = (a[x] + d[x]) + 3.0f * (b[x] + c[x]);
-    work[0] = work[1];
-    work[2 * count + 1] = work[2 * count];
+        work[x] = (a[x] + d[x]) + 3.0f * (b[x] + c[x]);
+    float *even = work + 2 * count, *odd = even + count + 8;
+    txs_deal(work, count, even, odd);
+    odd[-1] = even[0];
+    even[count] = odd[count - 1];
     for (size_t x = 0; x < count; x++)
-        out[x] =
-            ((work[2 * x] + work[2 * x + 3]) + 3.0f * (work[2 * x + 1] + work[2 * x + 2])) / 64;
+        out[x] = (((odd - 1)[x] + even[x + 1]) + 3.0f * (even[x] + odd[x])) / 64;
 }
 
 TXS_DEFINE_KERNELS(texture_features) = {

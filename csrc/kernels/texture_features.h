@@ -54,7 +54,7 @@ typedef struct txs_texture_features_kernels {
     void (*pool)(txs_sums *sums, size_t kinds, size_t side, size_t cells, float scale, float *out,
                  size_t step);
     /* A row of half the size: weights of 1 3 3 1 over four rows, then over 2x - 1 to 2x + 2.
-     * `work` is room for 2 * count + 2. */
+     * `work` is room for 4 * count + 8. */
     void (*shrink)(const float *const rows[4], size_t count, float *work, float *out);
 } txs_texture_features_kernels;
 

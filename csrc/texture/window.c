@@ -76,7 +76,7 @@ static void shrink_row(const txs_window *window, size_t channels, const txs_wind
                        size_t octave, size_t y) {
     size_t side = TXS_CELL >> octave;
     txs_span xs = cells->rows[y / side];
-    float work[TXS_WINDOW + 2];
+    _Alignas(64) float work[2 * TXS_WINDOW + 8];
     for (size_t channel = 0; xs.begin < xs.end && channel < channels; channel++) {
         const float *finer[4];
         for (size_t k = 0; k < 4; k++)
