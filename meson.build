@@ -14,3 +14,6 @@ endif
 if get_option('tests')
   subdir('tests/c')
 endif
+if get_option('benchmarks')
+  subdir('benchmarks')
+endif

@@ -6,12 +6,19 @@ import re
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 
-def best_ms(run: Callable[[], object], seconds: float = 0.5) -> float:
-    """Return the least time of `run`, over at least three calls and about `seconds`."""
+class Measurement(NamedTuple):
+    name: str
+    ms: float
+    peak: int  # bytes
+
+
+def best_ms(run: Callable[[], object], seconds: float = 0.5, calls: int = 3) -> float:
+    """Return the least time of `run`, over at least so many calls and about `seconds`."""
     times = []
-    while len(times) < 3 or sum(times) < seconds:
+    while len(times) < calls or sum(times) < seconds:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)

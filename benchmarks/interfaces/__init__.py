@@ -1,0 +1,1 @@
+"""Every feature, as each interface offers it. `features.py` times them."""

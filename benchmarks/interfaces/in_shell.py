@@ -1,0 +1,65 @@
+"""The features of the command line, each as a whole process."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from timing import Measurement, best_ms
+
+from interfaces.forms import Scene
+
+# The process tells its own peak, since the figure that its parent is given includes the parent's.
+PROGRAM = """
+import atexit, sys
+from texseg.cli import main
+atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
+main()
+"""
+
+
+def _run(arguments: str, folder: Path, peaks: list[int]) -> None:
+    command = [sys.executable, "-c", PROGRAM, *arguments.split()]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"texseg {arguments}: {done.stderr}")
+    peaks.append(1024 * int(done.stderr.split("VmHWM:")[1].split()[0]))
+
+
+def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measurement]:
+    form, (height, width) = scene.form, scene.form.shape
+    if form.layout in ("Fortran", "strided"):  # A TIFF has no such layout.
+        return
+    planar = form.layout == "planar"
+    tifffile.imwrite(
+        folder / "in.tif",
+        np.moveaxis(scene.image, 2, 0) if planar else scene.image.squeeze(),
+        photometric="rgb" if form.bands == 3 else "minisblack",
+        planarconfig=None if form.bands == 1 else "separate" if planar else "contig",
+        byteorder=scene.image.dtype.byteorder.replace("|", "="),
+    )
+    for name, plane in {"seeds": scene.seeds, "truth": scene.truth, "mask": scene.mask}.items():
+        if plane is not None:
+            tifffile.imwrite(folder / f"{name}.tif", plane.astype(np.uint8))
+    given = "in.tif --overwrite --threads 1" + (" --mask mask.tif" if form.mask else "")
+    predict = f"segment {given} --model in.model"
+    commands = {
+        "segment": f"segment {given}",
+        "with seeds": f"segment {given} --seeds seeds.tif",
+        "fit": f"fit {given} --seeds seeds.tif -o in.model",
+        "predict": predict,
+        "with confidence": f"{predict} --confidence confidence.tif",
+        "overlay": f"{predict} --overlay overlay.png",
+        "summary": f"{predict} --table table.csv",
+        "tiled predict": f"{predict} --memory {128 + form.bands * 16}MiB",
+        "quadtree method": f"segment {given} --method quadtree",
+        "histogram method": f"segment {given} --method histogram",
+        "score": "score in_labels.tif truth.tif",
+        "impulse texture": f"synth impulse -o grain.png --overwrite --size {height} {width}",
+    }
+    for name, arguments in commands.items():
+        peaks: list[int] = []
+        yield Measurement(name, best_ms(partial(_run, arguments, folder, peaks), 0, 2), max(peaks))

@@ -1,0 +1,154 @@
+/* Times the hot kernels at each CPU level, on data of their usual size, and sets each beside the
+ * limits of this core. The arithmetic limit is the rate of independent multiplies and adds; the
+ * memory limit is the rate of a copy within the first-level cache. A kernel's operations and bytes
+ * are counted from its source, each input and output once. */
+#include "stopwatch.h"
+
+#include <stdio.h>
+
+#include "kernels/filter.h"
+#include "kernels/histogram.h"
+#include "kernels/pixels.h"
+#include "kernels/points.h"
+#include "kernels/strip.h"
+#include "linalg/matrix.h"
+
+enum {
+    ROOM = 1 << 15,
+    REPEATS = 2000,
+    COPIED = 2000,
+    STRIDE = 176,
+    LEVELS = TEXSEG_CPU_AVX512 + 1
+};
+
+static _Alignas(64) float in[ROOM], weights[ROOM], out[ROOM];
+static _Alignas(64) txs_template placements;
+static float *const row = in + 8 * STRIDE;
+
+static void multiply(const txs_call *call) {
+    txs_multiply(TXS_KERNELS(call, dense), in, weights, 32, 48, 48, out);
+}
+
+static void weigh_nine(const txs_call *call) {
+    const float *rows[9];
+    for (size_t k = 0; k < 9; k++)
+        rows[k] = in + (k / 3 * 72 + k % 3) * 48;
+    TXS_KERNELS(call, dense)->weigh_nine(rows, 32, 48, weights, out);
+}
+
+static void strip_cues(const txs_call *call) {
+    txs_cue_plan plan = {3, 4 * STRIDE, STRIDE, {weights, weights}, .out_step = 80};
+    TXS_KERNELS(call, strip)->describe(&plan, row, row, 16, out);
+}
+
+static void details(const txs_call *call) {
+    TXS_KERNELS(call, texture_features)->details(row, STRIDE, TXS_ROW, (txs_sums *)out);
+}
+
+static void envelopes(const txs_call *call) {
+    TXS_KERNELS(call, texture_features)
+        ->envelopes((txs_quadrature *)weights, row, STRIDE, 64, (txs_sums *)out);
+}
+
+static void shrink(const txs_call *call) {
+    const float *rows[] = {in, in + STRIDE, in + 2 * STRIDE, in + 3 * STRIDE};
+    TXS_KERNELS(call, texture_features)->shrink(rows, 80, out + 80, out);
+}
+
+static void pool(const txs_call *call) {
+    TXS_KERNELS(call, texture_features)
+        ->pool((txs_sums *)out, TXS_DETAILS, 8, 16, 1.0f, out + ROOM / 2, 96);
+}
+
+static void read_rgb(const txs_call *call) {
+    TXS_KERNELS(call, pixels)
+        ->to_floats[TEXSEG_UINT8]((char *)in, 3, 160, &(txs_scale){1, 1, 0}, out);
+}
+
+static void filter(const txs_call *call) {
+    const float *rows[16];
+    for (size_t k = 0; k < 16; k++)
+        rows[k] = in + k * 272;
+    TXS_KERNELS(call, filter)->weigh[TXS_EVEN](rows, weights, 16, 256, out);
+}
+
+static void distances(const txs_call *call) {
+    TXS_KERNELS(call, points)->distances(in, 272, 14, 256, weights, 1, out);
+}
+
+static void chi_squared(const txs_call *call) {
+    TXS_KERNELS(call, histogram)->chi_squared(in, 96, 64, weights, 1.0f, out);
+}
+
+static void match(const txs_call *call) {
+    TXS_KERNELS(call, histogram)->match(&placements, placements.values[0], TXS_LANES);
+}
+
+/* Two operations on 16 bits count as one. */
+static const struct {
+    const char *name;
+    void (*run)(const txs_call *);
+    double operations, bytes;
+} kernels[] = {
+    {"Matrix product", multiply, 2 * 32 * 48 * 48, 4 * 48 * (32 + 48 + 32)},
+    {"3 x 3 stencil", weigh_nine, 17 * 32 * 48, 4 * 48 * (3 * 34 + 9 + 32)},
+    {"Strip cues", strip_cues, 80 * (118 + 2 * 29) + 64 * (32 + 2 * 12 + 20), 4 * (3 * 190 + 256)},
+    {"Details", details, 106 * TXS_ROW, 4 * TXS_ROW * (3 + 2 * TXS_DETAILS)},
+    {"Envelopes", envelopes, 36 * 136 + 3 * 58 * 64, 4 * (8 * 136 + 2 * 6 * 64)},
+    {"Shrinking", shrink, 4 * 160 + 5 * 80, 4 * (4 * 160 + 80)},
+    {"Pooling", pool, TXS_DETAILS * TXS_ROW, 4 * TXS_DETAILS * (2 * TXS_ROW + 16)},
+    {"Reading 8-bit RGB", read_rgb, 3 * 160, 7 * 160},
+    {"Separable filter", filter, 23 * 256, 4 * 17 * 256},
+    {"Point distances", distances, 3 * 14 * 256, 4 * 15 * 256},
+    {"χ²", chi_squared, 6.5 * 96 * 64, 4 * 96 * 65},
+    {"Template match", match, 17 * TXS_TEMPLATE_SIZE, sizeof placements},
+};
+
+/* Six chains of products and six of sums, which is enough to hide their latency. */
+#define CHAINS(name, bytes, level)                                                                 \
+    __attribute__((target(level), noinline)) static double name(void) {                            \
+        typedef float vector __attribute__((vector_size(bytes)));                                  \
+        vector chains[12], one = (vector){0} + weights[0];                                         \
+        for (size_t k = 0; k < 12; k++)                                                            \
+            chains[k] = one + (float)k;                                                            \
+        for (size_t step = 0; step < 64 * REPEATS; step++)                                         \
+            for (size_t k = 0; k < 12; k++)                                                        \
+                chains[k] = k % 2 ? chains[k] * one : chains[k] + one;                             \
+        memcpy(out, chains, sizeof chains);                                                        \
+        return 64.0 * REPEATS * 12 * bytes / 4;                                                    \
+    }
+CHAINS(chains_baseline, 16, "sse2")
+CHAINS(chains_avx2, 32, "avx2")
+CHAINS(chains_avx512, 64, "avx512f")
+
+int main(void) {
+    for (size_t i = 0; i < ROOM; i++)
+        in[i] = weights[i] = 1.0f + (float)(i % 7);
+    texseg_context *context = texseg_context_create(NULL);
+    size_t best = texseg_context_cap_cpu(context, TEXSEG_CPU_AVX512);
+    double (*const chains[LEVELS])(void) = {chains_baseline, chains_avx2, chains_avx512};
+    void *(*volatile copy)(void *, const void *, size_t) = memcpy;
+    double ms = 0.0, operations = 0.0;
+    BEST_MS(ms, operations = chains[best]());
+    double arithmetic = operations / ms / 1e6; /* in a nanosecond */
+    BEST_MS(ms, for (size_t i = 0; i < REPEATS; i++) copy(out, in + 128, COPIED));
+    double memory = 2.0 * COPIED * REPEATS / ms / 1e6;
+    printf("Limits: %.0f operations and %.0f bytes a nanosecond\n\n", arithmetic, memory);
+    puts("| Kernel | ns | Of arithmetic | Of memory | Gain over SSE2 |\n|---|---|---|---|---|");
+    for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
+        double ns[LEVELS];
+        for (size_t level = 0; level <= best; level++) {
+            txs_call call = {.cpu = (texseg_cpu_level)level};
+            BEST_MS(ms, for (size_t i = 0; i < REPEATS; i++) kernels[k].run(&call));
+            ns[level] = 1e6 * ms / REPEATS;
+        }
+        printf("| %s | %.0f | %.0f%% | %.0f%% |", kernels[k].name, ns[best],
+               100 * kernels[k].operations / ns[best] / arithmetic,
+               100 * kernels[k].bytes / ns[best] / memory);
+        for (size_t level = 1; level <= best; level++)
+            printf(" %s %.1f", level == TEXSEG_CPU_AVX2 ? "AVX2" : "AVX-512", ns[0] / ns[level]);
+        puts(" |");
+    }
+    texseg_context_destroy(context);
+    return 0;
+}
