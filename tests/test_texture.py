@@ -45,6 +45,19 @@ def test_flat_shapes_have_no_halo():
     check(np.array([0, 120, 20, 230], np.uint8)[layout], layout, 0.995)
 
 
+@pytest.mark.parametrize("tones", [(245, 65, 110, 20), (200, 20, 65, 110), (65, 245, 200, 20)])
+def test_flat_shapes_of_near_tones_stay_apart_on_a_far_ground(tones):
+    layout = synth.blob_layout(256, [(64, 64), (64, 192), (192, 128)], 32)
+    check(np.array(tones, np.uint8)[layout - 1], layout, 0.995)
+
+
+@pytest.mark.parametrize("ground", [20, 110, 200])
+def test_the_gap_between_a_flat_shape_and_the_rim_is_no_class(ground):
+    layout = np.ones((256, 256), int)
+    layout[137:247, 72:184] = 2
+    check(np.array([ground, 65], np.uint8)[layout - 1], layout, 0.995)
+
+
 def test_a_smooth_ramp_is_one_class():
     ramp = np.linspace(90, 200, 400)[:, None] + np.random.default_rng(0).normal(size=(400, 400))
     assert texseg.segment(ramp.round()).n_classes == 1

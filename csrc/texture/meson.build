@@ -9,6 +9,8 @@ sources += files(
   'partition.c',
   'oversegment.c',
   'pairs.c',
+  'spreads.c',
+  'verdicts.c',
   'merge.c',
   'classes.c',
   'marks.c',
