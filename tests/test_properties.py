@@ -7,9 +7,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 
 import texseg
-from texseg import cluster, filters, histograms, io, metrics, pictures, quadtree, synth
+from texseg import cluster, filters, histograms, io, metrics, pictures, plot, quadtree, synth, tiled
+from texseg.cli import main
 
 DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
 SIDES = [1, 2, 3, 7, 8, 9, 16, 31, 33, 64, 65, 90]
@@ -140,6 +142,18 @@ def test_models(draw):
         assert set(result.classes) <= set(model.classes)
 
 
+def test_tiles(draw):
+    settings = draw.settings(reject_unknown=(True,), min_size=(1,))
+    seeds = draw.pick(None, draw.seeds())
+    segmenter = texseg.TextureSegmenter(**draw.settings(scale=(2, 30)))
+    with may_refuse("there is nothing to fit"):
+        model = tiled.fit(draw.image, segmenter=segmenter, mask=draw.mask, seeds=seeds)
+        labels = tiled.predict(model, draw.image, mask=draw.mask, tile_size=1, **settings)
+        np.testing.assert_array_equal(
+            labels, model.predict(draw.plain(), mask=draw.mask, **settings)
+        )
+
+
 def test_quadtree(draw):
     settings = draw.settings(
         features=("intensity", "mean_variance"),
@@ -233,6 +247,34 @@ def test_pictures(draw):
         assert (picture.shape, picture.dtype) == ((*draw.shape, 3), np.uint8)
 
 
+@pytest.mark.parametrize("seed", range(25, 35))  # Figures are slow.
+def test_figures(seed):
+    pyplot.switch_backend("agg")
+    draw = Draw(seed)
+    segmenter = quadtree.QuadtreeSegmenter(features="intensity")
+    result = segmenter.segment(draw.image, mask=draw.mask, keep_levels=True)
+    figures = [plot.segmentation(draw.image, result), plot.quadtree_levels(result)]
+    with may_refuse("labels has no labelled pixel"):
+        figures.append(plot.class_histograms(draw.image, result))
+    for figure in figures:
+        figure.canvas.draw()
+        assert figure.axes
+        pyplot.close(figure)
+
+
+def test_image_files_and_the_command_line(draw, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = draw.pick("a.tif", "a.npy")
+    io.write_image(name, draw.image)
+    file = io.read_image(name, keep_rgb=True)
+    np.testing.assert_array_equal(file.pixels, draw.image)
+    io.write_labels("mask.png", draw.valid)
+    outputs = "--confidence c.tif --overlay o.png --table t.csv"
+    assert main(f"segment {name} --mask mask.png {outputs}".split()) == 0
+    expected = texseg.segment(io.read_image(name).pixels, mask=draw.valid)
+    np.testing.assert_array_equal(io.read_labels("a_labels.tif"), expected)
+
+
 def test_label_files(draw, tmp_path):
     labels, path = draw.labels(200), tmp_path / draw.pick("a.png", "a.tif", "a.npy")
     io.write_labels(path, labels)
@@ -254,3 +296,4 @@ def test_synthesis(draw):
         np.testing.assert_allclose(
             synth.periodogram(scrambled), synth.periodogram(texture), atol=1e-6
         )
+        np.testing.assert_allclose(synth.autocorrelation(texture)[0, 0], np.mean(texture**2))

@@ -54,7 +54,7 @@ def test_flat_shapes_of_near_tones_stay_apart_on_a_far_ground(tones):
 @pytest.mark.parametrize("ground", [20, 110, 200])
 def test_the_gap_between_a_flat_shape_and_the_rim_is_no_class(ground):
     layout = np.ones((256, 256), int)
-    layout[137:247, 72:184] = 2
+    layout[137:248, 73:184] = 2
     check(np.array([ground, 65], np.uint8)[layout - 1], layout, 0.995)
 
 

@@ -22,7 +22,7 @@ static float chance(const txs_grid *grid) {
 }
 
 /* A node's distance, less what a window that is cut short gains by chance. */
-static float misfit(const txs_partition *partition, size_t k, size_t node) {
+static float misfit(const txs_region_map *partition, size_t k, size_t node) {
     const txs_grid *grid = partition->grid;
     float excess = chance(grid) * (1.0f / (grid->support[node] + 1e-6f) - 1.0f);
     float distance = partition->regions[k].distances[node];
@@ -59,7 +59,7 @@ static double first_trough(const float *counts, bool *deep) {
     return root * root;
 }
 
-static void set_threshold(const txs_partition *partition, float *counts, txs_region *region) {
+static void set_threshold(const txs_region_map *partition, float *counts, txs_region *region) {
     bool deep;
     smooth(counts);
     double trough = fmax(first_trough(counts, &deep), 0.6 * chance(partition->grid));
@@ -71,7 +71,7 @@ static void set_threshold(const txs_partition *partition, float *counts, txs_reg
     region->reach = (float)fmax(partition->settings->growth * base, region->about.threshold);
 }
 
-bool txs_find_thresholds(txs_call *call, txs_partition *partition) {
+bool txs_find_thresholds(txs_call *call, txs_region_map *partition) {
     float *counts = TXS_ZEROS(call, float, partition->count *LEVELS);
     if (!counts)
         return false;
@@ -88,7 +88,7 @@ bool txs_find_thresholds(txs_call *call, txs_partition *partition) {
     return true;
 }
 
-void txs_keep_cores(txs_partition *partition) {
+void txs_keep_cores(txs_region_map *partition) {
     for (size_t node = 0; node < partition->grid->count; node++) {
         size_t k = partition->labels[node] - 1u;
         if (partition->labels[node] && !(partition->pinned && partition->pinned[node]) &&
@@ -99,7 +99,7 @@ void txs_keep_cores(txs_partition *partition) {
 }
 
 /* Breadth first, so that rival regions meet halfway. */
-static void grow(txs_partition *partition, size_t *queue) {
+static void grow(txs_region_map *partition, size_t *queue) {
     const txs_grid *grid = partition->grid;
     size_t end = 0;
     for (size_t node = 0; node < grid->count; node++)
@@ -134,7 +134,7 @@ static void spread_flags(const txs_grid *grid, uint8_t *flags, uint8_t *spare, s
     }
 }
 
-bool txs_grow_cores(txs_call *call, txs_partition *partition) {
+bool txs_grow_cores(txs_call *call, txs_region_map *partition) {
     const txs_grid *grid = partition->grid;
     uint8_t *background = TXS_NEW(call, uint8_t, grid->count);
     size_t *queue = TXS_NEW(call, size_t, grid->count);

@@ -18,7 +18,7 @@ enum { REACH = TXS_NEIGHBOURHOOD / 2, RUN = 256, ENOUGH_NODES = 1024 };
 static const float STILL = 0.002f;
 
 typedef struct update_job {
-    txs_partition *partition;
+    txs_region_map *partition;
     float smoothness;
     uint16_t *before; /* the labels, with the edges repeated REACH times */
     size_t runs_across, rows;
@@ -26,7 +26,7 @@ typedef struct update_job {
 } update_job;
 
 static void update_run(const update_job *job, size_t row, txs_span columns, float *likelihoods) {
-    const txs_partition *partition = job->partition;
+    const txs_region_map *partition = job->partition;
     const txs_grid *grid = partition->grid;
     size_t count = columns.end - columns.begin, first = row * grid->columns + columns.begin;
     float scales[RUN], best[RUN], second[RUN];
@@ -81,7 +81,7 @@ static void update_rows(void *argument, size_t index, size_t worker) {
 }
 
 /* Nodes without support get a label that no region has, and so cast no vote. */
-static void copy_labels(const txs_partition *partition, uint16_t *out) {
+static void copy_labels(const txs_region_map *partition, uint16_t *out) {
     const txs_grid *grid = partition->grid;
     for (ptrdiff_t row = -REACH; row < (ptrdiff_t)grid->rows + REACH; row++) {
         size_t first = txs_mirror(row, grid->rows) * grid->columns, width = grid->columns;
@@ -97,7 +97,7 @@ static void copy_labels(const txs_partition *partition, uint16_t *out) {
     }
 }
 
-static bool iterate(txs_call *call, txs_partition *partition, double smoothness,
+static bool iterate(txs_call *call, txs_region_map *partition, double smoothness,
                     size_t iterations) {
     const txs_grid *grid = partition->grid;
     size_t mark = txs_mark(call);
@@ -118,15 +118,15 @@ static bool iterate(txs_call *call, txs_partition *partition, double smoothness,
     return txs_ok(call);
 }
 
-bool txs_classify(txs_call *call, txs_partition *partition) {
+bool txs_classify(txs_call *call, txs_region_map *partition) {
     return iterate(call, partition, 0.0, 1);
 }
 
-bool txs_update(txs_call *call, txs_partition *partition, size_t iterations) {
+bool txs_update(txs_call *call, txs_region_map *partition, size_t iterations) {
     return iterate(call, partition, partition->settings->smoothness, iterations);
 }
 
-void txs_mark_interior(const txs_call *call, const txs_partition *partition, uint8_t *interior) {
+void txs_mark_interior(const txs_call *call, const txs_region_map *partition, uint8_t *interior) {
     const txs_grid *grid = partition->grid;
     size_t width = grid->columns;
     for (size_t y = 0; y < grid->rows; y++) {
@@ -140,7 +140,7 @@ void txs_mark_interior(const txs_call *call, const txs_partition *partition, uin
 }
 
 typedef struct refit_job {
-    txs_partition *partition;
+    txs_region_map *partition;
     size_t starts[TEXSEG_MAX_REGIONS + 1];
     size_t *nodes; /* those to fit, region by region */
     txs_scratch sums;
@@ -175,7 +175,7 @@ static void refit_region(void *argument, size_t k, size_t worker) {
     }
 }
 
-bool txs_refit(txs_call *call, txs_partition *partition) {
+bool txs_refit(txs_call *call, txs_region_map *partition) {
     const txs_grid *grid = partition->grid;
     size_t mark = txs_mark(call), areas[TEXSEG_MAX_REGIONS + 1] = {0},
            next[TEXSEG_MAX_REGIONS + 1] = {0};
@@ -204,7 +204,7 @@ bool txs_refit(txs_call *call, txs_partition *partition) {
     return txs_ok(call);
 }
 
-bool txs_fit_near_seeds(txs_call *call, txs_partition *partition) {
+bool txs_fit_near_seeds(txs_call *call, txs_region_map *partition) {
     const txs_grid *grid = partition->grid;
     size_t reach = txs_max(grid->window / grid->stride, 2);
     for (size_t node = 0; node < grid->count; node++) {

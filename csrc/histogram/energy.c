@@ -9,7 +9,7 @@ typedef struct sums {
 typedef struct energy_job {
     const txs_labels_kernels *kernels;
     const texseg_codes *codes;
-    const txs_partition *partition;
+    const txs_region_map *partition;
     const uint16_t *labels;
     sums *rows; /* per row of nodes */
 } energy_job;
@@ -48,7 +48,7 @@ static void sum_rows(void *argument, size_t row, size_t worker) {
     job->rows[row] = total;
 }
 
-bool txs_measure_energy(txs_call *call, const texseg_codes *codes, txs_partition *partition,
+bool txs_measure_energy(txs_call *call, const texseg_codes *codes, txs_region_map *partition,
                         const uint16_t *labels, double *histograms,
                         texseg_histogram_report *report) {
     const txs_grid *grid = partition->grid;

@@ -29,7 +29,7 @@ bool txs_make_grid(txs_call *call, const texseg_codes *codes, size_t window, siz
     return true;
 }
 
-txs_region *txs_add_region(txs_call *call, txs_partition *partition, texseg_region about) {
+txs_region *txs_add_region(txs_call *call, txs_region_map *partition, texseg_region about) {
     const txs_grid *grid = partition->grid;
     txs_region *region = &partition->regions[partition->count++];
     *region = (txs_region){.about = about,
@@ -43,7 +43,7 @@ txs_region *txs_add_region(txs_call *call, txs_partition *partition, texseg_regi
 
 static void measure_nodes(void *argument, size_t index, size_t worker) {
     (void)worker;
-    const txs_partition *partition = argument;
+    const txs_region_map *partition = argument;
     const txs_grid *grid = partition->grid;
     txs_span nodes = txs_task_span(index, TASK_NODES, grid->count);
     for (const txs_region *region = partition->regions;
@@ -54,7 +54,7 @@ static void measure_nodes(void *argument, size_t index, size_t worker) {
                 1.0f / (float)grid->n_filters, region->distances + nodes.begin);
 }
 
-bool txs_measure_distances(txs_call *call, txs_partition *partition) {
+bool txs_measure_distances(txs_call *call, txs_region_map *partition) {
     txs_parallel(call, "distances", txs_ceil_div(partition->grid->count, TASK_NODES), measure_nodes,
                  partition);
     for (size_t k = 0; k < partition->count; k++)

@@ -40,7 +40,7 @@ typedef struct pixel_job {
     const txs_filter_kernels *filtering;
     const txs_labels_kernels *rows;
     const txs_source *source;
-    const txs_partition *partition;
+    const txs_region_map *partition;
     const txs_evidence *evidence; /* NULL without localisation */
     shade_table *shades;          /* per label: the log share of its pixels in each shade */
     txs_taps near, far, fine;
@@ -105,7 +105,7 @@ static void list_labels(const pixel_job *job, tile *part) {
 /* A doubtful node holds less, which puts the boundary nearer to it. */
 static void hold_across(const pixel_job *job, const tile *part, size_t row, uint16_t label,
                         float *out) {
-    const txs_partition *partition = job->partition;
+    const txs_region_map *partition = job->partition;
     for (size_t x = 0; x < SIDE; x++) {
         size_t nodes[2] = {row * partition->grid->columns + part->across.below[x],
                            row * partition->grid->columns + part->across.above[x]};
@@ -288,7 +288,7 @@ static txs_taps gaussian_taps(txs_call *call, double sigma, size_t radius) {
     return txs_make_taps(call, values, 2 * radius + 1, 1.0, TXS_EVEN);
 }
 
-bool txs_localize(txs_call *call, const txs_source *source, const txs_partition *partition,
+bool txs_localize(txs_call *call, const txs_source *source, const txs_region_map *partition,
                   uint16_t *labels) {
     size_t mark = txs_mark(call);
     txs_evidence evidence;

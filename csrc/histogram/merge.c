@@ -13,7 +13,7 @@
 
 enum { LEAST_INTERIOR = 5, TINY_AREA = 9, ITERATIONS = 2 };
 
-static void remove_region(txs_call *call, txs_partition *partition, size_t k) {
+static void remove_region(txs_call *call, txs_region_map *partition, size_t k) {
     txs_free(call, partition->regions[k].feature);
     txs_free(call, partition->regions[k].distances);
     memmove(partition->regions + k, partition->regions + k + 1,
@@ -21,7 +21,7 @@ static void remove_region(txs_call *call, txs_partition *partition, size_t k) {
 }
 
 /* Removes the thinnest region if it is too thin, with any that are tiny. Returns whether it did. */
-static bool drop_thin(txs_call *call, txs_partition *partition, size_t fewest) {
+static bool drop_thin(txs_call *call, txs_region_map *partition, size_t fewest) {
     for (size_t dropped = 0; partition->count > fewest; dropped++) {
         const txs_region *regions = partition->regions, *thinnest = regions;
         for (const txs_region *region = regions; region < regions + partition->count; region++)
@@ -36,7 +36,7 @@ static bool drop_thin(txs_call *call, txs_partition *partition, size_t fewest) {
 }
 
 /* borders[a * (count + 1) + b]: how many sides part nodes of labels a and b, in that order. */
-static void count_borders(const txs_partition *partition, size_t *borders) {
+static void count_borders(const txs_region_map *partition, size_t *borders) {
     const txs_grid *grid = partition->grid;
     size_t pitch = partition->count + 1;
     memset(borders, 0, pitch * pitch * sizeof *borders);
@@ -75,7 +75,7 @@ static double distinctness(const txs_grid *grid, const txs_region *a, const txs_
 }
 
 /* Merges the least distinct pair if it should go. Returns whether it did. */
-static bool merge_pair(txs_call *call, txs_partition *partition, size_t *borders) {
+static bool merge_pair(txs_call *call, txs_region_map *partition, size_t *borders) {
     const txs_grid *grid = partition->grid;
     txs_region *regions = partition->regions;
     size_t pitch = partition->count + 1, kept = 0, gone = 0;
@@ -99,7 +99,7 @@ static bool merge_pair(txs_call *call, txs_partition *partition, size_t *borders
     return true;
 }
 
-bool txs_keep_distinct(txs_call *call, txs_partition *partition) {
+bool txs_keep_distinct(txs_call *call, txs_region_map *partition) {
     size_t fewest = txs_max(partition->settings->n_classes, 1);
     size_t *borders = TXS_NEW(call, size_t, (partition->count + 1) * (partition->count + 1));
     for (bool settled = false, first = true; !settled; first = false) {

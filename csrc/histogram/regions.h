@@ -40,7 +40,7 @@ typedef struct txs_region {
 } txs_region;
 
 /* Region k has the label k + 1. */
-typedef struct txs_partition {
+typedef struct txs_region_map {
     const txs_grid *grid;
     const texseg_histogram_settings *settings;
     size_t count;
@@ -50,48 +50,48 @@ typedef struct txs_partition {
     uint16_t *pinned;    /* the label that seeds give it, or 0; NULL without seeds */
     uint8_t *background; /* whether it fits no region; NULL until that is known */
     float *certainty;    /* by how much its likeliest region leads, 0 to 1 */
-} txs_partition;
+} txs_region_map;
 
 /* Adds a region with an all-zero feature. Returns NULL on failure. */
-txs_region *txs_add_region(txs_call *call, txs_partition *partition, texseg_region about);
+txs_region *txs_add_region(txs_call *call, txs_region_map *partition, texseg_region about);
 /* Brings the stale regions' distances up to date. */
-bool txs_measure_distances(txs_call *call, txs_partition *partition);
+bool txs_measure_distances(txs_call *call, txs_region_map *partition);
 
 /* ---- seeds.c: the first regions ---- */
 
 bool txs_take_seeds(txs_call *call, const txs_source *source, const uint16_t *seeds,
-                    txs_partition *partition);
-bool txs_choose_seeds(txs_call *call, const texseg_codes *codes, txs_partition *partition);
+                    txs_region_map *partition);
+bool txs_choose_seeds(txs_call *call, const texseg_codes *codes, txs_region_map *partition);
 
 /* ---- classify.c, merge.c, background.c: the nodes' labels ---- */
 
 /* Gives each node its nearest region. */
-bool txs_classify(txs_call *call, txs_partition *partition);
+bool txs_classify(txs_call *call, txs_region_map *partition);
 /* Applies equation 3 to all nodes at once, so many times. */
-bool txs_update(txs_call *call, txs_partition *partition, size_t iterations);
+bool txs_update(txs_call *call, txs_region_map *partition, size_t iterations);
 /* Measures each region and takes its feature afresh from its interior. */
-bool txs_refit(txs_call *call, txs_partition *partition);
+bool txs_refit(txs_call *call, txs_region_map *partition);
 /* Takes seeded regions' features and scatter from the nodes about a window round their seeds. */
-bool txs_fit_near_seeds(txs_call *call, txs_partition *partition);
+bool txs_fit_near_seeds(txs_call *call, txs_region_map *partition);
 /* Marks the nodes with support whose eight neighbours have their label. */
-void txs_mark_interior(const txs_call *call, const txs_partition *partition, uint8_t *interior);
+void txs_mark_interior(const txs_call *call, const txs_region_map *partition, uint8_t *interior);
 
 /* Drops and merges regions until those left are distinct, or as many as wanted. */
-bool txs_keep_distinct(txs_call *call, txs_partition *partition);
+bool txs_keep_distinct(txs_call *call, txs_region_map *partition);
 
-bool txs_find_thresholds(txs_call *call, txs_partition *partition);
+bool txs_find_thresholds(txs_call *call, txs_region_map *partition);
 /* Clears the labels of nodes past their region's threshold. */
-void txs_keep_cores(txs_partition *partition);
+void txs_keep_cores(txs_region_map *partition);
 /* Keeps the cores, grows them, and marks the rest as background. */
-bool txs_grow_cores(txs_call *call, txs_partition *partition);
+bool txs_grow_cores(txs_call *call, txs_region_map *partition);
 
 /* ---- localize.c, energy.c: the pixels ---- */
 
-bool txs_localize(txs_call *call, const txs_source *source, const txs_partition *partition,
+bool txs_localize(txs_call *call, const txs_source *source, const txs_region_map *partition,
                   uint16_t *labels);
 /* Writes histograms[count][n_filters][bins] and the report's sums. Changes the regions' features.
  */
-bool txs_measure_energy(txs_call *call, const texseg_codes *codes, txs_partition *partition,
+bool txs_measure_energy(txs_call *call, const texseg_codes *codes, txs_region_map *partition,
                         const uint16_t *labels, double *histograms,
                         texseg_histogram_report *report);
 

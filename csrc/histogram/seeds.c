@@ -18,7 +18,7 @@ static size_t pixel_of(size_t node, size_t stride, size_t size) {
 }
 
 bool txs_take_seeds(txs_call *call, const txs_source *source, const uint16_t *seeds,
-                    txs_partition *partition) {
+                    txs_region_map *partition) {
     const txs_grid *grid = partition->grid;
     uint16_t *pinned = partition->pinned = TXS_ZEROS(call, uint16_t, grid->count);
     size_t mark = txs_mark(call);
@@ -88,7 +88,7 @@ static void measure_row(void *argument, size_t row, size_t worker) {
 
 /* The node of least ψ among those even enough, and newer than they are uneven; or `count` if none.
  */
-static size_t most_salient(const txs_partition *partition, const float *unevenness,
+static size_t most_salient(const txs_region_map *partition, const float *unevenness,
                            const float *novelty, bool insist) {
     float weight = (float)partition->settings->novelty_weight, least = INFINITY;
     float threshold = insist ? INFINITY : (float)partition->settings->seed_threshold;
@@ -105,7 +105,7 @@ static size_t most_salient(const txs_partition *partition, const float *unevenne
     return best;
 }
 
-bool txs_choose_seeds(txs_call *call, const texseg_codes *codes, txs_partition *partition) {
+bool txs_choose_seeds(txs_call *call, const texseg_codes *codes, txs_region_map *partition) {
     const txs_grid *grid = partition->grid;
     const texseg_histogram_settings *settings = partition->settings;
     size_t mark = txs_mark(call);

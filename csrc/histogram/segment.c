@@ -52,7 +52,7 @@ static bool check_settings(txs_call *call, texseg_histogram_settings *settings) 
 }
 
 /* A window holds few pixels, so the features are taken again from what they have claimed. */
-static bool refit_seeded(txs_call *call, txs_partition *partition) {
+static bool refit_seeded(txs_call *call, txs_region_map *partition) {
     if (!partition->settings->assign_all && !txs_fit_near_seeds(call, partition))
         return false;
     for (size_t round = 0; round < REFITS; round++) {
@@ -67,7 +67,7 @@ static bool refit_seeded(txs_call *call, txs_partition *partition) {
 }
 
 static bool label_nodes(txs_call *call, const txs_source *source, const texseg_codes *codes,
-                        const uint16_t *seeds, txs_partition *partition) {
+                        const uint16_t *seeds, txs_region_map *partition) {
     size_t wanted = partition->settings->n_classes;
     bool started =
         seeds ? txs_take_seeds(call, source, seeds, partition) &&
@@ -82,7 +82,7 @@ static bool label_nodes(txs_call *call, const txs_source *source, const texseg_c
 }
 
 /* Gives seed pixels their region's label, whatever their surroundings. */
-static void obey_seeds(const txs_call *call, const txs_partition *partition, const uint16_t *seeds,
+static void obey_seeds(const txs_call *call, const txs_region_map *partition, const uint16_t *seeds,
                        size_t count, uint16_t *labels) {
     const txs_labels_kernels *kernels = TXS_KERNELS(call, labels);
     for (size_t i = 0, end; i < count; i = end) {
@@ -94,7 +94,7 @@ static void obey_seeds(const txs_call *call, const txs_partition *partition, con
 }
 
 /* Numbers found regions by area, and puts them in that order, less any that kept no pixel. */
-static bool number_found(txs_call *call, txs_partition *partition, size_t pixels,
+static bool number_found(txs_call *call, txs_region_map *partition, size_t pixels,
                          uint16_t *labels) {
     size_t count = partition->count;
     uint16_t new_ids[TEXSEG_MAX_REGIONS + 1];
@@ -128,7 +128,7 @@ static void segment(txs_call *call, const txs_source *source, const uint16_t *se
     txs_grid grid;
     txs_make_grid(call, &codes, settings->window, txs_max(6, (settings->window + 4) / 8 * 2),
                   &grid);
-    txs_partition *partition = TXS_ZEROS(call, txs_partition, 1);
+    txs_region_map *partition = TXS_ZEROS(call, txs_region_map, 1);
     if (!partition)
         return;
     partition->grid = &grid;

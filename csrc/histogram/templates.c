@@ -32,7 +32,7 @@ static const float CLIP = 2.0f; /* so that no one site outweighs its neighbours 
 
 typedef struct match_job {
     const txs_source *source;
-    const txs_partition *partition;
+    const txs_region_map *partition;
     txs_evidence *evidence;
     size_t length, tiles_across; /* of a patch */
     txs_scratch templates;
@@ -331,7 +331,7 @@ static void find_rivals(void *argument, size_t row, size_t worker) {
     }
 }
 
-bool txs_match_templates(txs_call *call, const txs_source *source, const txs_partition *partition,
+bool txs_match_templates(txs_call *call, const txs_source *source, const txs_region_map *partition,
                          txs_evidence *evidence) {
     const txs_grid *grid = partition->grid;
     *evidence = (txs_evidence){.interior = TXS_NEW(call, uint8_t, grid->count),

@@ -23,7 +23,7 @@ typedef struct txs_evidence {
     int8_t (*margins)[TXS_RIVALS];
 } txs_evidence;
 
-bool txs_match_templates(txs_call *call, const txs_source *source, const txs_partition *partition,
+bool txs_match_templates(txs_call *call, const txs_source *source, const txs_region_map *partition,
                          txs_evidence *evidence);
 
 #endif

@@ -7,7 +7,7 @@
 
 /* Where each part of a point begins. */
 enum {
-    TXS_AT_PLACE = 0, /* from the embedding, which knows what textures in general are like */
+    /* First a place from the embedding, which knows what textures in general are like. */
     TXS_AT_BORDER = TXS_EMBEDDING_OUTPUTS - 1, /* the embedding's chance of a border */
     TXS_AT_SLOW = TXS_EMBEDDING_OUTPUTS,       /* what tells the textures of this image apart */
     TXS_SLOW = 24,
