@@ -122,10 +122,10 @@ def test_what_cannot_be_written_is_refused_and_leaves_nothing(tmp_path, name, la
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("dtype", ["u1", ">u2", "i2", "f4", "f8"])
+@pytest.mark.parametrize("dtype", ["?", "u1", ">u2", "i2", "f4", "f8"])
 @pytest.mark.parametrize("bands", [1, 2, 3, 4, 5, 32])
 def test_an_image_of_any_bands_reads_back_as_written(tmp_path, bands, dtype):
-    image = np.random.default_rng(bands).integers(1, 250, (24, 40, bands)).astype(dtype)
+    image = np.random.default_rng(bands).choice([0, 7, 250], (24, 40, bands)).astype(dtype)
     fits_png = bands in (1, 3) and np.dtype(dtype).kind == "u"
     for name in ["a.tif", "a.png"][: 1 + fits_png]:
         io.write_image(tmp_path / name, image)

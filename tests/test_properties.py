@@ -224,7 +224,7 @@ def test_histogram_blocks(draw):
 def test_clustering(draw):
     points = draw.bands[draw.valid][:200]
     weights = draw.pick(None, draw.rng.uniform(0.01, 100, len(points)))
-    with may_refuse("points has shape (0,"):
+    with may_refuse("points has shape (0,", "below 1e300"):
         found = cluster.local_centroid(
             points, weights=weights, window=draw.pick(None, 1e-300, 5, 1e300)
         )

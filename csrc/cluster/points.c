@@ -20,7 +20,8 @@ static double load(txs_call *call, const double *values, const double *weights,
     size_t count = points->count, dimensions = points->dimensions, drawn = txs_min(count, PROBES);
     double *middles = TXS_NEW(call, double, dimensions), reach = 0.0, heaviest = 0.0;
     for (size_t i = 0; i < count * dimensions; i++)
-        if (!TXS_REQUIRE(call, fabs(values[i]) < 1e300, "points must be finite"))
+        if (!TXS_REQUIRE(call, fabs(values[i]) < 1e300,
+                         "points must be finite, and below 1e300 in size"))
             return 0.0;
     for (size_t i = 0; weights && i < count; i++) {
         if (!TXS_REQUIRE(call, weights[i] > 0.0 && isfinite(weights[i]),

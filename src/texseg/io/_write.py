@@ -88,6 +88,8 @@ def write_image(
     has_bands = values.ndim > len(like.shape if like else "YX")
     if has_bands and values.shape[-1] == 1:
         values, has_bands = values[..., 0], False
+    if has_bands and values.dtype == bool:  # tifffile packs bits wrongly for several bands.
+        values = values.astype(np.uint8)
     _write(path, values, like, overwrite, has_bands=has_bands)
 
 
