@@ -1,6 +1,6 @@
 # The slow checks. The packages are made from the last commit. On Debian they also need:
-# git gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gcc-mingw-w64-x86-64, and for `fuzz`,
-# clang libclang-rt-dev.
+# git gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gcc-mingw-w64-x86-64 wine, and for
+# `fuzz`, clang libclang-rt-dev.
 RELEASE_CHECKS = check-wheel check-git check-oldest check-aarch64 check-mingw check-threads \
 	check-exhaustive
 RELEASE = $(abspath build/release)
@@ -39,16 +39,20 @@ check-oldest: check-wheel
 	$(call install_and_segment,oldest,-c $(RELEASE)/oldest.txt "$$(ls wheelhouse/*.whl)[test]")
 	$(RELEASE)/oldest/bin/python -m pytest
 
-check-aarch64: $(VENV)/.package test-c
-	$(SETUP_TESTS) build/aarch64 --cross-file tests/cross/aarch64.ini
-	$(VENV)/bin/meson test -C build/aarch64 --print-errorlogs --timeout-multiplier 10
-	qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/c/test_threads build/aarch64/labels
+# Runs the C tests for platform $(1) by way of $(2), and compares their labels with this machine's.
+define cross_test
+	$(SETUP_TESTS) build/$(1) --cross-file tests/cross/$(1).ini
+	$(VENV)/bin/meson test -C build/$(1) --print-errorlogs --timeout-multiplier 10
+	$(2) build/$(1)/tests/c/test_threads$(3) build/$(1)/labels
 	build/sanitize/tests/c/test_threads build/sanitize/labels
-	cmp build/aarch64/labels build/sanitize/labels
+	cmp build/$(1)/labels build/sanitize/labels
+endef
 
-check-mingw: $(VENV)/.package
-	$(SETUP_TESTS) build/mingw --cross-file tests/cross/mingw.ini
-	$(VENV)/bin/meson compile -C build/mingw
+check-aarch64: $(VENV)/.package test-c
+	$(call cross_test,aarch64,qemu-aarch64 -L /usr/aarch64-linux-gnu)
+
+check-mingw: $(VENV)/.package test-c
+	$(call cross_test,mingw,wine,.exe)
 
 check-threads: $(VENV)/.package
 	$(SETUP_TESTS) build/threads $(SANITIZE)thread

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import probe
 import torch
-from examples import Examples, add_lines
+from examples import Examples
 from networks import Network, train
 from numpy.ctypeslib import as_array
+from pixels import add_lines
 from torch.nn import functional
 
 INPUTS, WIDTH, REACHES = 20, 16, (1, 2, 4, 1, 2, 1)

@@ -9,149 +9,29 @@ from pathlib import Path
 import cv2
 import datasets
 import numpy as np
+from pixels import (
+    Example,
+    as_rgb,
+    curved,
+    largest_squares,
+    log_uniform,
+    noise_texture,
+    photographed,
+    random_grain,
+    rotated,
+    smooth_field,
+    smooth_texture,
+    turned,
+    zoomed,
+)
 from scipy import ndimage
 
 from texseg import synth
-
-Example = tuple[np.ndarray, np.ndarray]
 
 # For each style of mosaic, the odds of Brodatz, VisTex, Prague, photo, noise and smooth textures.
 BANK_WEIGHTS = np.array(
     [[1, 0, 0, 0, 0, 0], [4, 5, 6, 3, 2, 0], [3, 1, 2, 1, 3, 0], [1, 1, 2, 1, 1, 5]]
 )
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def _as_rgb(image: np.ndarray) -> np.ndarray:
-    return image if image.ndim == 3 else cv2.merge([image] * 3)
-
-
-def _zoom(image: np.ndarray, factor: float, *, nearest: bool = False) -> np.ndarray:
-    smooth = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
-    how = cv2.INTER_NEAREST_EXACT if nearest else smooth
-    return cv2.resize(image, None, fx=factor, fy=factor, interpolation=how)
-
-
-def _turn(image: np.ndarray, turn: int) -> np.ndarray:
-    """Apply one of the square's eight symmetries."""
-    return np.ascontiguousarray(np.rot90(image[::-1] if turn > 3 else image, turn))
-
-
-def _smooth_field(rng: np.random.Generator, shape: tuple[int, int], knots: int) -> np.ndarray:
-    coarse = rng.standard_normal((knots, knots), np.float32)
-    return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
-
-
-def _largest_squares(cases: list[datasets.Case], least: int) -> list[np.ndarray]:
-    """Cut the largest square out of each class, to serve as a texture."""
-    squares = []
-    for case in cases:
-        for label in np.unique(case.truth):
-            depth = ndimage.distance_transform_cdt(np.pad(case.truth == label, 1))[1:-1, 1:-1]
-            y, x = np.unravel_index(depth.argmax(), depth.shape)
-            reach = depth[y, x] - 3
-            if 2 * reach >= least:
-                squares.append(case.image[y - reach : y + reach, x - reach : x + reach])
-    return squares
-
-
-def _noise_texture(rng: np.random.Generator, side: int = 384) -> np.ndarray:
-    """Make noise with a random spectrum, then bend its values into spots, veins or stripes."""
-    v, u = np.ix_(np.fft.fftfreq(side), np.fft.rfftfreq(side))
-    angle, stretch = rng.uniform(0, np.pi), rng.choice([1, 1, 1.5, 3, 6])
-    along, across = u * np.cos(angle) + v * np.sin(angle), v * np.cos(angle) - u * np.sin(angle)
-    radius, peak = np.hypot(along, stretch * across), _log_uniform(rng, 0.04, 0.45)
-    spectrum = [
-        np.exp(-((radius / peak) ** 2)),
-        np.exp(-(((radius - peak) / (peak * rng.uniform(0.1, 0.5))) ** 2)),
-        (radius + peak / 3) ** -rng.uniform(0, 1.5),
-        np.exp(-((abs(along) - peak) ** 2 + across**2) / _log_uniform(rng, 0.002, 0.05) ** 2),
-    ][rng.integers(4)]
-    field = np.fft.irfft2(np.fft.rfft2(rng.standard_normal((side, side))) * spectrum)
-    field /= field.std()
-    field = [field, field, np.tanh(4 * (field - rng.uniform(0, 1.5))), abs(field)][rng.integers(4)]
-    field = (field - field.mean()) / field.std() * rng.choice([-1, 1]) * rng.uniform(15, 50)
-    return np.clip(field + 128, 0, 255).astype(np.uint8)
-
-
-def _grain(rng: np.random.Generator) -> dict:
-    """Choose the settings of an impulse texture: fine or coarse, round or drawn out."""
-    return {
-        "rate": _log_uniform(rng, 0.03, 0.5),
-        "width": _log_uniform(rng, 1, 9),
-        "eccentricity": rng.choice([1, 2.5, 5]),
-        "direction": rng.uniform(0, 180),
-        "mean": 0,
-        "std": 1,
-    }
-
-
-def _smooth_texture(rng: np.random.Generator, side: int = 384) -> np.ndarray:
-    """Make a nearly flat tone, like sky, water or an empty slide."""
-    shape = (side, side)
-    grain = cv2.GaussianBlur(
-        rng.standard_normal(shape, np.float32), (0, 0), _log_uniform(rng, 0.3, 4)
-    )
-    tone = rng.uniform(10, 245) + _smooth_field(rng, shape, rng.integers(2, 8)) * rng.uniform(0, 6)
-    return np.clip(tone + grain / grain.std() * rng.uniform(0, 3), 0, 255).astype(np.uint8)
-
-
-def _rotate(image: np.ndarray, degrees: float, how: int, border: int) -> np.ndarray:
-    height, width = image.shape[:2]
-    turn = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
-    return cv2.warpAffine(image, turn, (width, height), None, how, border)
-
-
-def _curve(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
-    """Apply a random gamma, and perhaps take the negative."""
-    table = np.uint8(255 * np.linspace(0, 1, 256) ** _log_uniform(rng, 0.55, 1.8))
-    return cv2.LUT(image, 255 - table if rng.random() < 0.35 else table)
-
-
-def _photograph(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
-    """Show an 8-bit image as another camera would."""
-    if image.ndim == 3 and rng.random() < 0.27:
-        image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    elif image.ndim == 3 and rng.random() < 0.6:
-        mixture = np.eye(3)[rng.permutation(3)] + rng.normal(0, 0.2, (3, 3)) * rng.integers(2)
-        image = cv2.transform(image, mixture + (1 - mixture.sum(axis=1, keepdims=True)) / 3)
-    if rng.random() < 0.35:
-        image = _curve(rng, image)
-    flaw = rng.random()
-    if flaw < 0.06:
-        packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])
-        return cv2.imdecode(packed[1], cv2.IMREAD_UNCHANGED)
-    if flaw < 0.14:
-        return image + rng.standard_normal(image.shape, np.float32) * _log_uniform(rng, 1, 12)
-    if flaw < 0.22:
-        return cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.3))
-    return image
-
-
-def shade(rng: np.random.Generator, example: Example) -> Example:
-    """Cast a hard or a soft shadow, or a veil of light, across an example."""
-    image, truth = example
-    field = _smooth_field(rng, truth.shape, rng.integers(2, 4))
-    field = np.tanh(field * rng.choice([1, 100])).reshape(truth.shape + (1,) * (image.ndim - 2))
-    if rng.random() < 0.3:
-        return image + (field + 1) * image.std() * rng.uniform(0.5, 3), truth
-    return image * np.exp(field * rng.uniform(0.1, 0.6)), truth
-
-
-def add_lines(rng: np.random.Generator, example: Example) -> Example:
-    """Draw a few thin lines of a new, smooth class."""
-    image, truth = example[0].astype(np.float32), example[1].copy()
-    lines = np.zeros_like(truth)
-    for ends in rng.integers(truth.shape[::-1], size=(rng.integers(2, 7), 2, 2)):
-        cv2.line(lines, *ends, 1, int(rng.integers(2, 10)))
-    inside = (lines > 0) & (truth > 0)
-    tone = image.mean() + image.std() * rng.choice([-1, 1]) * rng.uniform(0.5, 4)
-    image[inside] = tone + rng.uniform(0, 1) * (image[::-1, ::-1][inside] - image.mean())
-    truth[inside] = truth.max() + 1
-    return image, truth
 
 
 class Examples:
@@ -169,10 +49,10 @@ class Examples:
         self.banks = [
             share(datasets.textures(data, "brodatz", "tuning")),
             share(datasets.textures(data, "vistex", "tuning")),
-            _largest_squares(self.sets["prague"], 100),
-            _largest_squares(self.sets["photos"], 90),
-            [_noise_texture(rng) for _ in range(240)],
-            [_smooth_texture(rng) for _ in range(60)],
+            largest_squares(self.sets["prague"], 100),
+            largest_squares(self.sets["photos"], 90),
+            [noise_texture(rng) for _ in range(240)],
+            [smooth_texture(rng) for _ in range(60)],
         ]
 
     def draw(self, seed: int) -> Example:
@@ -181,10 +61,10 @@ class Examples:
         makers = [self._prague, self._photo, self._other_real, self._composed, self._plain]
         image, truth = makers[rng.choice(5, p=[0.2, 0.21, 0.08, 0.4, 0.11])](rng)
         if image.dtype == np.uint8:
-            image = _photograph(rng, image)
+            image = photographed(rng, image)
         truth = truth.astype(np.uint8)
         if rng.random() < 0.04:
-            field = _smooth_field(rng, truth.shape, 4)
+            field = smooth_field(rng, truth.shape, 4)
             truth[field > max(0.7, field.mean())] = 0
         if rng.random() < 0.08:
             # Gaps like those between the images of a fit.
@@ -196,7 +76,7 @@ class Examples:
     def draw_large(self, seed: int) -> Example:
         """Make a mosaic of one or two megapixels, whose cells must be reduced."""
         rng = np.random.default_rng([2, seed])
-        layout = _zoom(
+        layout = zoomed(
             self._layout(rng, (350, 350)).astype(np.uint8), rng.uniform(2.7, 4.2), nearest=True
         )
         return self._fill(rng, layout)
@@ -224,11 +104,14 @@ class Examples:
         layout = synth.voronoi_layout(
             side // 4, classes, n_regions=int(rng.integers(classes, 30)), spread=2, rng=rng
         )
-        layout = _zoom(layout.astype(np.uint8), 4, nearest=True)
-        grain, slant = _grain(rng) | {"eccentricity": rng.uniform(2.5, 6)}, rng.uniform(30, 60)
+        layout = zoomed(layout.astype(np.uint8), 4, nearest=True)
+        grain, slant = (
+            random_grain(rng) | {"eccentricity": rng.uniform(2.5, 6)},
+            rng.uniform(30, 60),
+        )
         grains = [grain | {"direction": turn} for turn in (slant, -slant, 0, 90)]
         grains += [
-            _grain(rng) | {"eccentricity": 1, "width": width}
+            random_grain(rng) | {"eccentricity": 1, "width": width}
             for width in rng.uniform(1, 3) * np.array([1, 3])
         ]
         tiles = [
@@ -251,7 +134,7 @@ class Examples:
         layout = (layout.astype(np.uint8) - 1) % 5 + 1
         if rng.random() < 0.25:
             # One grain, turned another way in each class.
-            grain = _grain(rng) | {"eccentricity": rng.uniform(2.2, 6)}
+            grain = random_grain(rng) | {"eccentricity": rng.uniform(2.2, 6)}
             turns = rng.choice([0, rng.uniform(0, 180)]) + 180 * np.arange(5) / max(
                 layout.max(), rng.integers(2, 5)
             )
@@ -261,18 +144,18 @@ class Examples:
             ]
             if rng.random() < 0.5:
                 textures[0] = synth.impulse_texture(
-                    side, **_grain(rng) | {"eccentricity": 1}, rng=rng
+                    side, **random_grain(rng) | {"eccentricity": 1}, rng=rng
                 )
             return synth.mosaic(layout, textures), layout
         bands = rng.choice([1, 1, 2, 2, 3, 4, 6, 10])
-        common = [synth.impulse_texture(side, **_grain(rng), rng=rng) for _ in range(bands)]
+        common = [synth.impulse_texture(side, **random_grain(rng), rng=rng) for _ in range(bands)]
         image = np.empty((side, side, bands), np.float32)
         for label in np.unique(layout):
             planes = list(common)
             for band in rng.integers(bands, size=1 + bands // 4):
                 # Each class changes by its own amount, so that no two are alike.
                 changes = [
-                    synth.impulse_texture(side, **_grain(rng), rng=rng),
+                    synth.impulse_texture(side, **random_grain(rng), rng=rng),
                     planes[band] + label * rng.uniform(0.8, 0.9),
                     planes[band] * 1.6**label,
                 ]
@@ -283,12 +166,12 @@ class Examples:
     def _real(self, rng: np.random.Generator, name: str, zoom: float) -> Example:
         case = self.sets[name][rng.integers(len(self.sets[name]))]
         turn = int(rng.integers(8))
-        image = _turn(_zoom(case.image, zoom), turn)
-        truth = _turn(_zoom(case.truth, zoom, nearest=True), turn)
+        image = turned(zoomed(case.image, zoom), turn)
+        truth = turned(zoomed(case.truth, zoom, nearest=True), turn)
         if rng.random() < 0.25:
             degrees = rng.uniform(-45, 45)
-            image = _rotate(image, degrees, cv2.INTER_CUBIC, cv2.BORDER_CONSTANT)
-            truth = _rotate(truth, degrees, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+            image = rotated(image, degrees, cv2.INTER_CUBIC, cv2.BORDER_CONSTANT)
+            truth = rotated(truth, degrees, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
             truth *= cv2.erode(np.uint8(truth > 0), np.ones((5, 5), np.uint8))
         return image, truth
 
@@ -300,7 +183,7 @@ class Examples:
         return tuple(a[y : y + size[0], x : x + size[1]].copy() for a in example)
 
     def _prague(self, rng: np.random.Generator) -> Example:
-        zoom = 1.0 if rng.random() < 0.6 else _log_uniform(rng, 0.45, 1.3)
+        zoom = 1.0 if rng.random() < 0.6 else log_uniform(rng, 0.45, 1.3)
         image, truth = self._real(rng, "prague", zoom)
         for _ in range(rng.integers(3)):
             # Paste a region of another mosaic, in other colours so that it is a new class.
@@ -312,7 +195,7 @@ class Examples:
         return self._crop(rng, (image, truth), 0.6)
 
     def _photo(self, rng: np.random.Generator) -> Example:
-        zoom = 1.0 if rng.random() < 0.5 else _log_uniform(rng, 0.7, 2)
+        zoom = 1.0 if rng.random() < 0.5 else log_uniform(rng, 0.7, 2)
         return self._crop(rng, self._real(rng, "photos", zoom), 0.7)
 
     def _other_real(self, rng: np.random.Generator) -> Example:
@@ -325,7 +208,7 @@ class Examples:
         if kind < 0.1:
             return np.ones(shape, np.uint8)
         if kind < 0.6:
-            regions = max(2, round(_log_uniform(rng, 2, min(30, side * side / 3000 + 2))))
+            regions = max(2, round(log_uniform(rng, 2, min(30, side * side / 3000 + 2))))
             classes = regions if rng.random() < 0.7 else rng.integers(2, regions + 1)
             spread = rng.choice([0, 0, 1, 2, 4, 8]) * (side > 160)
             return synth.voronoi_layout(
@@ -372,7 +255,7 @@ class Examples:
         count = min(int(layout.max()), np.count_nonzero(odds))
         layout = (layout - 1) % count + 1
         even_tone = style != 3 and rng.random() < 0.25
-        feather = _log_uniform(rng, 0.7, 5) if rng.random() < (0.5 if style == 3 else 0.1) else 0
+        feather = log_uniform(rng, 0.7, 5) if rng.random() < (0.5 if style == 3 else 0.1) else 0
         image = np.zeros((*layout.shape, 3), np.float32)
         chosen = rng.choice(len(pool), count, replace=False, p=odds / odds.sum())
         for label in np.unique(layout):
@@ -386,7 +269,7 @@ class Examples:
                 patch = (patch - patch.mean()) * (40 / (patch.std() + 1)) + 128
             image[box] += patch * inside[box][..., None]
         if rng.random() < 0.15:
-            image *= np.exp(0.2 * _smooth_field(rng, layout.shape, 2))[..., None]
+            image *= np.exp(0.2 * smooth_field(rng, layout.shape, 2))[..., None]
         image = cv2.convertScaleAbs(np.maximum(image, 0))
         return (image if coloured else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)), layout
 
@@ -395,17 +278,17 @@ class Examples:
         rng: np.random.Generator, texture: np.ndarray, shape: tuple[int, int], *, tint: bool
     ) -> np.ndarray:
         if rng.random() < 0.35 and len(texture) > 300:
-            texture = _zoom(texture, _log_uniform(rng, 0.5, 1.3))
-        texture = _turn(texture, int(rng.integers(8)))
+            texture = zoomed(texture, log_uniform(rng, 0.5, 1.3))
+        texture = turned(texture, int(rng.integers(8)))
         if rng.random() < 0.25 and len(texture) > 1.4 * max(shape):
             rim = len(texture) // 7
-            texture = _rotate(texture, rng.uniform(-45, 45), cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
+            texture = rotated(texture, rng.uniform(-45, 45), cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
             texture = texture[rim:-rim, rim:-rim]
         y, x = rng.integers(np.maximum(np.subtract(texture.shape[:2], shape), 0) + 1)
         texture = texture[y : y + shape[0], x : x + shape[1]]
         short = np.subtract(shape, texture.shape[:2])
         texture = cv2.copyMakeBorder(texture, 0, short[0], 0, short[1], cv2.BORDER_REFLECT)
-        patch = _as_rgb(_curve(rng, texture) if rng.random() < 0.4 else texture).astype(np.float32)
+        patch = as_rgb(curved(rng, texture) if rng.random() < 0.4 else texture).astype(np.float32)
         if rng.random() < 0.3:
             patch = (patch - 128) * rng.uniform(0.3, 1) + rng.uniform(90, 160)
         if tint and texture.ndim == 2:
@@ -420,14 +303,14 @@ class Examples:
         tones = np.stack([rng.permutation(5) + rng.uniform(0, 0.3, 5) for _ in range(bands)], 1)
         image = tones.astype(np.float32)[layout - 1]
         if rng.random() < 0.25:
-            image = np.atleast_3d(cv2.GaussianBlur(image, (0, 0), _log_uniform(rng, 0.6, 5)))
+            image = np.atleast_3d(cv2.GaussianBlur(image, (0, 0), log_uniform(rng, 0.6, 5)))
         noise = rng.standard_normal(image.shape, np.float32)
         kind = rng.random()
         if kind < 0.4:
-            image += noise * (rng.uniform(1, 2.5) if kind < 0.2 else _log_uniform(rng, 0.03, 1))
+            image += noise * (rng.uniform(1, 2.5) if kind < 0.2 else log_uniform(rng, 0.03, 1))
         elif kind < 0.48:
             image = noise * (1.5 ** image[..., :1])
         elif kind < 0.65:
-            image += 0.4 * _smooth_field(rng, layout.shape, 2)[..., None]
+            image += 0.4 * smooth_field(rng, layout.shape, 2)[..., None]
             image = np.round(image * 40 + noise * rng.uniform(0, 1.5))
         return image.squeeze(), layout

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from examples import Example, Examples, shade
+from examples import Examples
 from numpy.ctypeslib import as_array
+from pixels import Example, shade
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build" / "fitting"

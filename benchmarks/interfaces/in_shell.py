@@ -54,7 +54,7 @@ def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measu
         "with confidence": f"{predict} --confidence confidence.tif",
         "overlay": f"{predict} --overlay overlay.png",
         "summary": f"{predict} --table table.csv",
-        "tiled predict": f"{predict} --memory {128 + form.bands * 16}MiB",
+        "within a budget": f"{predict} --memory {128 + form.bands * 16}MiB",
         "quadtree method": f"segment {given} --method quadtree",
         "histogram method": f"segment {given} --method histogram",
         "score": "score in_labels.tif truth.tif",
