@@ -17,7 +17,7 @@ PROGRAM = """
 import atexit, sys
 from texseg.cli import main
 atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
-main()
+sys.exit(main())
 """
 
 
