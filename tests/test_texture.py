@@ -58,6 +58,13 @@ def test_the_gap_between_a_flat_shape_and_the_rim_is_no_class(ground):
     check(np.array([ground, 65], np.uint8)[layout - 1], layout, 0.995)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_specks_along_a_border_do_not_count_as_regions(seed):
+    layout = synth.split_layout(256, rng=seed)
+    result = texseg.segment(synth.gaussian_fields(layout, [100, 100], [10, 30], rng=seed))
+    assert [row.regions for row in result.summary()] == [1, 1]
+
+
 def test_a_smooth_ramp_is_one_class():
     ramp = np.linspace(90, 200, 400)[:, None] + np.random.default_rng(0).normal(size=(400, 400))
     assert texseg.segment(ramp.round()).n_classes == 1

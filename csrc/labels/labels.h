@@ -30,6 +30,12 @@ bool txs_clear_invalid(txs_call *call, const txs_source *source, uint16_t *label
  */
 bool txs_remove_isolated(txs_call *call, uint16_t *labels, size_t height, size_t width);
 
+enum { TXS_SPECK = 15 }; /* the most pixels */
+
+/* Gives each speck within a square of labels the label above it, and sets its `odds` to 0. */
+void txs_remove_specks(const txs_labels_kernels *kernels, uint16_t *labels, size_t side,
+                       float *odds);
+
 /* As texseg_connected_regions. With `diagonal` false, regions are 4-connected. */
 bool txs_connected_regions(txs_call *call, const uint16_t *labels, size_t height, size_t width,
                            bool diagonal, uint32_t *regions, size_t *count);

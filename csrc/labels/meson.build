@@ -1,2 +1,2 @@
-sources += files('isolated.c', 'means.c', 'numbering.c', 'regions.c')
+sources += files('isolated.c', 'means.c', 'numbering.c', 'regions.c', 'specks.c')
 kernel_sources += files('../kernels/labels.c')

@@ -1,7 +1,7 @@
 /* Brings borders down from cells to pixels in a strip along each, as Spann does (thesis, section
  * 3.5.5). In place of his noise-adaptive filter, a small network smooths the evidence of each pair
  * of looks and draws the border to an edge where there is one. Where strips overlap, a pixel goes
- * to the surest claim.
+ * to the surest claim. Specks are then removed.
  *
  * Blocks are anchored at the image's origin and use nothing further than 4 cells off, so a part of
  * an image gets the same labels as the whole.
@@ -35,6 +35,7 @@ typedef struct workspace {
 typedef struct border_job {
     txs_bordering in;
     txs_window window; /* without memory */
+    const txs_labels_kernels *runs;
     txs_scratch workspaces, windows, passes, states;
     uint16_t *labels;
     float *confidence;
@@ -209,6 +210,8 @@ static bool judge_strips(const block *b, size_t worker) {
                 strip.pass = pass;
                 judge_strip(b, &window, &strip);
             }
+    if (in->smoothness > 0.0f)
+        txs_remove_specks(b->job->runs, (uint16_t *)space->ids, SIDE, (float *)space->odds);
     return true;
 }
 
@@ -314,6 +317,7 @@ bool txs_place_borders(txs_call *call, const txs_bordering *bordering, uint16_t 
     size_t mark = txs_mark(call);
     border_job job = {.in = *bordering,
                       .window = txs_new_window(call),
+                      .runs = TXS_KERNELS(call, labels),
                       .labels = labels,
                       .confidence = confidence};
     job.workspaces = txs_new_scratch(call, 1, sizeof(workspace));

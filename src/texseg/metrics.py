@@ -168,9 +168,13 @@ def _count_pairs(
 
 
 def _best_pairs(counts: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    from scipy.optimize import linear_sum_assignment
+    rows = np.arange(len(counts) if counts.size else 0)
+    columns = counts.argmax(axis=1) if counts.size else rows
+    # If each class has a best label of its own, that saves the slow import.
+    if len(set(columns.tolist())) < len(rows):
+        from scipy.optimize import linear_sum_assignment
 
-    rows, columns = linear_sum_assignment(counts, maximize=True)
+        rows, columns = linear_sum_assignment(counts, maximize=True)
     meet = counts[rows, columns] > 0
     return rows[meet], columns[meet]
 

@@ -72,9 +72,7 @@ def to_rgb(image: ArrayLike, *, mask: ArrayLike | None = None) -> NDArray[np.uin
             if 3 * np.ptp(limits, axis=1).min() >= np.ptp(joint):
                 limits[:] = joint
             shown = [_stretch(band, *ends) for band, ends in zip(bands, limits, strict=False)]
-    rgb = np.stack([shown[index % len(shown)] for index in range(3)], axis=-1)
-    rgb[~valid] = 0
-    return rgb
+    return np.stack([shown[index % len(shown)] * valid for index in range(3)], axis=-1)
 
 
 def boundaries(labels: ArrayLike) -> NDArray[np.bool_]:
@@ -116,17 +114,18 @@ def overlay(
     check_number("opacity", opacity, 0, 1)
     rgb, ids = _prepare(image, labels, mask)
     palette = class_colours(int(ids.max()), colours)
-    # One table for each band holds the blend of every class with every level.
-    blends = (opacity * palette.T[:, :, None] + (1 - opacity) * np.arange(256)).round()
-    blends[:, 0] = np.arange(256)
-    rows = ids.astype(np.int32) << 8
-    for band, table in enumerate(blends.astype(np.uint8)):
-        rgb[..., band] = table.take(rows | rgb[..., band])
     edges = boundaries(ids)
     for _ in range(max(ids.shape) // 1500):  # Lines must outlast shrinking to a screen.
         edges |= boundaries(edges)
-    edges &= ids > 0
-    rgb[edges] = palette[ids[edges]]
+    # One table for each band holds the blend of every class with every level, off and on a line.
+    strengths = np.array([[opacity], [1]])
+    blends = (strengths * palette.T[..., None, None] + (1 - strengths) * np.arange(256)).round()
+    blends[:, 0] = np.arange(256)
+    rows = ids.astype(np.int32) << 1
+    rows |= edges
+    rows <<= 8
+    for band, table in enumerate(blends.astype(np.uint8)):
+        rgb[..., band] = table.take(rows | rgb[..., band])
     return rgb
 
 

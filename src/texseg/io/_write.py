@@ -158,9 +158,10 @@ def _write_png(path: Path, array: NDArray[Any], palette: NDArray[np.uint8] | Non
     if palette is None or array.dtype != np.uint8:
         import imagecodecs
 
-        path.write_bytes(
-            imagecodecs.png_encode(np.ascontiguousarray(array, array.dtype.name), level=1)
-        )
+        png = imagecodecs.PNG
+        packed = np.ascontiguousarray(array, array.dtype.name)
+        quickest = {"level": 1, "filter": png.FILTER.UP, "strategy": png.STRATEGY.RLE}
+        path.write_bytes(imagecodecs.png_encode(packed, **quickest))
     else:
         from PIL import Image
 
