@@ -153,6 +153,10 @@ class Result:
 
 def _shown_bands(pixels: NDArray[Any]) -> NDArray[Any]:
     bands = pixels.shape[2]
-    if bands > 4:
-        return pixels[:, :, [0, bands // 2, bands - 1]]
-    return (pixels[:, :, 0] if bands == 1 else pixels).copy(order="K")
+    if bands == 1:
+        return pixels[:, :, 0].copy(order="K")
+    if bands <= 4 and pixels.flags.forc:
+        return pixels.copy(order="K")
+    # NumPy copies scattered pixels far faster a band at a time.
+    shown = range(bands) if bands <= 4 else (0, bands // 2, bands - 1)
+    return np.stack([pixels[:, :, band] for band in shown], axis=-1, dtype=pixels.dtype)
