@@ -34,6 +34,27 @@ def test_png_keeps_its_depth_and_alpha_is_the_mask(tmp_path, pixels, with_alpha)
     assert_reads(tmp_path / "a.png", pixels, VALID if with_alpha else None)
 
 
+@pytest.mark.parametrize("pixels", [GREY8, GREY16, RGB8, RGB16])
+def test_an_interlaced_png_reads_like_a_plain_one(tmp_path, pixels):
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    stored = pixels.astype(pixels.dtype.newbyteorder(">"))
+    passes = zip(
+        [0, 0, 4, 0, 2, 0, 1],
+        [0, 4, 0, 2, 0, 1, 0],
+        [8, 8, 8, 4, 4, 2, 2],
+        [8, 8, 4, 4, 2, 2, 1],
+        strict=True,
+    )
+    rows = [row for y, x, down, across in passes for row in stored[y::down, x::across]]
+    header = struct.pack(">IIBBBBB", 40, 24, 8 * pixels.itemsize, 2 * (pixels.ndim == 3), 0, 0, 1)
+    data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    chunks = map(chunk, [b"IHDR" + header, b"IDAT" + data, b"IEND"])
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    assert_reads(tmp_path / "a.png", pixels)
+
+
 def test_a_transparent_colour_or_index_is_masked(tmp_path):
     Image.fromarray(GREY8 * VALID).save(tmp_path / "grey.png", transparency=0)
     assert_reads(tmp_path / "grey.png", GREY8 * VALID, VALID)

@@ -1,6 +1,7 @@
 """The features of the C library, timed by `in_c.c`."""
 
 import subprocess
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -22,7 +23,7 @@ def program(name: str) -> Path:
     if not BUILD.exists():
         setup = ["meson", "setup", "-Dbenchmarks=true", BUILD, ROOT]
         subprocess.run(setup, check=True, stdout=subprocess.DEVNULL)
-    subprocess.run(["ninja", "--quiet", "-C", BUILD, f"benchmarks/{name}"], check=True)
+    subprocess.run(["ninja", "--quiet", "-C", BUILD], check=True, stdout=sys.stderr)
     return BUILD / "benchmarks" / name
 
 

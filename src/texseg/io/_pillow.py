@@ -15,6 +15,7 @@ from texseg.io._logs import captured_log
 
 _PLUGINS = {"PNG": "Png", "JPEG": "Jpeg", "BMP": "Bmp", "WebP": "WebP", "PNM": "Ppm"}
 _COLOURS: dict[str, Colour] = {"P": "palette", "RGB": "RGB", "RGBA": "RGB", "CMYK": "CMYK"}
+_PNG_MODES = {0: "L", 2: "RGB", 4: "LA", 6: "RGBA"}
 
 
 @contextmanager
@@ -28,17 +29,17 @@ def open_picture(path: Path, format_name: str) -> Iterator[Stored]:
             raise UnusableFileError(
                 f"is an animation of {picture.n_frames} frames; save it as a TIFF stack"
             )
-        header = _describe(picture, format_name)
+        header = _describe(path, picture, format_name)
         yield Stored(header, lambda: _decode(path, picture, header))
 
 
-def _describe(picture: ImageFile.ImageFile, format_name: str) -> Header:
+def _describe(path: Path, picture: ImageFile.ImageFile, format_name: str) -> Header:
     mode = picture.mode
     dtype = {"1": "bool", "I": "uint16", "F": "float32"}.get(mode, "uint8")
     if format_name == "PNG" and mode != "P":
-        stored_mode = str(picture.tile[0].args)
-        dtype = "uint16" if ";16" in stored_mode else "uint8"
-        mode = stored_mode.partition(";")[0] + ("A" if "transparency" in picture.info else "")
+        depth, colour_type = _png_kind(path)
+        dtype = "uint16" if depth == 16 else "uint8"
+        mode = _PNG_MODES[colour_type] + ("A" if "transparency" in picture.info else "")
     elif format_name == "PNM" and _pnm_maximum(picture) > 255:
         dtype = "uint16"
     samples = len(mode)
@@ -56,6 +57,12 @@ def _describe(picture: ImageFile.ImageFile, format_name: str) -> Header:
         orientation=exif.get(ExifTags.Base.Orientation, 1),
         pixel_size=size_from_resolution(float(x_dpi), float(y_dpi), "inch"),
     )
+
+
+def _png_kind(path: Path) -> bytes:
+    """Return the bit depth and the colour type, which Pillow's mode does not tell."""
+    with path.open("rb") as file:
+        return file.read(26)[24:]
 
 
 def _palette(picture: ImageFile.ImageFile) -> NDArray[np.uint8]:
