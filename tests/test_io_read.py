@@ -65,6 +65,14 @@ def test_a_transparent_colour_or_index_is_masked(tmp_path):
     assert_reads(tmp_path / "palette.png", colours[VALID.astype(int)], VALID)
 
 
+def test_a_palette_may_give_each_colour_its_own_opacity(tmp_path):
+    colours = np.array([[9, 9, 9, 0], [200, 10, 20, 85], [0, 90, 30, 255]], np.uint8)
+    picture = Image.fromarray(GREY8 % 3)
+    picture.putpalette(colours.tobytes(), "RGBA")
+    picture.save(tmp_path / "a.png")
+    assert_reads(tmp_path / "a.png", colours[GREY8 % 3, :3], GREY8 % 3 > 0)
+
+
 @pytest.mark.parametrize("suffix", ["bmp", "png", "tif"])
 def test_a_palette_is_expanded(tmp_path, suffix):
     picture = Image.fromarray(RGB8).quantize(16)

@@ -70,11 +70,10 @@ def _palette(picture: ImageFile.ImageFile) -> NDArray[np.uint8]:
         raise UnusableFileError("is a palette image without a palette")
     # A strip of every index lets Pillow resolve the palette without decoding the image.
     strip = Image.frombytes("P", (256, 1), bytes(range(256)))
-    strip.putpalette(picture.palette.palette, picture.palette.rawmode or "RGB")
-    if "transparency" not in picture.info:
-        return np.asarray(strip.convert("RGB"))[0]
-    strip.info["transparency"] = picture.info["transparency"]
-    return np.asarray(strip.convert("RGBA"))[0]
+    strip.putpalette(picture.palette.palette, picture.palette.rawmode or picture.palette.mode)
+    if "transparency" in picture.info:
+        strip.info["transparency"] = picture.info["transparency"]
+    return np.asarray(strip.convert("RGBA" if picture.has_transparency_data else "RGB"))[0]
 
 
 def _pnm_maximum(picture: ImageFile.ImageFile) -> int:
