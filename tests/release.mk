@@ -1,8 +1,8 @@
 # The slow checks. The packages are made from the last commit. On Debian they also need:
-# git gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gcc-mingw-w64-x86-64 wine, and for
-# `fuzz`, clang libclang-rt-dev.
-RELEASE_CHECKS = check-wheel check-git check-oldest check-aarch64 check-mingw check-threads \
-	check-exhaustive
+# git gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gcc-mingw-w64-x86-64 wine clang, and
+# for `fuzz`, libclang-rt-dev.
+RELEASE_CHECKS = check-wheel check-git check-oldest check-aarch64 check-mingw check-clang \
+	check-threads check-exhaustive
 RELEASE = $(abspath build/release)
 FUZZ_SECONDS ?= 600
 
@@ -53,6 +53,10 @@ check-aarch64: $(VENV)/.package test-c
 
 check-mingw: $(VENV)/.package test-c
 	$(call cross_test,mingw,wine,.exe)
+
+check-clang: $(VENV)/.package
+	CC=clang $(SETUP_TESTS) build/clang
+	$(VENV)/bin/meson test -C build/clang --print-errorlogs
 
 check-threads: $(VENV)/.package
 	$(SETUP_TESTS) build/threads $(SANITIZE)thread

@@ -91,6 +91,6 @@ void txs_keep_seeds(const txs_source *source, const uint16_t *seeds, uint16_t *l
         confidence[i] = seeds[i] && labels[i] ? 1.0f : confidence[i];
     for (size_t i = 0; i < count; i++) {
         uint16_t seed = seeds[i], label = labels[i];
-        labels[i] = (seed != 0) & (label != 0) ? seed : label;
+        labels[i] = ((seed != 0) & (label != 0)) ? seed : label;
     }
 }

@@ -14,7 +14,7 @@ enum { MOST_SAMPLES = 1024 };
 #define BORDER_WEIGHT 0.125f
 
 /* Whether two cells lie in different regions. A cell that does not count is in none. */
-static inline bool apart(uint32_t a, uint32_t b) {
+static inline uint8_t apart(uint32_t a, uint32_t b) {
     return (a != b) & (a != 0) & (b != 0);
 }
 

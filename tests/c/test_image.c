@@ -78,6 +78,13 @@ static texseg_status describe(texseg_context *context, const void *labels, void 
     return texseg_connected_regions(context, labels, SIDE, SIDE, found->regions, &found->count);
 }
 
+/* The labels serve as the pixels of a column-major image, and as its mask. */
+static texseg_status smooth_columns(texseg_context *context, const void *labels, void *out) {
+    texseg_image image = {labels, TEXSEG_UINT16, 0, SIDE,   SIDE, 1,
+                          2,      2 * SIDE,      0, labels, 2,    2 * SIDE};
+    return texseg_quadtree_build(context, &image, 1, out);
+}
+
 int main(void) {
     texseg_context *context = texseg_context_create(NULL);
     for (size_t width = 1; width <= 5; width++)
@@ -94,5 +101,6 @@ int main(void) {
     for (size_t i = 0; i < SIDE * SIDE; i++)
         labels[i] = (uint16_t)(3 * random_unit(&state));
     check_robustness(describe, labels, sizeof(description));
+    check_robustness(smooth_columns, labels, SIDE * SIDE / 4 * sizeof(double));
     return 0;
 }
