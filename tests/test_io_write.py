@@ -132,3 +132,10 @@ def test_an_image_of_any_bands_reads_back_as_written(tmp_path, bands, dtype):
         back = io.read_image(tmp_path / name)
         assert back.mask is None
         assert np.array_equal(back.pixels, image.squeeze())
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+def test_an_npy_file_keeps_the_shape_and_dtype(tmp_path, bands):
+    image = np.random.default_rng(0).random((24, 40, bands)) > 0.5
+    io.write_image(tmp_path / "a.npy", image)
+    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), image, strict=True)

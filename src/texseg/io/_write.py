@@ -85,12 +85,7 @@ def write_image(
     The other arguments are those of `write_labels`.
     """
     values = np.asarray(pixels)
-    has_bands = values.ndim > len(like.shape if like else "YX")
-    if has_bands and values.shape[-1] == 1:
-        values, has_bands = values[..., 0], False
-    if has_bands and values.dtype == bool:  # tifffile packs bits wrongly for several bands.
-        values = values.astype(np.uint8)
-    _write(path, values, like, overwrite, has_bands=has_bands)
+    _write(path, values, like, overwrite, has_bands=values.ndim > len(like.shape if like else "YX"))
 
 
 def check_suffix(path: str | os.PathLike[str]) -> None:
@@ -181,5 +176,9 @@ def _write_tiff(
 
     from texseg.io._tiff_options import tiff_options
 
+    if has_bands and array.shape[-1] == 1:
+        array, has_bands = array[..., 0], False
+    if has_bands and array.dtype == bool:  # tifffile packs bits wrongly for several bands.
+        array = array.astype(np.uint8)
     options = tiff_options(array.shape, array.dtype, like, palette=palette, has_bands=has_bands)
     tifffile.imwrite(path, array, **options)
