@@ -25,8 +25,6 @@ def mosaic(layout: ArrayLike, textures: Sequence[ArrayLike]) -> NDArray[Any]:
     (H, W) or (H, W, bands) array
         Of the textures' common dtype.
     """
-    from scipy.ndimage import find_objects
-
     ids = as_layout(layout, len(textures), "textures")
     arrays = [np.asarray(texture) for texture in textures]
     bands = arrays[0].shape[2:]
@@ -34,16 +32,11 @@ def mosaic(layout: ArrayLike, textures: Sequence[ArrayLike]) -> NDArray[Any]:
         shapes = ", ".join(str(array.shape) for array in arrays)
         raise ValueError(f"textures must be images with the same bands, got shapes {shapes}")
     image = np.empty(ids.shape + bands, np.result_type(*arrays))
-    for class_id, box in enumerate(find_objects(ids), 1):
-        if box:
-            part = arrays[class_id - 1]
-            for axis, (span, side) in enumerate(zip(box, ids.shape, strict=True)):
-                mirrored = np.pad(np.arange(part.shape[axis]), (0, side), mode="symmetric")
-                part = part.take(mirrored[span], axis)
-            inside = ids[box] == class_id
-            np.copyto(
-                _whole_pixels(image)[box], _whole_pixels(part.astype(image.dtype)), where=inside
-            )
+    for class_id, texture in enumerate(arrays, 1):
+        texture = texture[: ids.shape[0], : ids.shape[1]]
+        missing = [(0, want - have) for want, have in zip(image.shape, texture.shape, strict=True)]
+        whole = np.ascontiguousarray(np.pad(texture, missing, mode="symmetric"), image.dtype)
+        np.copyto(_whole_pixels(image), _whole_pixels(whole), where=ids == class_id)
     return image
 
 
