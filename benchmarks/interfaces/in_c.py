@@ -18,13 +18,13 @@ DTYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8")
 
 
 @cache
-def program(name: str) -> Path:
-    """Build one of the C benchmarks, against the library as it is released."""
+def _program() -> Path:
+    """Build the C benchmarks, against the library as it is released."""
     if not BUILD.exists():
         setup = ["meson", "setup", "-Dbenchmarks=true", BUILD, ROOT]
         subprocess.run(setup, check=True, stdout=subprocess.DEVNULL)
     subprocess.run(["ninja", "--quiet", "-C", BUILD], check=True, stdout=sys.stderr)
-    return BUILD / "benchmarks" / name
+    return BUILD / "benchmarks" / "in_c"
 
 
 def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measurement]:
@@ -36,7 +36,7 @@ def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measu
     mask = np.ones(scene.form.shape, bool) if scene.mask is None else scene.mask
     arrays = (owner.ravel("K"), scene.seeds, scene.truth.astype(np.uint16), mask)
     lines = subprocess.run(
-        [program("in_c"), *map(str, view + sizes)],
+        [_program(), *map(str, view + sizes)],
         input=b"".join(array.tobytes() for array in arrays),
         stdout=subprocess.PIPE,
         check=True,

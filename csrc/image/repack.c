@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LINE = 64, STRIP_ROWS = 128, STRIP_COLUMNS = 4096, COLUMNS_AHEAD = 8 };
+enum { LEAST_SIDE = 64, STRIP_ROWS = 128, STRIP_COLUMNS = 4096, COLUMNS_AHEAD = 8 };
 
 typedef struct repack_job {
     texseg_image from, to;
@@ -17,7 +17,8 @@ TXS_INLINE void copy_strip(const repack_job *job, size_t band, txs_span ys, txs_
     for (size_t x = xs.begin; x < xs.end; x++) {
         const char *from = txs_sample_at(&job->from, ys.begin, x, band);
         char *to = (char *)txs_sample_at(&job->to, ys.begin, x, band);
-        for (size_t y = ys.begin; x + COLUMNS_AHEAD < xs.end && y < ys.end; y += LINE / size)
+        for (size_t y = ys.begin; x + COLUMNS_AHEAD < xs.end && y < ys.end;
+             y += TXS_CACHE_LINE / size)
             TXS_PREFETCH(txs_sample_at(&job->from, y, x + COLUMNS_AHEAD, band));
         for (ptrdiff_t i = 0; i < (ptrdiff_t)(ys.end - ys.begin); i++)
             memcpy(to + i * to_step, from + i * from_step, size);
@@ -46,13 +47,14 @@ static size_t magnitude(ptrdiff_t stride) {
 
 static void repack_samples(txs_call *call, texseg_image *image) {
     size_t down = magnitude(image->row_stride), across = magnitude(image->column_stride);
-    if (!down || down >= across || across < LINE || txs_min(image->height, image->width) < LINE)
+    if (!down || down >= across || across < TXS_CACHE_LINE ||
+        txs_min(image->height, image->width) < LEAST_SIDE)
         return;
     repack_job job = {*image, *image, txs_dtype_size(image->dtype),
                       txs_ceil_div(image->height, STRIP_ROWS),
                       txs_ceil_div(image->width, STRIP_COLUMNS)};
     /* An odd number of cache lines keeps the rows of a strip in different cache sets. */
-    size_t pitch = (txs_ceil_div(image->width * job.size, LINE) | 1) * LINE;
+    size_t pitch = (txs_ceil_div(image->width * job.size, TXS_CACHE_LINE) | 1) * TXS_CACHE_LINE;
     job.to.data = TXS_NEW(call, char, txs_product(pitch, txs_product(image->height, image->bands)));
     job.to.column_stride = (ptrdiff_t)job.size;
     job.to.row_stride = (ptrdiff_t)pitch;

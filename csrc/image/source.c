@@ -222,12 +222,11 @@ void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t 
 
 void txs_prefetch_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x,
                       size_t count) {
-    enum { LINE = 64 };
     const texseg_image *image = &source->image;
     size_t first = x > 0 ? (size_t)x : 0, stride = (size_t)image->column_stride;
-    if ((size_t)y >= source->height || first >= source->width || stride > LINE)
+    if ((size_t)y >= source->height || first >= source->width || stride > TXS_CACHE_LINE)
         return;
     const char *samples = txs_sample_at(image, (size_t)y, first, band);
-    for (size_t at = 0; at < txs_min(count, source->width - first) * stride; at += LINE)
+    for (size_t at = 0; at < txs_min(count, source->width - first) * stride; at += TXS_CACHE_LINE)
         TXS_PREFETCH(samples + at);
 }

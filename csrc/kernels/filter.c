@@ -52,11 +52,6 @@ WEIGH(weigh_any, TXS_ASYMMETRIC)
 WEIGH(weigh_even, TXS_EVEN)
 WEIGH(weigh_odd, TXS_ODD)
 
-static void deal(const float *restrict in, size_t pairs, float *restrict even,
-                 float *restrict odd) {
-    txs_deal(in, pairs, even, odd);
-}
-
 static void halve(const float *upper, const float *lower, size_t count, float *restrict out) {
     size_t x = 0;
     for (; x + 8 <= count / 2; x += 8) {
@@ -89,4 +84,5 @@ static void box_plus(const float *in, size_t stride, const float *extra, float g
         out[x] = (spare[x] + spare[x + 1] + spare[x + 2]) * (1.0f / 9.0f) + gain * extra[x];
 }
 
-TXS_DEFINE_KERNELS(filter) = {{weigh_any, weigh_even, weigh_odd}, deal, halve, envelopes, box_plus};
+TXS_DEFINE_KERNELS(filter) = {
+    {weigh_any, weigh_even, weigh_odd}, txs_deal, halve, envelopes, box_plus};

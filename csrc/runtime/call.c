@@ -8,7 +8,7 @@
 #include "runtime/context.h"
 #include "runtime/team.h"
 
-enum { ALIGNMENT = 64, SAMPLES_PER_WORKER = 32768 };
+enum { SAMPLES_PER_WORKER = 32768 };
 
 /* Sits just before the memory that it describes. */
 typedef struct txs_block {
@@ -71,7 +71,7 @@ void *txs_allocate(txs_call *call, size_t count, size_t size, bool zeroed) {
     if (!txs_ok(call))
         return NULL;
     const texseg_allocator *allocator = &call->context->allocator;
-    size_t bytes = txs_product(count, size), overhead = sizeof(txs_block) + ALIGNMENT;
+    size_t bytes = txs_product(count, size), overhead = sizeof(txs_block) + TXS_CACHE_LINE;
     char *start = NULL;
     if (bytes <= PTRDIFF_MAX - overhead)
         start = allocator->allocate(allocator->user, bytes + overhead);
@@ -79,7 +79,7 @@ void *txs_allocate(txs_call *call, size_t count, size_t size, bool zeroed) {
         txs_fail(call, TEXSEG_OUT_OF_MEMORY, "could not allocate %zu bytes", bytes);
         return NULL;
     }
-    void *memory = start + overhead - (uintptr_t)(start + overhead) % ALIGNMENT;
+    void *memory = start + overhead - (uintptr_t)(start + overhead) % TXS_CACHE_LINE;
     txs_block *block = (txs_block *)memory - 1;
     *block = (txs_block){.older = call->newest, .start = start, .number = call->allocations++};
     if (call->newest)
@@ -113,9 +113,9 @@ void *txs_keep(void *memory) {
 }
 
 txs_scratch txs_new_scratch(txs_call *call, size_t count, size_t size) {
-    size_t lines = txs_ceil_div(txs_product(count, size), ALIGNMENT);
-    char *memory = txs_allocate(call, txs_product(lines, call->workers), ALIGNMENT, false);
-    return (txs_scratch){memory, lines * ALIGNMENT};
+    size_t lines = txs_ceil_div(txs_product(count, size), TXS_CACHE_LINE);
+    char *memory = txs_allocate(call, txs_product(lines, call->workers), TXS_CACHE_LINE, false);
+    return (txs_scratch){memory, lines * TXS_CACHE_LINE};
 }
 
 void txs_limit_workers(txs_call *call, size_t samples) {

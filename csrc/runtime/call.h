@@ -46,7 +46,9 @@ bool txs_read_settings(txs_call *call, const void *given, void *defaults, size_t
 /* Copies as much of `defaults` as the caller's struct of `given_size` bytes holds. */
 void txs_write_defaults(void *given, size_t given_size, const void *defaults, size_t size);
 
-/* ---- Memory: aligned to 64 bytes, and freed by txs_end at the latest ---- */
+/* ---- Memory: aligned to a cache line, and freed by txs_end at the latest ---- */
+
+enum { TXS_CACHE_LINE = 64 };
 
 void *txs_allocate(txs_call *call, size_t count, size_t size, bool zeroed);
 #define TXS_NEW(call, type, count) ((type *)txs_allocate(call, count, sizeof(type), false))

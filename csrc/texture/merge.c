@@ -80,8 +80,7 @@ static size_t choose_merges(txs_partition *partition, const txs_pairs *pairs, si
             break;
         bool free = !seen[pair.small] && parents[pair.large] == pair.large;
         seen[pair.small] = true;
-        if (!free ||
-            (ids && ids[pair.small] && ids[pair.large] && ids[pair.small] != ids[pair.large]))
+        if (!free || txs_ids_clash(ids, pair.small, pair.large))
             continue;
         if (ids)
             ids[pair.large] |= ids[pair.small];

@@ -68,8 +68,7 @@ static uint64_t offer(float cost, size_t index) {
 
 static float join_cost(const forest *f, link pair, float distance) {
     float a = f->sizes[pair.a], b = f->sizes[pair.b];
-    bool clash = f->ids[pair.a] && f->ids[pair.b] && f->ids[pair.a] != f->ids[pair.b];
-    return clash ? INFINITY : (distance + 1e-6f) * a * b / (a + b);
+    return txs_ids_clash(f->ids, pair.a, pair.b) ? INFINITY : (distance + 1e-6f) * a * b / (a + b);
 }
 
 static void choose_neighbours(forest *f) {
@@ -122,7 +121,7 @@ static size_t join_cheapest(forest *f, size_t wanted) {
     for (size_t i = 0; i < f->count && made < wanted; i++) {
         uint32_t a = f->roots[i], b = f->partners[a];
         if (f->costs[a] > limit || f->costs[a] == INFINITY || f->joined[a] || f->parents[b] != b ||
-            (f->ids[a] && f->ids[b] && f->ids[a] != f->ids[b]))
+            txs_ids_clash(f->ids, a, b))
             continue;
         float share = f->sizes[a] / (f->sizes[b] += f->sizes[a]);
         float *restrict to = f->means + b * COLUMNS, *restrict from = f->means + a * COLUMNS;

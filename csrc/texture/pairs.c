@@ -21,7 +21,7 @@ static float place_distance(const float *a, const float *b) {
 static txs_pair_facts *list_pair(txs_judging *j, uint32_t a, uint32_t b) {
     const uint16_t *ids = j->partition->ids;
     if (!j->numbers[a * j->rows + b]) {
-        if (j->pairs->count == j->room || (ids && ids[a] && ids[b] && ids[a] != ids[b]))
+        if (j->pairs->count == j->room || txs_ids_clash(ids, a, b))
             return NULL;
         bool in_order = j->regions->sizes[a] <= j->regions->sizes[b];
         j->pairs->list[j->pairs->count++] = (txs_pair){in_order ? a : b, in_order ? b : a, 0.0f};
@@ -132,7 +132,7 @@ static void list_distant(txs_judging *j, uint32_t a) {
         float gap = gaps[b] * (place_gaps[b] + 0.02f);
         if (j->rows <= ALL_PAIRS_BELOW)
             list_pair(j, a, b);
-        else if (gap < nearest[1] && !(ids && ids[a] && ids[b] && ids[a] != ids[b])) {
+        else if (gap < nearest[1] && !txs_ids_clash(ids, a, b)) {
             size_t rank = gap >= nearest[0];
             nearest[1] = nearest[0], partners[1] = partners[0];
             nearest[rank] = gap, partners[rank] = b;

@@ -15,6 +15,11 @@ typedef struct txs_partition {
     uint16_t *ids; /* [TXS_MOST_REGIONS + 1] */
 } txs_partition;
 
+/* Whether two regions hold different ids, and so may never be one. `ids` may be NULL. */
+static inline bool txs_ids_clash(const uint16_t *ids, size_t a, size_t b) {
+    return ids && ids[a] && ids[b] && ids[a] != ids[b];
+}
+
 /* How much a cell tells of its region. One at a border mixes two textures, so it tells little. */
 float txs_purity(const txs_partition *partition, size_t y, size_t x);
 
