@@ -1,8 +1,9 @@
 """Which images count as large, and how much memory a run may take."""
 
-import os
 import re
 from numbers import Integral
+
+from texseg._machine import machine_bytes
 
 LARGE_PIXELS = 2**25
 LARGE_BYTES = 2**28
@@ -21,13 +22,6 @@ def working_bytes(pixel_bytes: int, scale: float | None, confidence: bool) -> in
     """Estimate what the default method takes for each pixel, the pixel itself included."""
     features = 48 if scale and scale < 8 else 14  # The finest scale has four times the cells.
     return features + 2 * pixel_bytes + 8 * confidence
-
-
-def machine_bytes() -> int | None:
-    """Return the machine's memory, where the system tells it."""
-    if not hasattr(os, "sysconf"):
-        return None
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def parse_memory(memory: int | str | None) -> int:

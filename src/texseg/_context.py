@@ -4,6 +4,7 @@ import os
 
 from texseg._core import Context
 from texseg._inputs import check_integer
+from texseg._machine import allowed_cores
 
 MAX_THREADS = 256
 CPU_LEVELS = ("baseline", "avx2", "avx512")
@@ -22,10 +23,4 @@ def new_context(threads: int | None = None) -> Context:
     cap = os.environ.get("TEXSEG_CPU", CPU_LEVELS[-1])
     if cap not in CPU_LEVELS:
         raise ValueError(f"TEXSEG_CPU is {cap!r}; it must be one of {', '.join(CPU_LEVELS)}")
-    return Context(threads or _allowed_cores(), CPU_LEVELS.index(cap))
-
-
-def _allowed_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return Context(threads or allowed_cores(), CPU_LEVELS.index(cap))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from texseg._budget import machine_bytes
+from texseg._machine import machine_bytes
 from texseg.io._header import Decoded, Header, Stored, UnusableFileError
 
 _SIGNATURES = {

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texseg import _budget
-from texseg._context import _allowed_cores
 from texseg._inputs import Image
+from texseg._machine import allowed_cores
 from texseg._model import Model
 from texseg.io._windows import FileArray
 from texseg.tiled._source import Source
@@ -37,7 +37,7 @@ class Labeller:
     @property
     def threads(self) -> int:
         """How many threads a tile takes."""
-        return self.options.get("threads") or _allowed_cores()
+        return self.options.get("threads") or allowed_cores()
 
     def plan(
         self, source: Source, memory: int, *, on_dask: bool, held: int = 0, side: int | None = None
