@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texseg._inputs import MAX_ID, check_image, check_number
-from texseg._result import Result
 
 __all__ = ["boundaries", "class_colours", "dim_background", "mean_tones", "overlay", "to_rgb"]
 
@@ -162,12 +161,11 @@ def dim_background(
     return np.where(dimmed[..., None], rgb // 3, rgb)
 
 
-def result_png(result: Result) -> bytes:
-    """Return a small overlay of a result as PNG data, for a notebook to show."""
+def overlay_png(image: ArrayLike, labels: ArrayLike, mask: ArrayLike) -> bytes:
+    """Return an overlay as PNG data, for a notebook to show."""
     from PIL import Image
 
-    reduced = (slice(None, None, result.preview_step),) * 2
-    picture = overlay(result.preview, result.labels[reduced], mask=result.mask[reduced])
+    picture = overlay(image, labels, mask=mask)
     data = io.BytesIO()
     Image.fromarray(picture).save(data, "PNG")
     return data.getvalue()
