@@ -110,3 +110,12 @@ def test_the_labels_are_the_same_when_a_worker_is_killed_in_mid_run(client, tmp_
     os.kill(victim, 9)
     assert np.array_equal(client.compute(labels).result(timeout=50), MASKED_LABELS)
     assert workers[victim] not in client.nthreads()
+
+
+def test_a_masked_dask_array_keeps_its_mask_outside_tiles():
+    part, valid = IMAGE[:200, :200], MASK[:200, :200]
+    expected = MODEL.predict(part, mask=valid)
+    image = da.ma.masked_array(da.from_array(part, 70), ~valid)
+    assert np.array_equal(MODEL.predict(image), expected)
+    mask = da.ma.masked_array(da.ones(valid.shape, chunks=70), ~valid)
+    assert np.array_equal(MODEL.predict(part, mask=mask), expected)

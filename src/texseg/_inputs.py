@@ -31,6 +31,7 @@ def check_image(
     image: ArrayLike, mask: ArrayLike | None = None, channel_axis: int | None = None
 ) -> Image:
     """Check an image and its mask, and put its bands last. Copies no pixels of a usual dtype."""
+    image = computed(image)
     pixels = _bands_last(real_array("image", image), channel_axis)
     if pixels.size == 0:
         raise ValueError(f"image is empty: its shape is {np.shape(image)}")
@@ -104,6 +105,16 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def is_dask(array: Any) -> bool:
+    """Tell a Dask array without importing Dask."""
+    return type(array).__module__.partition(".")[0] == "dask"
+
+
+def computed(value: Any) -> Any:
+    """Compute a Dask array, whose masked entries `numpy.asarray` would uncover."""
+    return value.compute() if is_dask(value) else value
+
+
 def _hidden_entries(value: Any) -> NDArray[np.bool_] | None:
     """The mask of a masked array. Plain arrays are told apart without importing numpy.ma."""
     if hasattr(value, "mask") and np.ma.is_masked(value):
@@ -113,6 +124,7 @@ def _hidden_entries(value: Any) -> NDArray[np.bool_] | None:
 
 def _plane(name: str, value: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
     """A real array of the image's height and width, with any masked entries as 0."""
+    value = computed(value)
     array = real_array(name, value)
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}; it must match the image's {shape}")
