@@ -38,14 +38,14 @@ bool txs_region_histograms(txs_call *call, const texseg_codes *codes, const uint
                       txs_new_scratch(call, histograms * pitch, sizeof(size_t))};
     if (!txs_ok(call))
         return false;
-    memset(job.counts.memory, 0, job.counts.stride * call->workers);
+    memset(job.counts.memory, 0, job.counts.stride * txs_workers(call));
     txs_parallel(call, "region histograms", txs_ceil_div(codes->height * codes->width, TASK_PIXELS),
                  count_regions, &job);
     for (size_t h = 0; h < histograms; h++, out += bins) {
         double total = 0.0;
         for (size_t bin = 0; bin < bins; total += out[bin++]) {
             out[bin] = 0.0;
-            for (size_t k = 0; k < call->workers * WAYS; k++)
+            for (size_t k = 0; k < txs_workers(call) * WAYS; k++)
                 out[bin] += (double)((size_t *)txs_scratch_of(
                     job.counts, k / WAYS))[h * pitch + bin * WAYS + k % WAYS];
         }

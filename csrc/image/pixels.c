@@ -38,7 +38,7 @@ bool txs_check_image(txs_call *call, const texseg_image *image) {
         !TXS_REQUIRE(call, image->bands >= 1 && image->bands <= TEXSEG_MAX_BANDS,
                      "image has %zu bands; 1 to %d are allowed", image->bands, TEXSEG_MAX_BANDS))
         return false;
-    txs_limit_workers(call, txs_product(image->height * image->width, image->bands));
+    txs_limit_workers(call, txs_sample_count(image));
     return true;
 }
 

@@ -10,6 +10,10 @@ enum { TXS_CHUNK = 512 };
 
 size_t txs_dtype_size(texseg_dtype dtype);
 
+static inline size_t txs_sample_count(const texseg_image *image) {
+    return txs_product(txs_product(image->height, image->width), image->bands);
+}
+
 /* Refuses an empty or absurdly large grid. */
 bool txs_check_shape(txs_call *call, size_t height, size_t width);
 /* Checks the view, and limits the call's workers to suit its size. */

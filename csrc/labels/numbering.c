@@ -40,10 +40,10 @@ bool txs_count_areas(txs_call *call, const uint16_t *labels, size_t count, size_
                     txs_new_scratch(call, id_limit, sizeof(size_t))};
     if (!txs_ok(call))
         return false;
-    memset(job.areas.memory, 0, job.areas.stride * call->workers);
+    memset(job.areas.memory, 0, job.areas.stride * txs_workers(call));
     txs_parallel(call, "areas", txs_ceil_div(count, TASK_PIXELS), count_part, &job);
     memset(areas, 0, id_limit * sizeof *areas);
-    for (size_t worker = 0; worker < call->workers; worker++)
+    for (size_t worker = 0; worker < txs_workers(call); worker++)
         for (size_t id = 0; id < id_limit; id++)
             areas[id] += ((const size_t *)txs_scratch_of(job.areas, worker))[id];
     txs_free(call, job.areas.memory);

@@ -1,7 +1,6 @@
 /* The model file; docs/models.md gives its layout. One walk over the fields measures, writes or
  * reads them, so the three cannot disagree. Reading checks each size before it is used. */
 #include "model/model.h"
-#include "runtime/context.h"
 #include "texture/strip.h"
 
 enum { VERSION = 1, MAGIC_SIZE = 8, HEADER_SIZE = MAGIC_SIZE + 4 + 8, CHECKSUM_SIZE = 4 };
@@ -167,7 +166,7 @@ static uint32_t checksum(const uint8_t *bytes, size_t size) {
 }
 
 static texseg_model *new_model(txs_call *call, const txs_model *model, size_t size) {
-    texseg_allocator allocator = call->context->allocator;
+    texseg_allocator allocator = txs_allocator(call);
     texseg_model *packed = allocator.allocate(allocator.user, sizeof *packed + size);
     if (!packed) {
         txs_fail(call, TEXSEG_OUT_OF_MEMORY, "out of memory for a model of %zu bytes", size);

@@ -81,18 +81,18 @@ bool txs_start_learning(txs_call *call, const texseg_image *images, const uint16
                      "there must be 1 to %d images", TEXSEG_MAX_IMAGES))
         return false;
     txs_source *sources = learning->sources = TXS_NEW(call, txs_source, count);
-    size_t workers = call->workers, most_workers = 1;
+    size_t largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = txs_max(largest, txs_sample_count(&images[i]));
+    txs_limit_workers(call, largest);
     for (size_t i = 0; i < count; i++) {
-        call->workers = workers;
         if (!TXS_REQUIRE(call, images[i].bands == images->bands && images[i].dtype == images->dtype,
                          "image %zu differs from the first in its dtype or its number of bands",
                          i) ||
             !txs_open_source(call, &images[i], &sources[i]))
             return false;
-        most_workers = txs_max(most_workers, call->workers);
         learning->seeds = seeds && seeds[i] ? seeds : learning->seeds;
     }
-    call->workers = most_workers;
     txs_model *model = &learning->model;
     *model = (txs_model){.dtype = images->dtype,
                          .smoothness = (float)learning->settings.smoothness,

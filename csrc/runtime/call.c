@@ -25,7 +25,7 @@ bool txs_begin(txs_call *call, texseg_context *context) {
     context->message[0] = '\0';
     call->status = TEXSEG_OK;
     call->cpu = context->cpu;
-    call->workers = context->threads;
+    context->workers = 0;
     return true;
 }
 
@@ -112,15 +112,25 @@ void *txs_keep(void *memory) {
     return memory;
 }
 
+texseg_allocator txs_allocator(const txs_call *call) {
+    return call->context->allocator;
+}
+
 txs_scratch txs_new_scratch(txs_call *call, size_t count, size_t size) {
     size_t lines = txs_ceil_div(txs_product(count, size), TXS_CACHE_LINE);
-    char *memory = txs_allocate(call, txs_product(lines, call->workers), TXS_CACHE_LINE, false);
+    char *memory = txs_allocate(call, txs_product(lines, txs_workers(call)), TXS_CACHE_LINE, false);
     return (txs_scratch){memory, lines * TXS_CACHE_LINE};
 }
 
 void txs_limit_workers(txs_call *call, size_t samples) {
-    if (!call->team)
-        call->workers = txs_min(call->workers, txs_max(samples / SAMPLES_PER_WORKER, 1));
+    texseg_context *context = call->context;
+    if (!context->workers)
+        context->workers = txs_min(context->threads, txs_max(samples / SAMPLES_PER_WORKER, 1));
+}
+
+size_t txs_workers(txs_call *call) {
+    txs_limit_workers(call, SIZE_MAX);
+    return call->context->workers;
 }
 
 bool txs_report(txs_call *call, const char *stage, double done) {

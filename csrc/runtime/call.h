@@ -20,7 +20,6 @@ typedef struct txs_call {
     texseg_context *context;
     texseg_status status;
     texseg_cpu_level cpu;
-    size_t workers; /* worker indices stay below this */
     struct txs_block *newest;
     size_t allocations;
     struct txs_team *team;
@@ -61,6 +60,8 @@ static inline size_t txs_mark(const txs_call *call) {
 void txs_release(txs_call *call, size_t mark);
 /* Exempts memory from txs_release, and returns it. */
 void *txs_keep(void *memory);
+/* For what must outlive the call. */
+texseg_allocator txs_allocator(const txs_call *call);
 
 /* A buffer for each worker, on cache lines of its own. */
 typedef struct txs_scratch {
@@ -78,8 +79,11 @@ static inline void *txs_scratch_of(txs_scratch scratch, size_t worker) {
  * Split work by the data, never by the worker count, and keep tasks under about 50 ms. */
 typedef void (*txs_task)(void *job, size_t index, size_t worker);
 bool txs_parallel(txs_call *call, const char *stage, size_t count, txs_task task, void *job);
-/* Lowers `workers` to what a job of this many samples repays. Call it before making scratch. */
+/* Fixes the call's number of workers at what a job of this many samples repays. Only the first use
+ * counts, since the threads and all scratch are sized by that number. */
 void txs_limit_workers(txs_call *call, size_t samples);
+/* Worker indices stay below this. If nothing has fixed it yet, it becomes the context's threads. */
+size_t txs_workers(txs_call *call);
 /* Reports progress from a long serial loop. False if the call is cancelled or has failed. */
 bool txs_report(txs_call *call, const char *stage, double done);
 

@@ -10,6 +10,8 @@ struct texseg_context {
     texseg_cpu_level cpu;
     texseg_progress progress;
     void *progress_user;
+    /* Of the call in progress: */
+    size_t workers; /* 0 until txs_limit_workers fixes it; kept here, where no stage can write it */
     char message[256];
 };
 

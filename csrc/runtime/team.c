@@ -74,7 +74,7 @@ static void announce(txs_team *team, loop *work, bool ending) {
 /* The team, with up to `helpers` threads running, or NULL if there can be none. */
 static txs_team *gather(txs_call *call, size_t helpers) {
     if (!call->team) {
-        size_t bytes = sizeof(txs_team) + call->workers * sizeof(txs_thread);
+        size_t bytes = sizeof(txs_team) + txs_workers(call) * sizeof(txs_thread);
         txs_team *team = txs_keep(txs_allocate(call, 1, bytes, true));
         if (!team || !txs_monitor_create(&team->monitor))
             return NULL;
@@ -90,7 +90,7 @@ bool txs_parallel(txs_call *call, const char *stage, size_t count, txs_task task
     if (!txs_ok(call))
         return false;
     loop work = {task, job, count, 0};
-    size_t workers = txs_min(call->workers, count);
+    size_t workers = txs_min(txs_workers(call), count);
     txs_team *team = workers > 1 ? gather(call, workers - 1) : NULL;
     if (team)
         announce(team, &work, false);

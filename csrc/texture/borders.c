@@ -326,7 +326,7 @@ bool txs_place_borders(txs_call *call, const txs_bordering *bordering, uint16_t 
                                   TXS_SPAN_NODES, TXS_MOST_NODES);
     job.states = txs_new_scratch(call, pass.bytes, 1);
     job.passes = txs_new_scratch(call, 1, sizeof pass);
-    for (size_t worker = 0; txs_ok(call) && worker < call->workers; worker++)
+    for (size_t worker = 0; txs_ok(call) && worker < txs_workers(call); worker++)
         *(txs_pass *)txs_scratch_of(job.passes, worker) = pass;
     txs_parallel(call, "borders",
                  txs_ceil_div(bordering->cells->height, BLOCK_CELLS) *

@@ -10,6 +10,7 @@ topics = {
   'model': {},
   'damaged_models': {'sources': files('fuzz_model.c')},
   'threads': {},
+  'many_threads': {},
 }
 if host_machine.system() == 'linux'
   topics += {'thread_failure': {'link_args': '-Wl,--wrap=pthread_create'}}

@@ -27,6 +27,26 @@ static void every_task_runs_once(texseg_context *context) {
         CHECK(visits[i] == 500);
 }
 
+static void fill_scratch(void *scratch, size_t index, size_t worker) {
+    *(size_t *)txs_scratch_of(*(txs_scratch *)scratch, worker) = index;
+}
+
+static void the_number_of_workers_never_changes(texseg_context *context) {
+    txs_call call;
+    texseg_context_set_threads(context, 16);
+    CHECK(txs_begin(&call, context));
+    txs_limit_workers(&call, 100000);
+    size_t workers = txs_workers(&call);
+    CHECK(workers > 1 && workers < 16);
+    txs_scratch scratch = txs_new_scratch(&call, 1, sizeof(size_t));
+    for (size_t samples = 1; samples < SIZE_MAX / 64; samples *= 64) {
+        txs_limit_workers(&call, samples);
+        CHECK(txs_workers(&call) == workers);
+        CHECK(txs_parallel(&call, "test", 1000, fill_scratch, &scratch));
+    }
+    CHECK(txs_end(&call) == TEXSEG_OK);
+}
+
 static void a_failure_sticks(texseg_context *context) {
     txs_call call;
     CHECK(txs_begin(&call, context));
@@ -68,6 +88,7 @@ static void selection_finds_each_rank(void) {
 int main(void) {
     texseg_context *context = texseg_context_create(NULL);
     every_task_runs_once(context);
+    the_number_of_workers_never_changes(context);
     a_failure_sticks(context);
     older_settings_keep_newer_defaults(context);
     elementary_functions_match_libm();
