@@ -105,6 +105,19 @@ def test_pixels_unlike_every_class_can_be_rejected(model):
     assert np.mean(model.predict(NEW_IMAGE, reject_unknown=True).labels == NEW_LAYOUT) > 0.95
 
 
+@pytest.mark.parametrize("tint", [[1.0], [1.0, 0.8, 0.5]])
+@pytest.mark.parametrize("light", [1.0, 0.4, 2.0, np.linspace(0.4, 1, len(IMAGE))[:, None, None]])
+def test_a_model_that_ignores_brightness_rejects_textures_and_not_exposures(tint, light):
+    segmenter = texseg.TextureSegmenter(ignore_brightness=True)
+    fitted = segmenter.fit(IMAGE[..., None] * tint, seeds=LAYOUT)
+    assert fitted.predict(IMAGE[..., None] * light * tint, reject_unknown=True).labels.all()
+    image = IMAGE.copy()
+    image[20:120, 20:120] = np.random.default_rng(0).integers(60, 200, (100, 100))
+    image[170:270, 140:240] = 250
+    labels = fitted.predict(image[..., None] * light * tint, reject_unknown=True).labels
+    assert not labels[40:100, 40:100].any() and not labels[190:250, 160:220].any()
+
+
 def test_min_size_is_stored_and_can_be_replaced():
     fitted = texseg.TextureSegmenter(min_size=10**6).fit(IMAGE, seeds=LAYOUT)
     assert fitted.min_size == 10**6

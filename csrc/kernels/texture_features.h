@@ -27,6 +27,15 @@ static inline float txs_log_size(float x) {
     return (float)(bits - 0x3f800000) * 0x1p-23f;
 }
 
+/* The inverse of txs_log_size, in units of TXS_FAINT. */
+static inline float txs_size_of_log(float log_size) {
+    int32_t bits =
+        (int32_t)((log_size > 0.0f && log_size < 100.0f ? log_size : 0.0f) * 0x1p23f) + 0x3f800000;
+    float lifted;
+    memcpy(&lifted, &bits, sizeof lifted);
+    return lifted - 1.0f;
+}
+
 typedef float txs_sums[TXS_ROW];
 
 enum { TXS_ENVELOPE_TAPS = 8, TXS_ENVELOPES = 6 };

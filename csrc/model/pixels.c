@@ -92,6 +92,41 @@ bool txs_label_pixels(txs_call *call, const txs_source *source, const txs_model 
     return spread(call, job, values, 1);
 }
 
+/* Whether a pixel feature is the log magnitude of a derivative, and so grows with the light. */
+static bool is_log_magnitude(size_t k) {
+    return k < TXS_PIXEL_MAIN ? k >= TXS_TONES && (k - TXS_TONES) % TXS_DETAILS != TXS_DETAILS - 1
+                              : (k - TXS_PIXEL_MAIN) % TXS_PIXEL_SIDE != 0;
+}
+
+/* The mean size of the first differences at octaves 0 and 1, in noise floors. */
+static float contrast_of(const float *features) {
+    float sum = 0.0f;
+    for (size_t k = 0; k < 4; k++)
+        sum += features[TXS_TONES + k] + features[TXS_TONES + TXS_DETAILS + k];
+    return txs_size_of_log(sum / 8.0f) + 0.01f; /* never 0, since it divides */
+}
+
+/* Changes a cell's pixel features to what they would be in the light of a class's `mean`. */
+static void relight(const txs_view *view, const float *mean, size_t used, float *features) {
+    float gain = contrast_of(mean) / contrast_of(features);
+    float light = txs_light(view, mean[0]) / txs_light(view, features[0]);
+    for (size_t k = TXS_TONES; k < used; k++)
+        if (is_log_magnitude(k)) {
+            features[k] = txs_log_size(txs_size_of_log(features[k]) * gain * TXS_FAINT);
+        } else if (k >= TXS_PIXEL_MAIN) {
+            float black = view->black[1 + (k - TXS_PIXEL_MAIN) / TXS_PIXEL_SIDE];
+            features[k] = black + (features[k] - black) * light;
+        }
+    memcpy(features, mean, TXS_TONES * sizeof *mean);
+}
+
+/* Leaves the marginal covariance of the other features. */
+static void drop_tones(float *covariance, size_t size) {
+    for (size_t i = 0; i < TXS_TONES; i++)
+        for (size_t j = 0; j < size; j++)
+            covariance[i * size + j] = covariance[j * size + i] = 0.0f;
+}
+
 typedef struct oddness_job {
     txs_dense dense;
     const txs_model *model;
@@ -107,15 +142,19 @@ static void find_odd_cells(void *argument, size_t index, size_t worker) {
     const txs_cells *cells = &job->scene->cells;
     size_t size = looks->columns,
            used = TXS_PIXEL_MAIN + (job->scene->channels - 1) * TXS_PIXEL_SIDE;
+    const txs_view *view = &job->model->view;
+    float limit = ODD * (float)(view->ignore_light ? used - TXS_TONES : used);
     txs_span span = txs_task_span(index, TXS_CELLS_PER_TASK, txs_cell_count(cells));
     for (size_t cell = span.begin; cell < span.end; cell++) {
         size_t k = job->classes->labels[cell];
         float offset[TXS_MOST_PIXEL_FEATURES], white[TXS_MOST_PIXEL_FEATURES];
         txs_take_pixel_features(cells->features + cell * cells->columns, job->scene->channels,
                                 offset);
+        if (k && view->ignore_light)
+            relight(view, looks->means + k * size, used, offset);
         job->dense->add_scaled(looks->means + k * size, -1.0f, size, offset);
         txs_multiply(job->dense, offset, job->whiteners + k * size * size, 1, size, size, white);
-        job->odd[cell * TXS_VECTOR] = k && job->dense->dot(white, white, size) > ODD * (float)used;
+        job->odd[cell * TXS_VECTOR] = k && job->dense->dot(white, white, size) > limit;
     }
 }
 
@@ -130,6 +169,8 @@ bool txs_reject_unknown(txs_call *call, const txs_source *source, const txs_mode
     float *factor = TXS_NEW(call, float, size *size);
     for (size_t k = 1; txs_ok(call) && k <= looks->count; k++) {
         memcpy(factor, looks->covariances + k * size * size, size * size * sizeof *factor);
+        if (model->view.ignore_light)
+            drop_tones(factor, size);
         txs_stiffen(factor, size, 2.0f / looks->support[k], 1e-3f);
         txs_cholesky(job.dense, factor, size);
         txs_invert_factor(job.dense, factor, size, job.whiteners + k * size * size);

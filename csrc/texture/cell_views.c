@@ -87,24 +87,15 @@ bool txs_blur_cells(txs_call *call, const txs_cells *grid, const float *in, size
     return txs_parallel(call, "smoothing", txs_cell_tasks(grid), blur_cells, &job);
 }
 
-/* The inverse of txs_log_size, in units of TXS_FAINT. */
-static float size_of_log(float log_size) {
-    int32_t bits =
-        (int32_t)((log_size > 0.0f && log_size < 100.0f ? log_size : 0.0f) * 0x1p23f) + 0x3f800000;
-    float lifted;
-    memcpy(&lifted, &bits, sizeof lifted);
-    return lifted - 1.0f;
-}
-
 /* Light multiplies every difference, so all are scaled to give the slopes of octave 0 a fixed mean.
  * Tones and signs go, and side values become shares of the main one. */
 static void discount_light(const txs_view *view, const float *features, float *out) {
     float slopes = 0.01f;
     for (size_t k = 0; k < 4; k++)
-        slopes += 0.25f * size_of_log(features[TXS_AT_ENERGIES + k]);
+        slopes += 0.25f * txs_size_of_log(features[TXS_AT_ENERGIES + k]);
     size_t count = txs_side_at(view->channels);
     for (size_t k = TXS_AT_DETAILS; k < count; k++)
-        out[k] = txs_log_size(size_of_log(features[k]) * 0.8f / slopes);
+        out[k] = txs_log_size(txs_size_of_log(features[k]) * 0.8f / slopes);
     /* A mean of logs keeps a trace of the light, which at the finest octave is steady enough to
      * make a class. There the nearest plain means stand in. */
     static const uint8_t stand_ins[TXS_DETAILS - 1] = {0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7};
@@ -113,7 +104,7 @@ static void discount_light(const txs_view *view, const float *features, float *o
     out[TXS_AT_EXTREMES] = out[TXS_AT_EXTREMES + 1] = 0.0f;
     for (size_t k = TXS_AT_DETAILS + TXS_DETAILS - 1; k < TXS_AT_COARSE; k += TXS_DETAILS)
         out[k] = 0.0f;
-    float light = fmaxf(features[TXS_AT_TONES] - view->black[0], 0.25f);
+    float light = txs_light(view, features[TXS_AT_TONES]);
     for (size_t channel = 1; channel < view->channels; channel++) {
         size_t at = txs_side_at(channel);
         out[at] = 3.0f * (features[at] - view->black[channel]) / light;

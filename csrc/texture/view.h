@@ -37,6 +37,11 @@ bool txs_choose_channels(txs_call *call, txs_source *sources, size_t count, txs_
 bool txs_choose_level(txs_call *call, const txs_source *sources, size_t count, double scale,
                       txs_view *view);
 
+/* How far a luminance lies above black. It has a floor, so that it can divide. */
+static inline float txs_light(const txs_view *view, float luminance) {
+    return fmaxf(luminance - view->black[0], 0.25f);
+}
+
 /* How many pixels `working` ones cover. */
 static inline size_t txs_from_working(const txs_view *view, size_t working) {
     return view->level < 0 ? working / 2 : working << view->level;
