@@ -33,7 +33,7 @@ def faults(image: Path, labels: Path) -> list[str]:
     if ids.shape != source.shape:
         return ["shape"]
     checks = {"mask": np.all((ids > 0) == (True if source.mask is None else source.mask))}
-    if source.geo_tags:
+    if source.placement:
         with rasterio.open(image) as original, rasterio.open(labels) as written:
             checks["CRS"] = original.crs == written.crs
             checks["transform"] = original.transform == written.transform

@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -269,3 +270,52 @@ def test_the_module_runs_and_importing_loads_no_file_library():
     assert python("-m", "texseg", "--version").stdout == f"texseg {texseg.__version__}\n"
     loaded = python("-c", "import sys, texseg.io; print(*sys.modules)").stdout.split()
     assert not {"tifffile", "imagecodecs", "PIL", "click", "scipy", "matplotlib"} & set(loaded)
+
+
+def read_table(name):
+    with open(name, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_table_has_absent_classes_and_rejected_pixels(run):
+    plain = draw(np.ones_like(TRUTH), 1)
+    save("b.png", np.hstack([plain, plain // 9]))
+    run("fit a.png --seeds strokes.png -o m")
+    said = run("segment b.png --model m --reject-unknown --table t.csv").out
+    areas, rows = np.bincount(ids("b_labels.tif").ravel(), minlength=8), read_table("t.csv")
+    assert [(int(r["class"]), int(r["pixels"])) for r in rows] == [(n, areas[n]) for n in (3, 7, 0)]
+    assert sum(float(row["share"]) for row in rows) == pytest.approx(1)
+    assert f"rejected ({areas[0] / areas.sum():.1%})" in said and areas[0] >= plain.size
+    save("c.png", plain)
+    run("segment c.png --model m --table u.csv")
+    assert [(r["class"], r["share"], r["regions"]) for r in read_table("u.csv")] == [
+        ("3", "0.0", "0"),
+        ("7", "1.0", "1"),
+    ]
+
+
+@pytest.mark.parametrize("count", [3, 20])
+def test_printed_shares_add_up(run, count):
+    save("b.png", draw(TRUTH)[:120])
+    save("all.png", (np.indices((120, 160))[0] * count // 120 + 1).astype(np.uint8))
+    shares = re.findall(r"\(([\d.]+)%\)", run("segment b.png --seeds all.png").out)
+    assert sum(map(float, shares)) == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    ("text", "unit"), [("12nm", "nm"), ("1.2e1 um", "µm"), ("12.0microns", "µm")]
+)
+def test_a_given_pixel_size_reaches_the_table_and_the_labels(run, text, unit):
+    run("segment a.png --table t.csv --pixel-size", text)
+    row = read_table("t.csv")[0]
+    assert (float(row["area"]), row["area_unit"]) == (144 * int(row["pixels"]), f"{unit}²")
+    assert io.read_image("a_labels.tif").pixel_size == io.PixelSize(12, 12, unit)
+    for wrong in ("12", "0nm", "12px", "1,5um"):
+        assert "such as 12nm" in run(f"segment a.png --pixel-size {wrong}", status=2).err
+
+
+@pytest.mark.parametrize("line", ["segment a.png", "fit a.png -o m"])
+def test_a_black_and_white_mask_as_seeds_is_remarked_on(run, line):
+    save("two.png", np.uint8(255) * (TRUTH == 2))
+    assert "only one class, 255" in run(f"{line} --seeds two.png").err
+    assert run(f"{line} --seeds strokes.png --overwrite").err == ""

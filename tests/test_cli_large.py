@@ -1,6 +1,7 @@
 """The command line on images that count as large, which here is anything over 800 x 800."""
 
 import json
+import re
 import sys
 
 import numpy as np
@@ -20,7 +21,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("texseg._budget.LARGE_PIXELS", 800**2)
     monkeypatch.setattr("texseg.tiled._sample.SAMPLE_PIXELS", 9 * 256**2)
-    monkeypatch.setattr("texseg.cli._large.OVERLAY_SIDE", 500)
+    monkeypatch.setattr("texseg.tiled._outputs.OVERLAY_SIDE", 500)
     tifffile.imwrite("a.tif", IMAGE, tile=(128, 128))
     io.write_labels("mask.tif", MASK)
     MODEL.save("model")
@@ -51,7 +52,7 @@ def test_every_output_is_that_of_the_whole_image(run, suffix):
 
 
 def test_neither_the_budget_nor_the_format_changes_a_label(run, monkeypatch):
-    monkeypatch.setattr("texseg.cli._large._FIT_BYTES", 0)
+    monkeypatch.setattr("texseg.tiled._segment._FIT_BYTES", 0)
     io.write_image("b.png", np.dstack([IMAGE] * 3))
     io.write_image("c.zarr", IMAGE)
     run("segment a.tif --memory 140MB")
@@ -76,7 +77,8 @@ def test_seeds_keep_their_ids_and_fit_takes_large_images(run):
 def test_a_terminal_gets_a_bar_of_tiles(run, monkeypatch):
     monkeypatch.setattr("texseg.tiled._tiles.BEST_SIDE", 512)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert "6/6" in run("segment a.tif --model model").err
+    monkeypatch.setattr("texseg.cli._bar.DELAY", 0)
+    assert len(set(re.findall(r"\d+%", run("segment a.tif --model model").err))) >= 6
 
 
 def test_an_image_without_a_valid_pixel_gets_zeros(run):

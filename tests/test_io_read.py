@@ -248,12 +248,11 @@ def test_separate_images_need_a_choice_but_thumbnails_do_not(tmp_path):
     assert_reads(tmp_path / "two.tif", GREY8[:20], series=0)
 
 
-@pytest.mark.parametrize(("dpi", "size"), [(72, None), (96, None), (1000, 0.001)])
-@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
-def test_screen_resolutions_are_no_pixel_size(tmp_path, suffix, dpi, size):
+@pytest.mark.parametrize("dpi", [72, 96, 300, 1000])
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp"])
+def test_a_resolution_in_inches_is_no_pixel_size(tmp_path, suffix, dpi):
     Image.fromarray(GREY8).save(tmp_path / f"a.{suffix}", dpi=(dpi, dpi))
-    found = io.read_image(tmp_path / f"a.{suffix}").pixel_size
-    assert (found and round(found.width, 6)) == size
+    assert io.read_image(tmp_path / f"a.{suffix}").pixel_size is None
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "webp", "ppm", "npy"])

@@ -8,8 +8,9 @@ import tifffile
 import zarr
 
 from texseg import io
+from texseg.io._marks import open_mask, open_seeds
 from texseg.io._open import read_header
-from texseg.io._windows import FileArray, open_mask, open_seeds
+from texseg.io._windows import FileArray
 
 RNG = np.random.default_rng(0)
 RGBA = RNG.integers(0, 256, (70, 90, 4), np.uint8)

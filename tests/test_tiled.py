@@ -76,6 +76,7 @@ def test_geotiff_to_tiled_bigtiff(tmp_path):
         assert np.array_equal(tiff.asarray(), MASKED_LABELS)
 
 
+@pytest.mark.filterwarnings("ignore:the seeds mark only one class")
 def test_one_tile_keeps_high_ids_and_the_pixel_size(tmp_path):
     part, source = np.s_[:200, :250], tmp_path / "in.tif"
     tifffile.imwrite(source, IMAGE[part], imagej=True, resolution=(4, 4), metadata={"unit": "um"})
@@ -90,10 +91,10 @@ def test_an_interrupted_run_changes_nothing(tmp_path, monkeypatch, name):
     def contents():
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
-    def label_one_tile(self, image, tile, label=Labeller.label):
+    def label_one_tile(self, image, seeds, tile, progress, label=Labeller.label):
         if tile.core[1].start:
             raise KeyboardInterrupt
-        return label(self, image, tile)
+        return label(self, image, seeds, tile)
 
     tiled.predict(MODEL, IMAGE[:99, :99], out=tmp_path / name)
     before = contents()

@@ -18,10 +18,10 @@ def is_large(pixels: int, pixel_bytes: int) -> bool:
     return pixels > LARGE_PIXELS or pixels * pixel_bytes > LARGE_BYTES
 
 
-def working_bytes(pixel_bytes: int, scale: float | None, confidence: bool) -> int:
+def working_bytes(pixel_bytes: int, scale: float | None) -> int:
     """Estimate what the default method takes for each pixel, the pixel itself included."""
     features = 48 if scale and scale < 8 else 14  # The finest scale has four times the cells.
-    return features + 2 * pixel_bytes + 8 * confidence
+    return features + 2 * pixel_bytes
 
 
 def parse_memory(memory: int | str | None) -> int:

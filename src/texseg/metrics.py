@@ -66,7 +66,8 @@ def score(
     labels : (..., H, W) array of whole numbers, or a result
         The segmentation.
     truth : array of the same shape
-        The true classes. Here 0 is a class like any other, unless it is ignored.
+        The true classes. Here 0 is a class like any other, unless it is ignored. What a file
+        declares as nodata, and the hidden entries of a masked array, are left out.
     ignore : int or sequence of int, optional
         Values of `truth` that mean "unlabelled". Those pixels are left out.
     match : bool
@@ -84,10 +85,15 @@ def score(
     >>> score([[2, 2, 1, 0]], [[0, 0, 1, 1]]).accuracy
     0.75
     """
+    if unassigned is not None and (missing := _nodata(labels)) is not None:
+        labels = np.where(missing, np.int64(unassigned), np.asarray(labels))
+    ignored = np.ravel([] if ignore is None else ignore)
+    if (missing := _nodata(truth)) is not None:
+        unused = np.int64(np.asarray(truth)[~missing].max(initial=0)) + 1
+        truth, ignored = np.where(missing, unused, np.asarray(truth)), np.append(ignored, unused)
     labels, truth = _as_ids(labels, "labels"), _as_ids(truth, "truth")
     if labels.shape != truth.shape:
         raise ValueError(f"labels has shape {labels.shape} but truth has shape {truth.shape}")
-    ignored = np.ravel([] if ignore is None else ignore)
     counts, class_ids, label_ids = _count_pairs(truth, labels)
 
     scored = ~np.isin(class_ids, ignored)
@@ -129,6 +135,14 @@ def accuracy(
 ) -> float:
     """Return the share of pixels that are right, from 0 to 1. For the arguments see `score`."""
     return score(labels, truth, ignore=ignore, match=match, unassigned=unassigned).accuracy
+
+
+def _nodata(values: Any) -> NDArray[np.bool_] | None:
+    """Return where a label file or a masked array has no value."""
+    missing = (
+        np.ma.getmaskarray(values) if hasattr(values, "filled") else getattr(values, "nodata", None)
+    )
+    return missing if isinstance(missing, np.ndarray) and missing.any() else None
 
 
 def _as_ids(values: ArrayLike, name: str) -> NDArray[Any]:

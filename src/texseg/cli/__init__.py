@@ -1,11 +1,17 @@
 """The ``texseg`` command. Each subcommand has a module of its name."""
 
-from collections.abc import Sequence
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, NoReturn
 
 import click
 
 import texseg
-from texseg.cli._errors import USER_ERRORS, report
+from texseg.cli._errors import USER_ERRORS, remark, report
 from texseg.cli._fit import fit
 from texseg.cli._score import score
 from texseg.cli._segment import segment
@@ -29,16 +35,42 @@ def texseg_command() -> None:
     """
 
 
+class _Terminated(BaseException):
+    """Unwinds as Ctrl-C does, which removes unfinished outputs. It holds the signal's number."""
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status: 1 for a failure, 2 for wrong usage."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # A console or a pipe may lack a name's letters.
+            stream.reconfigure(errors="backslashreplace")
     try:
-        return texseg_command.main(arguments, "texseg", standalone_mode=False) or 0
+        with _stopping_cleanly(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: remark(str(message))
+            return texseg_command.main(arguments, "texseg", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
     except click.Abort:
-        click.echo("texseg: interrupted", err=True)
+        remark("interrupted")
         return 130
+    except _Terminated as stop:
+        remark("terminated")
+        return 128 + int(stop.args[0])
     except (click.ClickException, *USER_ERRORS) as error:
         report(error)
         return getattr(error, "exit_code", 1)
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    def stop(number: int, frame: Any) -> NoReturn:
+        signal.signal(number, signal.SIG_IGN)  # A second one must not cut the cleaning short.
+        raise _Terminated(number)
+
+    with ExitStack() as handlers:
+        for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
+            is_ours = number and signal.getsignal(number) == signal.SIG_DFL
+            if number and is_ours and threading.current_thread() is threading.main_thread():
+                handlers.callback(signal.signal, number, signal.signal(number, stop))
+        yield

@@ -16,6 +16,7 @@ _FLAGS = {
     r"\bvalue_range\b=?": "--value-range",
     r"\boverwrite=True": "--overwrite",
     r"\bn_classes\b=?": "--classes",
+    r"\b(use|only) the default method\b": r"\1 --method default",
 }
 
 
@@ -34,7 +35,12 @@ def describe(error: BaseException) -> str:
 
 def report(error: BaseException) -> None:
     """Print an error."""
-    click.echo(f"texseg: {printable(describe(error))}", err=True)
+    remark(describe(error))
+
+
+def remark(line: str) -> None:
+    """Print a line on standard error."""
+    click.echo(f"texseg: {printable(line)}", err=True)
 
 
 def printable(text: str) -> str:
@@ -48,5 +54,5 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, MemoryError) as error:
-        cause = describe(error).removeprefix(f"{path.absolute()}: ")
+        cause = describe(error).removeprefix(f"{path.absolute()}: ").removeprefix(f"{path}: ")
         raise ValueError(f"{path}: {cause}") from error

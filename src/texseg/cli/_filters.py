@@ -1,5 +1,8 @@
 """A bank of filters, written as text for ``--filters``."""
 
+import re
+from pathlib import Path
+
 import click
 
 from texseg import histograms, io
@@ -14,6 +17,12 @@ _MAKERS = ("intensity", "gradient", "laplacian", "gabor")
 def parse_filters(text: str) -> list[histograms.Filter]:
     """Read a list such as ``intensity,gabor:8:45,intensity@1``."""
     return [_parse_filter(part.strip()) for part in text.split(",")]
+
+
+def kernel_files(text: str) -> list[Path]:
+    """Return the files that a list reads."""
+    bodies = (re.sub(r"@\d+$", "", part.strip()) for part in text.split(","))
+    return [Path(body) for body in bodies if body.lower().endswith(".npy")]
 
 
 def _parse_filter(text: str) -> histograms.Filter:

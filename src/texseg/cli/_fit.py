@@ -2,20 +2,20 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 import texseg
-from texseg import io
-from texseg._budget import parse_memory
-from texseg.cli import _memory, _paths, _report, _slices
-from texseg.cli._errors import blaming
+from texseg._atomic import atomic_path
+from texseg._identity import refuse_overwriting
+from texseg.cli import _paths, _report
+from texseg.cli._pairs import pair
 from texseg.cli._settings import SettingsCommand, build_segmenter
-from texseg.io._open import read_header
+from texseg.tiled._fit import fit_examples, gather, open_alike
+from texseg.tiled._progress import rising
 
 _LIST_OPTIONS = ("--seeds", "--mask")
 
@@ -41,7 +41,7 @@ class _FitCommand(SettingsCommand):
     multiple=True,
     type=_paths.FILE_OR_FOLDER,
     metavar="FILE...",
-    help="Strokes or labels: a file for each image, in the same order.",
+    help="Strokes or labels: a file for each image, or a folder of files named after them.",
 )
 @click.option("--samples", is_flag=True, help="Each image shows one class, numbered in order.")
 @click.option(
@@ -49,7 +49,7 @@ class _FitCommand(SettingsCommand):
     multiple=True,
     type=_paths.FILE_OR_FOLDER,
     metavar="FILE...",
-    help="Black where pixels do not count: one file for all images, or one for each.",
+    help="Black where pixels do not count: one file for all images, or as for --seeds.",
 )
 @_paths.axes_option
 @_paths.series_option
@@ -75,74 +75,38 @@ def fit(
       texseg fit grass.png sand.png water.png --samples -o ground.model
       texseg fit scans/ --classes 3 -o scans.model
     """
-    images, seeds, masks = (_paths.find_images(given) for given in (paths, seeds, mask))
+    images = _paths.find_images(paths)
     if seeds and samples:
         raise click.UsageError("give either --seeds or --samples")
-    masks = masks * len(images) if len(masks) == 1 else masks
-    for flag, files in (("--seeds", seeds), ("--mask", masks)):
-        if files and len(files) != len(images):
-            raise click.UsageError(
-                f"{flag} needs a file for each image: {len(images)}, not {len(files)}"
-            )
+    marks, masks = (
+        pair("--seeds", images, seeds, shared=False),
+        pair("--mask", images, mask, shared=True),
+    )
     segmenter = build_segmenter("default", flags)
-    _paths.check_outputs([(output, "the model")], [*images, *seeds, *masks], overwrite)
+    _paths.check_outputs([(output, "the model")], [*images, *marks, *masks], overwrite)
 
-    memory = parse_memory(None)
-    large = {path for path in images if _memory.is_large(read_header(path, axes, series))}
+    sources = open_alike(
+        images, masks, range(1, len(images) + 1) if samples else marks, axes, series
+    )
+    files = [source.file for source in sources if source.file]
+    refuse_overwriting([output], [file.files for file in files])
+    model = fit_examples(
+        segmenter, sources, gather(sources, segmenter.scale, rising(None)), rising(None)
+    )
+    with atomic_path(_paths.with_folder(output), overwrite=overwrite) as scratch:
+        scratch.write_bytes(model.to_bytes())
 
-    def read(path: Path, keep_rgb: bool) -> io.ImageFile:
-        if path in large:
-            return _memory.open_large(path, axes, series, keep_rgb, memory)
-        return io.read_image(path, axes=axes, series=series, keep_rgb=keep_rgb)
-
-    sources = _read_alike(images, read)
-    training, records = [], []
-    marks = io.LabelFile(np.zeros(0, np.uint16))
-    for index, source in enumerate(sources):
-        record = {"input": str(source.path), "read_as": source.describe()}
-        if seeds:
-            marks = _memory.read_seeds(seeds[index], memory, marks.colours)
-            record["seeds"] = str(seeds[index])
-        valid = _memory.read_mask(masks[index], memory) if masks else None
-        with blaming(source.path):
-            ids = marks.ids if seeds else index + 1 if samples else None
-            if source.path in large:
-                training += _slices.sample(source, valid, ids, segmenter.scale, 1 / len(large))
-            else:
-                training += _slices.worth_fitting(_slices.split(source, valid, ids))
-        records.append(record)
-    if not training:
-        raise ValueError("the seeds mark no pixel" if seeds else "every pixel is masked")
-    model = _slices.fit_model(segmenter, training)
-    model.save(_paths.with_folder(output))
-
-    classes = np.asarray(model.classes).tolist()
+    records = [{"input": str(file.path), "read_as": file.describe()} for file in files]
+    for record, path in zip(records, filter(None, marks), strict=False):
+        record["seeds"] = str(path)
+    colours = sources[-1].colours
     if as_json:
         report = {"version": texseg.__version__, "settings": dataclasses.asdict(segmenter)}
-        found = {"model": str(output), "classes": classes, "seed_colours": marks.colours}
+        found = {"model": str(output), "classes": model.classes, "seed_colours": colours}
         click.echo(json.dumps(report | found | {"images": records}))
         return
     for index, record in enumerate(records):
         role = f"; seeds {record['seeds']}" if seeds else f"; class {index + 1}" * samples
         _report.say(f"{record['input']}: {record['read_as']}{role}")
-    _report.say_colours(output, marks)
-    _report.say(f"wrote {output}, with classes {', '.join(map(str, classes))}")
-
-
-def _read_alike(
-    images: Sequence[Path], read: Callable[[Path, bool], io.ImageFile]
-) -> list[io.ImageFile]:
-    """Read images that must share a model, among which an RGB one may happen to be grey."""
-    sources = [read(path, False) for path in images]
-    if len({source.bands for source in sources}) > 1:
-        sources = [read(path, True) for path in images]
-    first = sources[0]
-    for source in sources:
-        if (source.bands, source.pixels.dtype) != (first.bands, first.pixels.dtype):
-            raise ValueError(
-                "one model needs images of one kind, but "
-                + " and ".join(
-                    f"{s.path} is {s.bands}-band {s.pixels.dtype}" for s in (first, source)
-                )
-            )
-    return sources
+    _report.say_colours(output, colours)
+    _report.say(f"wrote {output}, with classes {', '.join(map(str, model.classes))}")

@@ -2,12 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
 
-from texseg.io._open import is_zarr
+from texseg._identity import is_zarr, overwritten_input
+from texseg.cli._errors import remark
+from texseg.io._open import sidecars
+from texseg.tiled._maps import MAPS
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(path_type=Path)
@@ -21,33 +24,55 @@ series_option = click.option(
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 
-_IMAGE_SUFFIX = re.compile(r"\.(tiff?|btf|svs|png|jpe?g|bmp|webp|p[bgpn]m|npy|zarr)", re.IGNORECASE)
-_OUTPUT_ENDING = re.compile(r"_(labels|overlay|confidence)$")
+_IMAGE_SUFFIX = re.compile(
+    r"\.((g|geo|p|qp)?tiff?|btf|tf[28]|svs|ndpi|scn|bif|lsm|stk"
+    r"|png|jpe?g|jpe|jfif|bmp|webp|p[bgpnf]m|npy|zarr)",
+    re.IGNORECASE,
+)
+_OUTPUT_ENDING = re.compile(rf"_({'|'.join(MAPS)}|overlay)$")
 
 
-def find_images(paths: Iterable[Path]) -> list[Path]:
-    """Replace each folder by its images, leaving out the outputs of an earlier run."""
+def is_folder(path: Path) -> bool:
+    """Tell a folder of images from an image, which in Zarr is a folder too."""
+    return path.is_dir() and not is_zarr(path)
+
+
+def find_images(paths: Iterable[Path], outputs_too: bool = False) -> list[Path]:
+    """Replace each folder by its images, and say what else it holds."""
     images = []
     for path in paths:
-        if not path.is_dir() or is_zarr(path):
+        if not is_folder(path):
             images.append(path)
             continue
-        files = [p for p in sorted(path.iterdir()) if _is_image(p)]
+        entries = sorted(path.iterdir())
+        files = [entry for entry in entries if _is_image(entry)]
         if not files:
             raise click.UsageError(f"{path} holds no images")
-        stems = {file.stem for file in files}
-        for file in files:
-            source = _OUTPUT_ENDING.sub("", file.stem)
-            if source == file.stem or source not in stems:
-                images.append(file)
+        stems = set() if outputs_too else {file.stem for file in files}
+        earlier = {
+            f
+            for f in files
+            if (m := _OUTPUT_ENDING.search(f.stem)) and f.stem[: m.start()] in stems
+        }
+        others = set(entries).difference(files)
+        others.difference_update(*(map(sidecars, files) if others else ()))
+        say_skipped(earlier, "named as outputs of an earlier run")
+        say_skipped(others, "hidden, subfolders, or without an image's suffix")
+        images += [file for file in files if file not in earlier]
     return images
+
+
+def say_skipped(paths: Iterable[Path], reason: str) -> None:
+    """Name the files of a folder that are not used."""
+    if names := ", ".join(map(str, sorted(paths))):
+        remark(f"skipped ({reason}): {names}")
 
 
 def name_output(image: Path, option: str | None, ending: str, *, many: bool) -> Path:
     """Name an image's output, from an option that holds a file, a folder or nothing."""
     target = image.parent if option is None else Path(option)
-    is_folder = target.is_dir() or not target.suffix or str(option).endswith(("/", os.sep))
-    if option is None or (is_folder and target.suffix.lower() != ".zarr"):
+    is_dir = target.is_dir() or not target.suffix or str(option).endswith(("/", os.sep))
+    if option is None or (is_dir and target.suffix.lower() != ".zarr"):
         return target / (image.stem + ending)
     if many:
         raise click.UsageError(f"{option} names one file, but several images need a folder")
@@ -55,10 +80,9 @@ def name_output(image: Path, option: str | None, ending: str, *, many: bool) -> 
 
 
 def check_outputs(
-    outputs: Iterable[tuple[Path, str]], inputs: Iterable[Path | None], overwrite: bool
+    outputs: Sequence[tuple[Path, str]], inputs: Iterable[Path | None], overwrite: bool
 ) -> None:
     """Refuse outputs, each given with its purpose, that clash or would replace a file."""
-    protected = {_identity(path) for path in inputs if path and path.exists()}
     purposes: dict[str, str] = {}
     for path, purpose in outputs:
         # Common file systems ignore case.
@@ -66,17 +90,17 @@ def check_outputs(
         if name in purposes:
             raise click.UsageError(f"{path} would hold both {purposes[name]} and {purpose}")
         purposes[name] = purpose
-        if not path.exists():
-            continue
-        if _identity(path) in protected:
-            raise click.UsageError(f"{path} is an input, which is never overwritten")
-        if not overwrite:
-            raise click.UsageError(f"{path} exists; pass --overwrite to replace it")
+    existing = [path for path, _ in outputs if os.path.exists(os.path.realpath(path))]
+    read = (file for path in inputs if path for file in (path, *sidecars(path)))
+    if clash := overwritten_input(existing, read):
+        raise click.UsageError(f"{clash} is an input, which is never overwritten")
+    if existing and not overwrite:
+        raise click.UsageError(f"{existing[0]} exists; pass --overwrite to replace it")
 
 
 def with_folder(path: Path) -> Path:
     """Return the path of an output, having made its folder."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    Path(os.path.realpath(path)).parent.mkdir(parents=True, exist_ok=True)
     return path
 
 
@@ -87,8 +111,3 @@ def _is_image(path: Path) -> bool:
         and not is_hidden
         and (path.is_file() or is_zarr(path))
     )
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino

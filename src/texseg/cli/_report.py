@@ -1,8 +1,9 @@
 """What was found, as rows, as text and as a CSV table."""
 
 import csv
+import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,9 @@ import click
 
 from texseg._atomic import atomic_path
 from texseg.cli._errors import printable
-from texseg.io import ImageFile, LabelFile
+from texseg.pictures import RGB
 
 _MAX_LISTED_CLASSES = 16
-
-
-def class_rows(
-    source: ImageFile, position: tuple[int, ...], summaries: Iterable[tuple[Any, ...]]
-) -> Iterator[dict[str, Any]]:
-    """Describe each class of one slice, from the fields of its `ClassSummary`."""
-    size = source.pixel_size
-    for class_id, area, share, regions, mean in summaries:
-        row: dict[str, Any] = dict(zip(source.axes.lower(), position, strict=False))
-        row |= {"class": class_id, "pixels": area, "share": share}
-        if size:
-            row |= {"area": area * size.height * size.width, "area_unit": f"{size.unit}²"}
-        yield row | {"regions": regions, "mean": mean}
 
 
 def say(line: str) -> None:
@@ -33,33 +21,61 @@ def say(line: str) -> None:
     click.echo(printable(line))
 
 
-def say_colours(path: Path, seeds: LabelFile) -> None:
+def say_colours(path: Path, colours: Mapping[int, RGB]) -> None:
     """Print the id that each colour of some strokes was given."""
-    if seeds.colours:
-        pairs = (f"{class_id} is #{bytes(rgb).hex()}" for class_id, rgb in seeds.colours.items())
+    if colours:
+        pairs = (f"{class_id} is #{bytes(rgb).hex()}" for class_id, rgb in colours.items())
         say(f"{path}: class {', '.join(pairs)}")
 
 
-def say_record(record: Mapping[str, Any]) -> None:
+def say_record(record: Mapping[str, Any], no_class: str) -> None:
     """Print how a file was read, what was found in it and what was written."""
     say(f"{record['input']}: {record['read_as']}")
     areas: Counter[int] = Counter()
     for row in record["classes"]:
         areas[row["class"]] += row["pixels"]
-    total = areas.total()
-    shares = [f"{class_id} ({area / total:.1%})" for class_id, area in sorted(areas.items())]
-    if len(shares) > _MAX_LISTED_CLASSES:
-        shares[_MAX_LISTED_CLASSES:] = ["..."]
-    count = f"{len(areas)} class{'es' * (len(areas) != 1)}"
-    say(f"  {count}: {', '.join(shares) or 'every pixel is masked or unassigned'}")
+    ids = sorted(class_id for class_id in +areas if class_id)
+    parts = {str(class_id): areas[class_id] for class_id in ids[:_MAX_LISTED_CLASSES]}
+    if others := ids[_MAX_LISTED_CLASSES:]:
+        parts[f"{len(others)} more"] = sum(areas[class_id] for class_id in others)
+    if areas[0]:
+        parts[no_class] = areas[0]
+    shares = [f"{name} ({tenths / 10}%)" for name, tenths in _per_mille(parts).items()]
+    count = f"{len(ids)} class{'es' * (len(ids) != 1)}"
+    say(f"  {count}: {', '.join(shares) or 'every pixel is masked'}")
     say(f"  wrote {', '.join(record['outputs'].values())}")
 
 
-def write_table(path: Path, records: Sequence[Mapping[str, Any]], overwrite: bool) -> None:
-    """Write a row for each class of each file."""
+def _per_mille(areas: Mapping[str, int]) -> dict[str, int]:
+    """Round shares so that they add up, by the largest remainders."""
+    total = sum(areas.values())
+    shares = {name: 1000 * area // total for name, area in areas.items()}
+    by_remainder = sorted(areas, key=lambda name: -(1000 * areas[name] % total))
+    for name in by_remainder[: 1000 - sum(shares.values())]:
+        shares[name] += 1
+    return shares
+
+
+def say_json(report: dict[str, Any], records: Sequence[dict[str, Any]]) -> None:
+    """Print a run's report, with the classes that occur in each file."""
+    images = [
+        record | {"classes": [row for row in record["classes"] if row["class"] and row["pixels"]]}
+        if "classes" in record
+        else record
+        for record in records
+    ]
+    if len(images) == 1 and "seed_colours" in images[0]:
+        report = report | {"seed_colours": images[0]["seed_colours"]}
+    click.echo(json.dumps(report | {"images": images}))
+
+
+def write_table(
+    path: Path, records: Sequence[Mapping[str, Any]], rejects: bool, overwrite: bool
+) -> None:
+    """Write a row for each class of each file, and one for the pixels that a model `rejects`."""
     rows = []
     for record in records:
-        for row in record.get("classes", ()):
+        for row in (row for row in record.get("classes", ()) if row["class"] or rejects):
             means = {f"mean_{band}": value for band, value in enumerate(row["mean"], 1)}
             rows.append({"file": _as_text(record["input"], "./"), **row, **means})
             if "area_unit" in row:

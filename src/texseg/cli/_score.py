@@ -9,12 +9,15 @@ from pathlib import Path
 import click
 
 from texseg import io, metrics
-from texseg.cli._paths import FILE
+from texseg.cli._errors import remark
+from texseg.cli._paths import IMAGE
+from texseg.io._marks import check_extent
+from texseg.io._open import open_stored
 
 
 @click.command()
-@click.argument("labels", type=FILE)
-@click.argument("truth", type=FILE)
+@click.argument("labels", type=IMAGE)
+@click.argument("truth", type=IMAGE)
 @click.option(
     "--ignore",
     type=int,
@@ -40,9 +43,16 @@ def score(
       texseg score photo_labels.tif photo_truth.png
       texseg score seeded_labels.tif truth.png --no-match --ignore 0 --json
     """
+    true = io.read_labels(truth)
+    with open_stored(labels) as first:
+        pass
+    with open_stored(truth) as second:
+        check_extent(second.header, first.header.placement, labels)
+    if true.nodata is not None:
+        remark(f"{truth}: {true.nodata.sum():,} pixels are nodata, and are not scored")
     scores = metrics.score(
         io.read_labels(labels),
-        io.read_labels(truth),
+        true,
         ignore=ignore,
         match=not no_match,
         unassigned=None if zero_is_class else 0,

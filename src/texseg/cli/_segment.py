@@ -1,20 +1,57 @@
 """``texseg segment``."""
 
 import dataclasses
+import errno
 import inspect
-import json
-import sys
-from collections.abc import Mapping, Sequence
+import re
+import time
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import texseg
-from texseg.cli import _errors, _memory, _paths, _report
-from texseg.cli._job import VIEWS, Job
+from texseg import _budget, io, tiled
+from texseg._units import METRES, size_of
+from texseg.cli import _errors, _filters, _paths, _report
+from texseg.cli._bar import Bar
+from texseg.cli._pairs import pair
 from texseg.cli._settings import METHODS, SettingsCommand, build_segmenter, prediction_settings
-from texseg.io._write import check_suffix
+from texseg.io._write import suffix as output_suffix
+from texseg.tiled._maps import EXTRA_MAPS, MAPS
+from texseg.tiled._outputs import VIEWS
+
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
+
+def _map_options(command: Callable[..., int]) -> Callable[..., int]:
+    for name, kind in reversed(EXTRA_MAPS.items()):
+        click.option(f"--{name}", metavar="FILE|DIR", help=f"Also write {kind.meaning}.")(command)
+    return command
+
+
+def _parse_memory(context: click.Context, option: click.Parameter, text: str | None) -> int:
+    try:
+        return _budget.parse_memory(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a size, such as 500MB or 2GB") from None
+
+
+def _parse_pixel_size(
+    context: click.Context, option: click.Parameter, text: str | None
+) -> io.PixelSize | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S+)\s*", text)
+    size = size_of(*[(float(parts[1]), parts[2])] * 2) if parts else None
+    if size is None or size.unit not in METRES:
+        raise click.BadParameter(
+            f"{text!r} is not a length such as 12nm or 0.5um, in {', '.join(METRES)}"
+        )
+    return size
 
 
 @click.command(cls=SettingsCommand)
@@ -26,8 +63,16 @@ from texseg.io._write import check_suffix
     default="default",
     help="Its settings are listed below.",
 )
-@click.option("--seeds", type=_paths.IMAGE, help="Class ids or coloured strokes over the image.")
-@click.option("--mask", type=_paths.IMAGE, help="Black or transparent where pixels do not count.")
+@click.option(
+    "--seeds",
+    type=_paths.IMAGE,
+    help="Class ids or coloured strokes over the image, or a folder of such files.",
+)
+@click.option(
+    "--mask",
+    type=_paths.IMAGE,
+    help="Black or transparent where pixels do not count, or a folder of such files.",
+)
 @click.option("--model", type=_paths.FILE, help="Label with a model from `texseg fit`.")
 @click.option(
     "--value-range",
@@ -38,16 +83,27 @@ from texseg.io._write import check_suffix
 @click.option("--reject-unknown", is_flag=True, help="With --model: give 0 to unknown textures.")
 @click.option("--overlay", metavar="FILE|DIR", help="Also draw the classes on the image.")
 @click.option("--view", type=click.Choice(VIEWS), default="tints", help="The overlay's style.")
-@click.option("--confidence", metavar="FILE|DIR", help="Also write each pixel's confidence.")
+@_map_options
 @click.option("--table", type=_paths.FILE, help="Also write each class's area and mean, as CSV.")
 @click.option(
     "--format",
     "suffix",
     type=click.Choice(["tif", "png", "npy", "zarr"]),
     default="tif",
-    help="Of labels and confidence that are not given a name. [default: tif]",
+    help="Of labels and other maps that are not given a name. [default: tif]",
 )
-@_memory.memory_option
+@click.option(
+    "--pixel-size",
+    metavar="LENGTH",
+    callback=_parse_pixel_size,
+    help="Such as 12nm, in place of the file's.",
+)
+@click.option(
+    "--memory",
+    metavar="SIZE",
+    callback=_parse_memory,
+    help="The most to use, such as 500MB. It never changes a label. [default: half the machine's]",
+)
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Label the tiles of large images on this Dask cluster."
 )
@@ -65,14 +121,8 @@ def segment(
     value_range: tuple[float, float] | None,
     reject_unknown: bool,
     overlay: str | None,
-    view: str,
-    confidence: str | None,
     table: Path | None,
     suffix: str,
-    memory: int,
-    scheduler: str | None,
-    axes: str | None,
-    series: int | None,
     overwrite: bool,
     as_json: bool,
     **flags: Any,
@@ -88,64 +138,66 @@ def segment(
       texseg segment slide.tif --memory 2GB --overlay overview.png
       texseg segment noisy.png --method quadtree --features intensity
     """
+    passed_on = ("view", "pixel_size", "memory", "scheduler", "axes", "series")
+    shared = {name: flags.pop(name) for name in passed_on}
+    maps = {name: flags.pop(name) for name in EXTRA_MAPS}
     images = _paths.find_images(paths)
     segmenter = build_segmenter(method, flags)
-    for name, value in (("seeds", seeds), ("confidence", confidence)):
+    for name, value in {"seeds": seeds, **maps}.items():
         if value and name not in inspect.signature(segmenter.segment).parameters:
             raise click.UsageError(f"--{name} does not work with --method {method}")
-    if seeds and len(images) > 1:
+    if seeds and len(images) > 1 and not _paths.is_folder(seeds):
         raise click.UsageError("--seeds marks one image; for more, use `texseg fit` and --model")
     if model and (seeds or method != "default"):
         raise click.UsageError("--model already fixes the classes; leave out --seeds and --method")
     if not model and (value_range or reject_unknown):
         raise click.UsageError("--value-range and --reject-unknown need --model")
-    if scheduler and method != "default":
+    if shared["scheduler"] and method != "default":
         raise click.UsageError(f"--scheduler does not work with --method {method}")
-    predict_options: dict[str, Any] = {"threads": segmenter.threads}
+    settings = dataclasses.asdict(segmenter)
     if model:
-        predict_options = prediction_settings(segmenter, flags)
-        predict_options |= {"value_range": value_range, "reject_unknown": reject_unknown}
+        settings = prediction_settings(segmenter, flags)
+        settings |= {"value_range": value_range, "reject_unknown": reject_unknown}
 
-    options = {"labels": output, "confidence": confidence, "overlay": overlay}
-    plan = _plan(images, options, suffix)
+    for given in filter(None, (seeds, mask)):
+        given.stat()  # One error, not one for each image.
+    marks = pair("--seeds", images, [seeds] if seeds else [], shared=True)
+    masks = pair("--mask", images, [mask] if mask else [], shared=True)
+    plan = _plan(images, {"labels": output, **maps, "overlay": overlay}, suffix)
     purposes = [(p, f"the {kind} of {image}") for image, named in plan for kind, p in named.items()]
     purposes += [(table, "the table")] if table else []
-    _paths.check_outputs(purposes, [*images, seeds, mask, model], overwrite)
+    kernels = _filters.kernel_files(flags["filters"] or "")
+    _paths.check_outputs(purposes, [*images, *marks, *masks, *kernels, model], overwrite)
 
-    job = Job(
-        method=method,
-        segmenter=segmenter,
-        model=texseg.load_model(model) if model else None,
-        predict_options=predict_options,
-        seeds=_memory.read_seeds(seeds, memory) if seeds else None,
-        mask=_memory.read_mask(mask, memory) if mask else None,
-        axes=axes,
-        series=series,
-        view=view,
-        overwrite=overwrite,
-        memory=memory,
-        scheduler=scheduler,
-    )
-    if seeds and job.seeds and not as_json:
-        _report.say_colours(seeds, job.seeds)
-    records = _run_all(job, plan, quiet=as_json)
+    shared |= {"model": texseg.load_model(model), **settings} if model else {"segmenter": segmenter}
+    records = []
+    with Bar(len(plan)) as bar:
+        for index, (image, outputs) in enumerate(plan):
+            own = {
+                "seeds": marks[index],
+                "mask": masks[index],
+                "progress": partial(bar.show, index),
+            }
+            with warnings.catch_warnings(record=True) as remarks:
+                records.append(record := _run(image, outputs, overwrite=overwrite, **own, **shared))
+            bar.clear()
+            if "error" in record:
+                _errors.remark(record["error"])
+            elif not as_json:
+                _report.say_colours(marks[index] or image, record.get("seed_colours", {}))
+                _report.say_record(record, "rejected" if reject_unknown else "unassigned")
+            for message in dict.fromkeys(str(remark.message) for remark in remarks):
+                _errors.remark(f"{image}: {message}")
     failures = sum("error" in record for record in records)
     if table and failures < len(records):
-        _report.write_table(_paths.with_folder(table), records, overwrite)
+        _report.write_table(_paths.with_folder(table), records, reject_unknown, overwrite)
     if as_json:
-        settings = (
-            {"model": str(model), **predict_options} if model else dataclasses.asdict(segmenter)
+        settings = {"model": str(model), **settings} if model else settings
+        _report.say_json(
+            {"version": texseg.__version__, "method": method, "settings": settings}, records
         )
-        report: dict[str, Any] = {
-            "version": texseg.__version__,
-            "method": method,
-            "settings": settings,
-        }
-        if job.seeds and job.seeds.colours:
-            report["seed_colours"] = job.seeds.colours
-        click.echo(json.dumps(report | {"images": records}))
     if failures and len(records) > 1:
-        click.echo(f"texseg: {failures} of {len(records)} files failed", err=True)
+        _errors.remark(f"{failures} of {len(records)} files failed")
     return 1 if failures else 0
 
 
@@ -157,32 +209,38 @@ def _plan(
     for kind, option in options.items():
         if option is None and kind != "labels":
             continue
-        ending = f"_{kind}.{'png' if kind == 'overlay' else suffix}"
+        has_bands = kind in MAPS and MAPS[kind].per_class
+        ending = "png" if kind == "overlay" else "tif" if has_bands and suffix == "png" else suffix
         for image, outputs in plan:
-            outputs[kind] = _paths.name_output(image, option, ending, many=len(images) > 1)
-            check_suffix(outputs[kind])
+            outputs[kind] = _paths.name_output(
+                image, option, f"_{kind}.{ending}", many=len(images) > 1
+            )
+            if output_suffix(outputs[kind]) == ".png" and has_bands:
+                raise click.UsageError(f"--{kind} has a band for each class, so it cannot be a PNG")
     return plan
 
 
-def _run_all(
-    job: Job, plan: Sequence[tuple[Path, dict[str, Path]]], quiet: bool
-) -> list[dict[str, Any]]:
-    """Run the job on each file, going on past those that fail."""
-    records = []
-    show_bar = len(plan) > 1 and sys.stderr.isatty()
-    bar = click.progressbar(plan, file=sys.stderr, hidden=not show_bar, show_pos=True)
-    with bar as files:
-        for image, outputs in files:
-            failure = None
-            try:
-                records.append(job.run(image, outputs))
-            except _errors.USER_ERRORS as error:
-                failure = error
-                records.append({"input": str(image), "error": _errors.describe(error)})
-            if show_bar:
-                click.echo("\r\033[K", nl=False, err=True)  # Lines scroll up above the bar.
-            if failure:
-                _errors.report(failure)
-            elif not quiet:
-                _report.say_record(records[-1])
-    return records
+def _run(image: Path, outputs: Mapping[str, Path], **options: Any) -> dict[str, Any]:
+    """Segment one file, and return its record. Only a full disk ends the run."""
+    start = time.perf_counter()
+    try:
+        with _errors.blaming(image):
+            paths: dict[str, Any] = {
+                kind: _paths.with_folder(path) for kind, path in outputs.items()
+            }
+            done = tiled.segment(image, out=paths.pop("labels"), **paths, **options)
+    except _errors.USER_ERRORS as error:
+        if getattr(error, "errno", None) in _DISK_FULL:
+            raise
+        return {"input": str(image), "error": _errors.describe(error)}
+    assert done.source
+    return {
+        "input": str(image),
+        "read_as": done.source.describe(),
+        "shape": done.source.shape,
+        "bands": done.source.bands,
+        "n_classes": len({row["class"] for row in done.table if row["class"] and row["pixels"]}),
+        "classes": done.table,
+        "outputs": {kind: str(output) for kind, output in outputs.items()},
+        "seconds": round(time.perf_counter() - start, 4),
+    } | ({"seed_colours": done.colours} if done.colours else {})

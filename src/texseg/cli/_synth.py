@@ -14,7 +14,7 @@ from texseg import io
 from texseg.cli import _paths
 from texseg.cli._errors import blaming
 from texseg.cli._report import say
-from texseg.io._write import check_suffix
+from texseg.io._write import suffix
 
 
 class Drawn(NamedTuple):
@@ -48,7 +48,7 @@ def _generator(draw: Callable[..., Drawn]) -> click.Command:
         truth = options.pop("truth", None)
         outputs = [(output, "the image")] + ([(truth, "the truth")] if truth else [])
         for path, _ in outputs:
-            check_suffix(path)
+            suffix(path)
         _paths.check_outputs(
             outputs, [options.get("image"), *options.get("textures", ())], overwrite
         )

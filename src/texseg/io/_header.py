@@ -3,45 +3,28 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from texseg._units import PixelSize
+
 MAX_PIXELS = 10**12
 """The most pixels that a file may declare, over all its slices."""
 
 Colour: TypeAlias = Literal["bands", "RGB", "min-is-white", "palette", "CMYK", "YCbCr"]
-GeoTag: TypeAlias = tuple[int, int, int, Any]  # Code, TIFF type, count and value.
+Placement: TypeAlias = dict[str, Any]  # rasterio's crs, transform, gcps and rpcs, where present.
+Scaling: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]  # Scales and offsets, by band.
+TimeStep: TypeAlias = tuple[float, str]  # With its unit.
+Index: TypeAlias = tuple[slice, ...]  # A start and a stop along each stored axis.
 Window: TypeAlias = tuple[slice, slice]  # Rows and columns, each with a start and a stop.
 Decoded: TypeAlias = tuple[NDArray[Any], NDArray[Any] | None]  # Samples, and the file's own mask.
 
 
 class UnusableFileError(ValueError):
     """Why a file cannot be used, worded to follow its name."""
-
-
-@dataclass(frozen=True)
-class PixelSize:
-    """The physical size of a pixel, and the distance between Z slices where it is known."""
-
-    height: float
-    width: float
-    unit: str
-    depth: float | None = None
-
-    def __str__(self) -> str:
-        return f"{self.width:.6g} x {self.height:.6g} {self.unit}"
-
-
-def size_from_resolution(x: float, y: float, unit: Literal["inch", "cm"]) -> PixelSize | None:
-    """Turn pixels per unit into a size, unless they are what programs write when they have none."""
-    if not (0 < x < math.inf and 0 < y < math.inf):
-        return None
-    dots_per_inch = x if unit == "inch" else x * 2.54
-    if x == y and any(abs(dots_per_inch - default) < 0.1 for default in (1, 72, 96)):
-        return None
-    return PixelSize(1 / y, 1 / x, unit)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,7 +46,11 @@ class Header:
     nodata: Any = None
     orientation: int = 1  # As in EXIF.
     pixel_size: PixelSize | None = None
-    geo_tags: tuple[GeoTag, ...] = ()
+    time_step: TimeStep | None = None
+    placement: Placement | None = None
+    scaling: Scaling | None = None
+    holds_flags: bool = False  # Its bits are an array's True and False, however they display.
+    other_files: tuple[Path, ...] = ()  # Those in which the image goes on.
     notes: tuple[str, ...] = ()
 
     @property
@@ -82,14 +69,19 @@ class Header:
         return math.prod(n for n, a in zip(self.shape, self.axes, strict=True) if a not in "CS")
 
     @property
+    def bands(self) -> int:
+        """The number of stored samples in a pixel."""
+        return math.prod(self.shape) // self.pixels
+
+    @property
     def pixel_bytes(self) -> int:
         """The size of a pixel: as stored, or as displayed if that is larger."""
-        stored = math.prod(self.shape) // self.pixels * self.dtype.itemsize
-        return stored if self.palette is None else 3 * stored
+        return self.bands * self.dtype.itemsize * (1 if self.palette is None else 3)
 
-    def index(self, window: Window) -> tuple[slice, ...]:
-        """Return what picks a window out of the stored samples."""
-        spans = dict(zip("YX", window, strict=True))
+    def index(self, window: Window | None = None, position: tuple[int, ...] = ()) -> Index:
+        """Return what picks a window of a slice out of the stored samples; by default all."""
+        spans = dict(zip("YX", window or (), strict=False))
+        spans |= {a: slice(at, at + 1) for a, at in zip(self.stack_axes, position, strict=False)}
         return tuple(spans.get(a, slice(0, n)) for n, a in zip(self.shape, self.axes, strict=True))
 
     def check(self) -> None:
@@ -108,7 +100,7 @@ class Header:
     def named(self, axes: str | None) -> "Header":
         """Return the header with every axis named, by the file or else by `axes`."""
         if axes is not None:
-            axes = _check_axes(axes)
+            axes = check_axes(axes)
         if "?" not in self.axes and not (axes and self._can_rename(axes)):
             return self
         if axes is None or len(axes) != len(self.axes):
@@ -131,7 +123,8 @@ class Header:
         return len(axes) == len(self.axes) and same_plane
 
 
-def _check_axes(axes: str) -> str:
+def check_axes(axes: str) -> str:
+    """Return a user's names of axes in capitals."""
     letters = axes.upper()
     if sorted(letters.replace("C", "")) not in map(sorted, ("YX", "ZYX", "TYX", "TZYX")):
         raise UnusableFileError(
@@ -140,17 +133,12 @@ def _check_axes(axes: str) -> str:
     return letters
 
 
-class Pieces(NamedTuple):
-    """How part of a file is decoded."""
-
-    shape: tuple[int, ...]  # Of the least that can be decoded, along the header's axes.
-    decode: Callable[[tuple[slice, ...], int], Decoded]  # Takes an index and a thread count.
-
-
 class Stored(NamedTuple):
-    """An open file: its header, and functions that decode all its samples and its own mask."""
+    """An open file."""
 
     header: Header
-    decode: Callable[[], NDArray[Any]]
-    decode_mask: Callable[[], NDArray[Any]] | None = None
-    pieces: Pieces | None = None
+    decode: Callable[[Index, int], Decoded]  # Takes a thread count too.
+    piece: tuple[int, ...] | None = None  # The least that can be decoded, if that is not all.
+    check: Callable[[], None] = lambda: None  # Raises if some of the samples are missing.
+    has_gdal_tags: bool = False
+    page_offset: int = 0  # Of a TIFF image that does not start on the first page.

@@ -28,7 +28,7 @@ def interpret(
     if alpha is not None:
         valid.append(alpha > 0)
     if header.nodata is not None:
-        valid.append(_in_any_band(samples != header.nodata))
+        valid.append(_in_any_band(is_data(samples, header.nodata)))
     if samples.dtype.kind == "f":
         valid.append(~_in_any_band(~np.isfinite(samples)))
     mask = np.ones(samples.shape[:-2], bool) if valid else None
@@ -36,6 +36,13 @@ def interpret(
         mask &= part
     pixels = _displayed(header, samples)
     return pixels.reshape(*pixels.shape[:-2], -1), mask
+
+
+def is_data(samples: NDArray[Any], nodata: Any) -> Any:
+    """Mark the samples that are not nodata. The end of float32's range is often written rounded."""
+    if 3.4028e38 < abs(nodata) < 3.4029e38:
+        return samples / np.float64(nodata) < 0.9999
+    return samples != nodata
 
 
 def split_alpha(header: Header, samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:

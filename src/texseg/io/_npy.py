@@ -1,31 +1,30 @@
 """NumPy's .npy files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from texseg.io._header import Decoded, Header, Pieces, Stored
+from texseg._inputs import MAX_BANDS_WITHOUT_AXIS
+from texseg.io._header import Decoded, Header, Index, Stored
 
-_MAX_IMPLIED_BANDS = 4
 
-
-@contextmanager
-def open_npy(path: Path) -> Iterator[Stored]:
+def open_npy(path: Path) -> Stored:
     """Open an array. Mapping it reads only the header, and never unpickles."""
-    array = np.load(path, mmap_mode="r", allow_pickle=False)
-    axes = implied_axes(array.shape)
-    header = Header(format="NumPy", shape=array.shape, axes=axes, dtype=array.dtype)
+    array = np.load(path, "r")
+    header = Header(
+        format="NumPy", shape=array.shape, axes=implied_axes(array.shape), dtype=array.dtype
+    )
 
-    def decode(index: tuple[slice, ...], threads: int) -> Decoded:
-        return np.array(array[index]), None
+    def decode(index: Index, threads: int) -> Decoded:
+        # A map of its own, since the pages that one has touched count as memory in use.
+        return np.load(path) if index == header.index() else np.array(
+            np.load(path, "r")[index]
+        ), None
 
-    pieces = Pieces((1,) * array.ndim, decode)
-    yield Stored(header, lambda: np.load(path, allow_pickle=False), pieces=pieces)
+    return Stored(header, decode, (1,) * array.ndim)
 
 
 def implied_axes(shape: tuple[int, ...]) -> str:
     """Name the axes of a bare array, as far as its shape does."""
-    has_bands = len(shape) > 2 and shape[-1] <= _MAX_IMPLIED_BANDS
+    has_bands = len(shape) > 2 and shape[-1] <= MAX_BANDS_WITHOUT_AXIS
     return ("YXC" if has_bands else "YX").rjust(len(shape), "?")

@@ -1,13 +1,17 @@
-"""Recognising a file by its content, and decoding it whole."""
+"""Recognising a file by its content, and decoding it."""
 
 import math
+import os
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from texseg._machine import machine_bytes
-from texseg.io._header import Decoded, Header, Stored, UnusableFileError
+from texseg._identity import is_zarr
+from texseg._machine import allowed_cores, machine_bytes
+from texseg.io._header import Decoded, Header, Index, Stored, UnusableFileError
+from texseg.io._npy import open_npy
+from texseg.io._zarr import open_zarr
 
 _SIGNATURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]",
@@ -24,16 +28,46 @@ _SIGNATURES = {
 def open_stored(path: Path, series: int | None = None) -> Iterator[Stored]:
     """Open a file and check its header. Any fault inside the block is reported with the path."""
     name = _format_name(path)
+    with naming_faults(path, name), ExitStack() as files:
+        if name == "TIFF":
+            from texseg.io._tiff import open_tiff
+
+            stored = files.enter_context(open_tiff(path, series))
+        elif name in ("Zarr", "NumPy"):
+            stored = open_zarr(path) if name == "Zarr" else open_npy(path)
+        else:
+            from texseg.io._pillow import open_picture
+
+            stored = files.enter_context(open_picture(path, name))
+        stored.header.check()
+        if stored.has_gdal_tags or (name not in ("Zarr", "NumPy") and sidecars(path)):
+            from texseg.io._gdal import through_gdal
+
+            stored = through_gdal(path, stored)
+        yield stored
+
+
+@contextmanager
+def naming_faults(path: Path, format_name: str) -> Iterator[None]:
+    """Report what goes wrong in decoding as a ValueError that names the file."""
     try:
-        with _opener(path, name, series) as stored:
-            stored.header.check()
-            yield stored
+        yield
     except (ImportError, MemoryError):
         raise
     except UnusableFileError as error:
         raise ValueError(f"{path}: {error}") from None
     except Exception as error:  # The libraries raise many kinds of error for a damaged file.
-        raise ValueError(f"{path}: cannot be decoded as {name} ({error})") from error
+        cause = error.__cause__ or error
+        raise ValueError(f"{path}: cannot be decoded as {format_name} ({cause})") from error
+
+
+def sidecars(path: Path) -> list[Path]:
+    """Return the files beside an image in which a GIS looks for its place, nodata or mask."""
+    kind, stem = path.suffix[1:], os.path.splitext(path)[0]
+    endings = [f".{kind}{more}" for more in (".aux.xml", ".msk", "w")]
+    endings += [f".{kind[:1]}{kind[-1:]}w", ".wld", ".tab", ".rpb", "_rpc.txt"]
+    names = {stem + case for ending in endings for case in (ending, ending.lower(), ending.upper())}
+    return [Path(name) for name in sorted(names) if os.path.isfile(name)]
 
 
 def read_header(path: Path, axes: str | None = None, series: int | None = None) -> Header:
@@ -42,18 +76,20 @@ def read_header(path: Path, axes: str | None = None, series: int | None = None) 
         return stored.header.named(axes)
 
 
-def is_zarr(path: Path) -> bool:
-    """Tell whether a path is the folder of a Zarr array or group."""
-    return any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
-
-
-def decode(stored: Stored) -> Decoded:
-    """Return all the samples as the header describes them, and the file's own mask."""
-    header = stored.header
-    _check_memory(header)
-    samples = stored.decode().reshape(header.shape)
-    samples = samples.astype(header.dtype.newbyteorder("="), copy=False)
-    return samples, stored.decode_mask() if stored.decode_mask else None
+def decode(stored: Stored, index: Index | None = None, threads: int | None = None) -> Decoded:
+    """Return samples as the header describes them, by default all, and the file's own mask."""
+    header, index = stored.header, index or stored.header.index()
+    shape = tuple(span.stop - span.start for span in index)
+    needed = math.prod(shape) * header.dtype.itemsize
+    # Windows does not tell, nor overcommit, so there the allocation fails at once by itself.
+    if needed > 2**26 and needed > (memory := machine_bytes() or needed):
+        raise UnusableFileError(
+            f"declares shape {header.shape}, which takes {needed / 1e9:,.1f} GB; "
+            f"this machine has {memory / 1e9:,.1f} GB"
+        )
+    stored.check()
+    samples, mask = stored.decode(index, threads or allowed_cores())
+    return samples.reshape(shape).astype(header.dtype.newbyteorder("="), copy=False), mask
 
 
 def _format_name(path: Path) -> str:
@@ -66,33 +102,3 @@ def _format_name(path: Path) -> str:
             return name
     cause = f"is not one of the formats {', '.join(_SIGNATURES)}" if start else "is empty"
     raise ValueError(f"{path}: {cause}")
-
-
-def _opener(path: Path, name: str, series: int | None) -> AbstractContextManager[Stored]:
-    if name == "TIFF":
-        from texseg.io._tiff import open_tiff
-
-        return open_tiff(path, series)
-    if name == "Zarr":
-        from texseg.io._zarr import open_zarr
-
-        return open_zarr(path)
-    if name == "NumPy":
-        from texseg.io._npy import open_npy
-
-        return open_npy(path)
-    from texseg.io._pillow import open_picture
-
-    return open_picture(path, name)
-
-
-def _check_memory(header: Header) -> None:
-    memory = machine_bytes()
-    if memory is None:
-        return  # Windows does not overcommit, so the allocation fails at once by itself.
-    needed = math.prod(header.shape) * header.dtype.itemsize
-    if needed > memory:
-        raise UnusableFileError(
-            f"declares shape {header.shape}, which takes {needed / 1e9:,.0f} GB; "
-            f"this machine has {memory / 1e9:,.0f} GB"
-        )

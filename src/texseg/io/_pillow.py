@@ -1,6 +1,8 @@
 """PNG, JPEG, BMP, WebP and PNM files: Pillow reads the headers and decodes most of them."""
 
 import importlib
+import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,27 +12,38 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 
-from texseg.io._header import Colour, Header, Stored, UnusableFileError, size_from_resolution
-from texseg.io._logs import captured_log
+from texseg._units import size_from_dots_per_cm
+from texseg.io._header import Colour, Header, Stored, UnusableFileError
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # It remarks on sound files.
 
 _PLUGINS = {"PNG": "Png", "JPEG": "Jpeg", "BMP": "Bmp", "WebP": "WebP", "PNM": "Ppm"}
 _COLOURS: dict[str, Colour] = {"P": "palette", "RGB": "RGB", "RGBA": "RGB", "CMYK": "CMYK"}
+_JFIF_CENTIMETRES = 2
+_LIMIT_LOCK = threading.Lock()
 _PNG_MODES = {0: "L", 2: "RGB", 4: "LA", 6: "RGBA"}
 
 
 @contextmanager
 def open_picture(path: Path, format_name: str) -> Iterator[Stored]:
     """Open a file of one of Pillow's formats."""
-    # `Image.open` would refuse real slides as too large, by a limit that is process-wide.
     plugin = _PLUGINS[format_name]
     reader = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
-    with reader(path) as picture:
+    with (
+        _LIMIT_LOCK
+    ):  # Pillow's limit, which is process-wide, refuses real slides. We have our own.
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            picture = reader(path)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+    with picture:
         if getattr(picture, "n_frames", 1) > 1:
             raise UnusableFileError(
                 f"is an animation of {picture.n_frames} frames; save it as a TIFF stack"
             )
         header = _describe(path, picture, format_name)
-        yield Stored(header, lambda: _decode(path, picture, header))
+        yield Stored(header, lambda index, threads: (_decode(path, picture, header), None))
 
 
 def _describe(path: Path, picture: ImageFile.ImageFile, format_name: str) -> Header:
@@ -45,7 +58,7 @@ def _describe(path: Path, picture: ImageFile.ImageFile, format_name: str) -> Hea
     samples = len(mode)
     exif = Image.Image.getexif(picture)  # PNG's own method would decode the image.
     from_camera = ExifTags.Base.ExposureTime in exif.get_ifd(ExifTags.IFD.Exif)
-    x_dpi, y_dpi = (0, 0) if from_camera else picture.info.get("dpi", (0, 0))
+    in_cm = picture.info.get("jfif_unit") == _JFIF_CENTIMETRES and not from_camera
     return Header(
         format=format_name,
         shape=(picture.height, picture.width) + ((samples,) if samples > 1 else ()),
@@ -55,7 +68,7 @@ def _describe(path: Path, picture: ImageFile.ImageFile, format_name: str) -> Hea
         palette=_palette(picture) if mode == "P" else None,
         alpha=samples - 1 if mode.endswith("A") else None,
         orientation=exif.get(ExifTags.Base.Orientation, 1),
-        pixel_size=size_from_resolution(float(x_dpi), float(y_dpi), "inch"),
+        pixel_size=size_from_dots_per_cm(*picture.info["jfif_density"]) if in_cm else None,
     )
 
 
@@ -88,8 +101,7 @@ def _decode(path: Path, picture: ImageFile.ImageFile, header: Header) -> NDArray
     if header.format == "PNG" and header.colour != "palette":
         import imagecodecs
 
-        with captured_log("imagecodecs"):  # libpng remarks on sound files, and raises on others.
-            return np.asarray(imagecodecs.png_decode(path.read_bytes()))
+        return np.asarray(imagecodecs.png_decode(path.read_bytes()))
     if header.format == "PNM" and _pnm_maximum(picture):
         tile, count = picture.tile[0], int(np.prod(header.shape))
         if tile.codec_name == "ppm":

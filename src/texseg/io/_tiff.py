@@ -3,20 +3,23 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
 
-from texseg.io._header import Colour, Header, Stored, UnusableFileError
-from texseg.io._logs import captured_log
-from texseg.io._tiff_pieces import tiff_pieces
-from texseg.io._tiff_placement import geo_tags, pixel_size
+from texseg.io._header import Colour, Decoded, Header, Index, Stored, UnusableFileError
+from texseg.io._tiff_damage import check_image, check_pages
+from texseg.io._tiff_pieces import decode_part, piece_shape
+from texseg.io._tiff_sizes import steps
 
-NODATA_TAG = 42113
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # It remarks on sound files too.
+
+_GDAL_TAGS = (33550, 33922, 34264, 34735, 42112, 42113, 50674, 50844)  # Place, nodata and LERC.
 _COLOURS: dict[int, Colour] = {
     PHOTOMETRIC.MINISBLACK: "bands",
     PHOTOMETRIC.MINISWHITE: "min-is-white",
@@ -30,12 +33,19 @@ _COLOURS: dict[int, Colour] = {
 @contextmanager
 def open_tiff(path: Path, series: int | None) -> Iterator[Stored]:
     """Open one image of a TIFF file."""
-    with _damage_raises(), TiffFile(path) as tiff:
+    with TiffFile(path) as tiff:
+        check_pages(tiff)
         image, notes = choose_series(tiff, series)
-        mask = mask_series(tiff, image)
         header = describe(tiff, image, notes)
-        pieces = tiff_pieces(header, image, mask)
-        yield Stored(header, image.asarray, mask.asarray if mask else None, pieces)
+
+        def decode(index: Index, threads: int) -> Decoded:
+            is_all = index == header.index()
+            return image.asarray() if is_all else decode_part(header, image, index, threads), None
+
+        check = cache(partial(check_image, tiff, image))
+        piece, is_gdal_s = piece_shape(header, image), _is_gdal_s(tiff, image)
+        offset = image.keyframe.offset * (image.keyframe.offset != tiff.pages.first.offset)
+        yield Stored(header, decode, piece, check, is_gdal_s, offset)
 
 
 def choose_series(tiff: TiffFile, series: int | None) -> tuple[TiffPageSeries, tuple[str, ...]]:
@@ -63,10 +73,15 @@ def choose_series(tiff: TiffFile, series: int | None) -> tuple[TiffPageSeries, t
     return largest, (f"the largest of {len(images)} images",)
 
 
-def mask_series(tiff: TiffFile, image: TiffPageSeries) -> TiffPageSeries | None:
-    """Return the file's internal mask for an image, if it has one."""
-    plane = (image.keyframe.imagelength, image.keyframe.imagewidth)
-    return next((s for s in tiff.series if s.keyframe.is_mask and s.shape == plane), None)
+def _is_gdal_s(tiff: TiffFile, image: TiffPageSeries) -> bool:
+    """Tell whether an image has GDAL's tags, its mask page, or its JPEG of bands."""
+    page = image.keyframe
+    if any(code in page.tags for code in _GDAL_TAGS) or any(
+        s.keyframe.is_mask for s in tiff.series
+    ):
+        return True
+    is_jpeg = page.compression == COMPRESSION.JPEG and page.jpegtables is not None
+    return is_jpeg and page.photometric == PHOTOMETRIC.MINISBLACK and page.shaped[4] > 1
 
 
 def describe(tiff: TiffFile, image: TiffPageSeries, notes: tuple[str, ...] = ()) -> Header:
@@ -78,9 +93,10 @@ def describe(tiff: TiffFile, image: TiffPageSeries, notes: tuple[str, ...] = ())
         )
     # Axes of length 1 say nothing, and would only ask the user for a name.
     kept = [(n, a) for n, a in zip(image.shape, image.axes, strict=True) if n > 1 or a in "YX"]
-    colour, georeferencing = _colour(page), geo_tags(page)
+    colour, (pixel_size, time_step) = _colour(page), steps(tiff, image)
+    files = {p.parent.filehandle.path for p in image if p is not None} if image.is_multifile else ()
     return Header(
-        format=_format_name(tiff, bool(georeferencing)),
+        format="OME-TIFF" if tiff.is_ome else "ImageJ TIFF" if tiff.is_imagej else "TIFF",
         shape=tuple(n for n, _ in kept),
         axes="".join(axis if axis in "TZCYXS" else "?" for _, axis in kept),
         dtype=page.dtype,
@@ -88,23 +104,18 @@ def describe(tiff: TiffFile, image: TiffPageSeries, notes: tuple[str, ...] = ())
         bits=int(np.max(page.bitspersample)),
         palette=_palette(page.colormap) if colour == "palette" else None,
         alpha=_alpha(page),
-        nodata=_nodata(page),
-        # A GIS ignores the orientation tag, and the transform refers to the stored grid.
-        orientation=1 if georeferencing else int(page.tags.valueof("Orientation", 1)),
-        pixel_size=pixel_size(tiff, image),
-        geo_tags=georeferencing,
+        orientation=int(page.tags.valueof("Orientation", 1)),
+        pixel_size=pixel_size,
+        time_step=time_step,
+        # tifffile marks every array of booleans as min-is-white.
+        holds_flags=page.bitspersample == 1 and page.software.startswith("tifffile"),
+        other_files=tuple(map(Path, files)),
         notes=notes,
     )
 
 
 def _plane_size(image: TiffPageSeries) -> int:
     return image.keyframe.imagelength * image.keyframe.imagewidth
-
-
-def _format_name(tiff: TiffFile, georeferenced: bool) -> str:
-    if georeferenced:
-        return "GeoTIFF"
-    return "OME-TIFF" if tiff.is_ome else "ImageJ TIFF" if tiff.is_imagej else "TIFF"
 
 
 def _colour(page: tifffile.TiffPage) -> Colour:
@@ -134,30 +145,3 @@ def _alpha(page: tifffile.TiffPage) -> int | None:
         if kind in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA) and index > 0:
             return index
     return None
-
-
-def _nodata(page: tifffile.TiffPage) -> Any:
-    """Read the tag itself: `page.nodata` is 0 where it is absent and for large values."""
-    text = page.tags.valueof(NODATA_TAG)
-    if not text or page.dtype is None:
-        return None
-    value = float(text.replace(",", "."))
-    if page.dtype.kind != "f":
-        return int(value) if value.is_integer() else None
-    limit = float(np.finfo(page.dtype).max)
-    return page.dtype.type(np.clip(value, -limit, limit))
-
-
-@contextmanager
-def _damage_raises() -> Iterator[None]:
-    """Raise where tifffile would log that data is lost, and go on with zeros or fewer pages."""
-    with captured_log("tifffile") as records:
-        try:
-            yield
-        finally:
-            for record in records:
-                message = record.getMessage()
-                is_error = record.levelno >= logging.ERROR and "TiffTag" not in message
-                if is_error or "zeroed" in message:
-                    cause = message.rpartition("> ")[2]
-                    raise UnusableFileError(f"is damaged or incomplete ({cause})")

@@ -4,59 +4,67 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from texseg._units import METRES, converted
+from texseg.io._encoders import Layout
 from texseg.io._read import ImageFile
-from texseg.io._tiff import NODATA_TAG
 
 _CLASSIC_TIFF_BYTES = 2**31  # Half the format's limit, since compression can also enlarge.
+_NO_LABEL = (42113, "s", 0, "0", True)  # GDAL's tag for nodata.
+_OME_TYPES = ("u1", "u2", "u4", "i1", "i2", "i4", "f4", "f8")
+_OME_TIMES = {"sec": "s", "second": "s", "msec": "ms", "millisecond": "ms", "usec": "µs"}
+_OME_TIMES |= {"minute": "min", "hr": "h", "hour": "h"}
 
 
-def tiff_options(
-    shape: tuple[int, ...],
-    dtype: "np.dtype[Any]",
-    like: ImageFile | None,
-    *,
-    palette: NDArray[np.uint8] | None = None,
-    has_bands: bool = False,
-) -> dict[str, Any]:
-    """Return the options for an array; a `palette` marks it as labels."""
-    stack_rank = len(shape) - has_bands - 2
-    stack_axes = like.axes[:stack_rank] if like else "TZ"[2 - stack_rank :]
-    size = like.pixel_size if like and not like.geo_tags else None
-    is_rgb = has_bands and shape[-1] == 3
+def tiff_options(layout: Layout, like: ImageFile | None) -> dict[str, Any]:
+    """Choose the plainest dialect that holds the axes and the steps: TIFF, ImageJ or OME."""
+    shape, axes, dtype = layout.shape, layout.axes.replace("C", "S"), layout.dtype.newbyteorder("=")
+    if axes[-1] == "S" and shape[-1] == 1:
+        shape, axes = shape[:-1], axes[:-1]
+    has_bands, is_stack = axes[-1] == "S", axes[0] != "Y"
+    is_rgb = has_bands and shape[-1] == 3 and layout.is_picture
+    is_big = layout.tiled or math.prod(shape) * dtype.itemsize > _CLASSIC_TIFF_BYTES
     options: dict[str, Any] = {
+        "shape": shape,
+        "dtype": np.dtype(np.uint8) if has_bands and dtype.kind == "b" else dtype,
         "photometric": "rgb" if is_rgb else "minisblack",
         "planarconfig": "contig" if has_bands else None,
-        "compression": "zlib",
-        "compressionargs": {"level": 3},
-        "bigtiff": math.prod(shape) * dtype.itemsize > _CLASSIC_TIFF_BYTES,
-        "extratags": [(*tag, True) for tag in like.geo_tags] if like else [],
-        "metadata": None,
+        "bigtiff": is_big,
+        "extratags": [] if layout.palette is None else [_NO_LABEL],
+        "metadata": {"axes": axes} if is_stack else None,
     }
-    if size:
-        options["resolution"] = (1 / size.width, 1 / size.height)
-        options["resolutionunit"] = {"inch": "inch", "cm": "centimeter"}.get(size.unit, "none")
+    if layout.palette is not None and dtype == np.uint8:  # Pillow and ImageJ have no larger ones.
+        options |= {"photometric": "palette", "colormap": layout.palette.T.astype(np.uint16) * 257}
+    if like and like.placement:
+        from texseg.io._gdal import placing_tags
 
-    # Plain TIFF has no stack axes and no other units. ImageJ's dialect has, for some types.
+        options["extratags"] += placing_tags(like.placement)
+    size = like.pixel_size if like and not like.placement else None
+    time = like.time_step if like else None
+
     fits_imagej = dtype == np.uint8 if is_rgb else not has_bands and dtype in ("u1", "u2", "f4")
-    axes = stack_axes + "YX" + "S" * has_bands
-    if fits_imagej and (stack_axes or options.get("resolutionunit") == "none"):
-        options |= {"imagej": True, "metadata": {"axes": axes}}
-        if size:
-            options["metadata"]["unit"] = _imagej_unit(size.unit)
-        if size and size.depth:
-            options["metadata"]["spacing"] = size.depth
-    elif stack_axes:
-        options["metadata"] = {"axes": axes}
-
-    if palette is not None:
-        options["extratags"].append((NODATA_TAG, "s", 0, "0", True))
-        if dtype == np.uint8 or "imagej" not in options:  # ImageJ has no 16-bit palettes.
-            options |= {"photometric": "palette", "colormap": palette.T.astype(np.uint16) * 257}
+    if fits_imagej and not is_big and (is_stack or (size and size.unit != "cm")):
+        known = {"unit": size and _imagej_unit(size.unit), "spacing": size and size.depth}
+        known |= {"finterval": time[0], "tunit": _imagej_unit(time[1])} if time else {}
+        options["metadata"] = {"axes": axes} | {name: v for name, v in known.items() if v}
+        resolution = size and (1 / size.width, 1 / size.height)
+        return options | {"imagej": True, "resolution": resolution, "resolutionunit": "none"}
+    if size and size.unit in METRES:
+        y, x = (1 / (converted(side, size.unit, "cm") or 1) for side in (size.height, size.width))
+        if max(y, x) < 2**32:
+            options |= {"resolution": (x, y), "resolutionunit": "centimeter"}
+    if is_stack and dtype in _OME_TYPES and (size or time):
+        options["ome"] = True
+        if size and size.unit in METRES:
+            for axis, step in zip("YXZ", (size.height, size.width, size.depth), strict=True):
+                if microns := converted(step, size.unit, "µm"):
+                    options["metadata"][f"PhysicalSize{axis}"] = microns
+        if time:
+            unit = _OME_TIMES.get(time[1], time[1])
+            options["metadata"] |= {"TimeIncrement": time[0], "TimeIncrementUnit": unit}
     return options
 
 
 def _imagej_unit(unit: str) -> str:
     escaped = (c if c.isascii() and c.isprintable() else f"\\u{ord(c):04X}" for c in unit)
-    return "micron" if unit == "µm" else "".join(escaped)
+    return {"µm": "micron", "s": "sec", "second": "sec"}.get(unit, "".join(escaped))

@@ -1,7 +1,7 @@
-"""Decoding only those tiles or strips of a TIFF image that a window touches."""
+"""Decoding only those pages, tiles or strips of a TIFF image that an index touches."""
 
 import math
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import Any
 
@@ -9,94 +9,73 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import TiffPage, TiffPageSeries
 
-from texseg.io._header import Decoded, Header, Pieces, UnusableFileError
+from texseg.io._header import Header, Index
 
 
-def tiff_pieces(
-    header: Header, image: TiffPageSeries, mask: TiffPageSeries | None
-) -> Pieces | None:
-    """Return the way to decode windows, unless the pages are not planes of the image."""
+def piece_shape(header: Header, image: TiffPageSeries) -> tuple[int, ...] | None:
+    """Return the least that can be decoded, unless the pages are not planes of the image."""
     page = image.keyframe
-    if header.stack_axes or "Y" not in header.axes or "X" not in header.axes:
+    if image.transform is not None:
         return None
-    y, x = header.axes.index("Y"), header.axes.index("X")
-    if image.dataoffset is not None and image.transform is None and mask is None:
-        return Pieces((1,) * len(header.shape), partial(_copy_window, header, image))
-    if page.shaped[1:4] != (1, *header.plane) or image.transform is not None or x != y + 1:
-        return None
-
-    def decode(index: tuple[slice, ...], threads: int) -> Decoded:
-        samples = _decode_window(image, index[y], index[x], threads)
-        shape = [span.stop - span.start for span in index]
-        valid = _decode_window(mask, index[y], index[x], threads) if mask else None
-        return samples.reshape(shape), None if valid is None else valid.reshape(shape[y : x + 1])
-
-    return Pieces((1,) * y + _segment_shape(page) + header.shape[x + 1 :], decode)
+    if image.dataoffset is not None:
+        return (1,) * len(header.shape)
+    planes, depth, height, width, samples = page.shaped
+    inner = (planes,) * (planes > 1) + (height, width) + (samples,) * (samples > 1)
+    piece = _segment_shape(page) + (samples,) * (samples > 1)
+    fits = depth == 1 and header.shape[-len(inner) :] == inner
+    return (1,) * (len(header.shape) - len(piece)) + piece if fits else None
 
 
-def _copy_window(
-    header: Header, image: TiffPageSeries, index: tuple[slice, ...], threads: int
-) -> Decoded:
-    """Read from samples that are stored as a plain array."""
-    tiff = image.keyframe.parent
-    dtype = header.dtype.newbyteorder(tiff.byteorder)
-    mapped = np.memmap(tiff.filehandle.path, dtype, "r", image.dataoffset or 0, header.shape)
-    return np.array(mapped[index]), None
-
-
-def _segment_shape(page: TiffPage) -> tuple[int, int]:
-    if page.is_tiled:
-        return page.tilelength, page.tilewidth
-    return page.rowsperstrip, page.imagewidth
-
-
-def _decode_window(
-    image: TiffPageSeries, rows: slice, columns: slice, threads: int
-) -> NDArray[Any]:
-    """Return (pages, planes, rows, columns, samples)."""
-    from concurrent.futures import ThreadPoolExecutor
-
+def decode_part(header: Header, image: TiffPageSeries, index: Index, threads: int) -> NDArray[Any]:
+    """Return the samples at an index into the header's shape."""
     key = image.keyframe
-    planes, _, height, width, samples = key.shaped
-    tall, wide = _segment_shape(key)
-    down, across = math.ceil(height / tall), math.ceil(width / wide)
-    shape = (len(image), planes, rows.stop - rows.start, columns.stop - columns.start, samples)
-    out = np.empty(shape, key.dtype)
-    pages = list(image)
+    if image.dataoffset is not None:
+        dtype = header.dtype.newbyteorder(key.parent.byteorder)
+        file = key.parent.filehandle.path
+        return np.array(np.memmap(file, dtype, "r", image.dataoffset, header.shape)[index])
+    *outer, rows, columns, samples = index + (slice(0, 1),) * (key.shaped[4] == 1)
+    (tall, wide), (planes, _, height, width, _) = _segment_shape(key), key.shaped
+    lengths = header.shape[: len(outer)]
+    layers = np.arange(math.prod(lengths)).reshape(lengths)[tuple(outer)].ravel().tolist()
+    pages: dict[int, Any] = {layer: image[layer // planes] for layer in layers}
+    out = np.empty([len(layers), *(s.stop - s.start for s in (rows, columns, samples))], key.dtype)
 
-    def paste(segment: tuple[int, int, int, int]) -> None:
-        number, plane, row, column = segment
+    def paste(segment: tuple[int, int, int]) -> None:
+        at, row, column = segment
         top, left = row * tall - rows.start, column * wide - columns.start
-        target = out[number, plane, max(top, 0) : top + tall, max(left, 0) : left + wide]
-        values = _decode_segment(pages[number], (plane * down + row) * across + column)
+        target = out[at, max(top, 0) : top + tall, max(left, 0) : left + wide]
+        number = (layers[at] % planes * -(-height // tall) + row) * -(-width // wide) + column
+        values = _decode_segment(pages[layers[at]], number)
         if values is None:
             target[...] = key.nodata
         else:
-            target[...] = values[0, max(-top, 0) :, max(-left, 0) :][
-                : target.shape[0], : target.shape[1]
-            ]
+            values = values[0, max(-top, 0) :, max(-left, 0) :, samples]
+            target[...] = values[: target.shape[0], : target.shape[1]]
 
-    segments = list(
-        product(
-            range(len(pages)),
-            range(planes),
-            range(rows.start // tall, math.ceil(rows.stop / tall)),
-            range(columns.start // wide, math.ceil(columns.stop / wide)),
-        )
-    )
-    for page in pages:
-        if page is None:
-            raise UnusableFileError("is damaged or incomplete (a page is missing)")
-        page.parent.filehandle.open()  # An OME image can go on in other files.
-        page.parent.filehandle.set_lock(True)
+    down = range(rows.start // tall, -(-rows.stop // tall))
+    across = range(columns.start // wide, -(-columns.stop // wide))
+    segments = list(product(range(len(layers)), down, across))
+    files = {page.parent.filehandle for page in pages.values()}
+    others = [file for file in files if file.closed]  # An OME image can go on in other files.
+    for file in files:
+        file.open()
+        file.set_lock(True)
     paste(segments.pop())  # tifffile prepares its decoder on first use.
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(lambda first: list(map(paste, segments[first::threads])), range(threads)))
-    return out
+    for file in others:
+        file.close()
+    return out.reshape([span.stop - span.start for span in index])
 
 
-def _decode_segment(page: Any, index: int) -> NDArray[Any] | None:
-    """Decode a tile or strip. A sparse file leaves out those that are all nodata."""
+def _segment_shape(page: TiffPage) -> tuple[int, int]:
+    return (
+        (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
+    )
+
+
+def _decode_segment(page: Any, index: int) -> Any:
+    """Decode a tile or strip. A sparse file leaves out those that are empty."""
     offset, size = page.dataoffsets[index], page.databytecounts[index]
     if not (offset and size):
         return None
@@ -104,7 +83,4 @@ def _decode_segment(page: Any, index: int) -> NDArray[Any] | None:
     with file.lock:
         file.seek(offset)
         data = file.read(size)
-    if len(data) < size:
-        raise UnusableFileError("is damaged or incomplete (it ends before its pixels do)")
-    values, _, _ = key.decode(data, index, jpegtables=page.jpegtables, jpegheader=key.jpegheader)
-    return np.asarray(values)
+    return key.decode(data, index, jpegtables=page.jpegtables, jpegheader=key.jpegheader)[0]

@@ -1,7 +1,9 @@
 """Writing labels, confidence and images, atomically and in line with their source."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texseg._atomic import atomic_path
+from texseg._extras import import_extra
+from texseg._identity import refuse_overwriting
 from texseg._inputs import MAX_ID
+from texseg.io._encoders import Layout, Put, npy_writer, png_writer, tiff_writer, zarr_writer
 from texseg.io._read import ImageFile
+from texseg.io._tiff_options import tiff_options
 from texseg.pictures import RGB, class_colours
 
-ARRAY_SUFFIXES = (".npy", ".zarr")
-OUTPUT_SUFFIXES = (".tif", ".tiff", ".png", *ARRAY_SUFFIXES)
+_WRITERS = {".png": png_writer, ".npy": npy_writer, ".zarr": zarr_writer}
 
 
 def write_labels(
@@ -44,15 +49,7 @@ def write_labels(
     ids = np.asarray(labels)
     if ids.dtype.kind not in "biu" or ids.size == 0 or ids.min() < 0 or ids.max() > MAX_ID:
         raise ValueError(f"labels must be integers from 0 to {MAX_ID}, got {ids.dtype} {ids.shape}")
-    palette = label_palette(ids.max(), colours)
-    if suffix(path) not in ARRAY_SUFFIXES:
-        ids = ids.astype(np.min_scalar_type(len(palette) - 1), copy=False)
-    _write(path, ids, like, overwrite, palette=palette)
-
-
-def label_palette(highest_id: int, colours: Mapping[int, RGB] | None) -> NDArray[np.uint8]:
-    """Return a colour for every value of the narrowest type that holds the ids."""
-    return class_colours(255 if highest_id <= 255 else MAX_ID, colours)
+    _write(path, ids, like, overwrite, palette=class_colours(max(int(ids.max()), 255), colours))
 
 
 def write_confidence(
@@ -68,9 +65,7 @@ def write_confidence(
     """
     if confidence is None:
         raise ValueError("confidence is None; segment with confidence=True to get the map")
-    values = np.asarray(confidence, np.float32)
-    is_png = suffix(path) == ".png"
-    _write(path, (values * 255).round().astype(np.uint8) if is_png else values, like, overwrite)
+    _write(path, np.asarray(confidence, np.float32), like, overwrite, is_picture=False)
 
 
 def write_image(
@@ -88,26 +83,44 @@ def write_image(
     _write(path, values, like, overwrite, has_bands=values.ndim > len(like.shape if like else "YX"))
 
 
-def check_suffix(path: str | os.PathLike[str]) -> None:
-    """Refuse a name whose format cannot be written."""
-    if suffix(path) not in OUTPUT_SUFFIXES:
-        raise ValueError(f"{path}: the name must end in .tif, .png, .npy or .zarr")
-
-
-def check_target(
-    path: str | os.PathLike[str], shape: tuple[int, ...], like: ImageFile | None
-) -> None:
-    """Refuse an output that cannot be written, does not match its source or would replace it."""
-    check_suffix(path)
-    if like and shape != like.shape:
-        raise ValueError(f"{path}: shape {shape} does not match {like.shape} of {like.path}")
-    if like and Path(path).exists() and like.path.exists() and like.path.samefile(path):
-        raise ValueError(f"{path} is the input image, which is never overwritten")
-
-
 def suffix(path: str | os.PathLike[str]) -> str:
-    """Return the ending that picks an output's format."""
-    return Path(path).suffix.lower()
+    """Return the ending that picks an output's format, or refuse it."""
+    ending = Path(path).suffix.lower()
+    if ending not in (".tif", ".tiff", *_WRITERS):
+        raise ValueError(f"{path}: the name must end in .tif, .png, .npy or .zarr")
+    return ending
+
+
+@contextmanager
+def open_output(
+    path: str | os.PathLike[str], layout: Layout, like: ImageFile | None, overwrite: bool
+) -> Iterator[Put]:
+    """Yield a function that writes a window. The file appears only if the block succeeds."""
+    ending, (shape, axes, dtype, palette, is_picture, _) = suffix(path), layout
+    refuse_overwriting([path], like.files if like else ())
+    is_share = ending == ".png" and not is_picture  # Values from 0 to 1, kept as 0 to 255.
+    if is_share or (palette is not None and ending not in (".npy", ".zarr")):
+        layout = layout._replace(
+            dtype=np.min_scalar_type(0 if palette is None else len(palette) - 1)
+        )
+    is_plain = axes == "YX" or (axes == "YXC" and shape[2] in (1, 3) and is_picture)
+    if ending == ".png" and not (is_plain and layout.dtype.name in ("uint8", "uint16")):
+        raise ValueError(
+            f"{path}: PNG holds one grey or RGB image of 8 or 16 bits, "
+            f"not {dtype} {shape}; use .tif"
+        )
+    if ending == ".zarr" and overwrite and os.path.exists(os.path.realpath(path)):
+        zarr = import_extra("zarr")
+        try:
+            zarr.open_array(os.path.realpath(path), mode="r")
+        except (OSError, ValueError):
+            raise FileExistsError(f"{path} is not a Zarr array, so it is never replaced") from None
+    writer = _WRITERS.get(ending) or partial(tiff_writer, options=tiff_options(layout, like))
+    with (
+        atomic_path(path, overwrite=overwrite, folder=ending == ".zarr") as scratch,
+        writer(scratch, layout) as put,
+    ):
+        yield (lambda place, values: put(place, (values * 255).round())) if is_share else put
 
 
 def _write(
@@ -115,70 +128,15 @@ def _write(
     array: NDArray[Any],
     like: ImageFile | None,
     overwrite: bool,
-    *,
-    palette: NDArray[np.uint8] | None = None,
     has_bands: bool = False,
+    **kind: Any,
 ) -> None:
     shape = array.shape[:-1] if has_bands else array.shape
-    if not 2 <= len(shape) <= 4:
+    if not 2 <= len(shape) <= 4 or array.size == 0 or array.dtype.hasobject:
         raise ValueError(f"{path}: an array of shape {array.shape} is not an image or a stack")
-    check_target(path, shape, like)
-    if suffix(path) == ".zarr":
-        from texseg.io._zarr import new_zarr
-
-        axes = (like.axes[: len(shape)] if like else "TZYX"[-len(shape) :]) + "C" * has_bands
-        with new_zarr(Path(path), array.shape, array.dtype, axes, overwrite) as stored:
-            stored[...] = array
-        return
-    is_png = suffix(path) == ".png"
-    bands = array.shape[-1] if has_bands else 1
-    if is_png and (
-        len(shape) > 2 or bands not in (1, 3) or array.dtype.name not in ("uint8", "uint16")
-    ):
-        raise ValueError(
-            f"{path}: PNG holds one grey or RGB image of 8 or 16 bits, "
-            f"not {array.dtype} {array.shape}; use .tif"
-        )
-    with atomic_path(path, overwrite=overwrite) as scratch:
-        if suffix(path) == ".npy":
-            with scratch.open("wb") as file:
-                np.save(file, array, allow_pickle=False)
-        elif is_png:
-            _write_png(scratch, array, palette)
-        else:
-            _write_tiff(scratch, array, like, palette, has_bands)
-
-
-def _write_png(path: Path, array: NDArray[Any], palette: NDArray[np.uint8] | None) -> None:
-    if palette is None or array.dtype != np.uint8:
-        import imagecodecs
-
-        png = imagecodecs.PNG
-        packed = np.ascontiguousarray(array, array.dtype.name)
-        quickest = {"level": 1, "filter": png.FILTER.UP, "strategy": png.STRATEGY.RLE}
-        path.write_bytes(imagecodecs.png_encode(packed, **quickest))
-    else:
-        from PIL import Image
-
-        picture = Image.fromarray(array)
-        picture.putpalette(palette.tobytes())
-        picture.save(path, "PNG")
-
-
-def _write_tiff(
-    path: Path,
-    array: NDArray[Any],
-    like: ImageFile | None,
-    palette: NDArray[np.uint8] | None,
-    has_bands: bool,
-) -> None:
-    import tifffile
-
-    from texseg.io._tiff_options import tiff_options
-
-    if has_bands and array.shape[-1] == 1:
-        array, has_bands = array[..., 0], False
-    if has_bands and array.dtype == bool:  # tifffile packs bits wrongly for several bands.
-        array = array.astype(np.uint8)
-    options = tiff_options(array.shape, array.dtype, like, palette=palette, has_bands=has_bands)
-    tifffile.imwrite(path, array, **options)
+    if like and shape != like.shape:
+        raise ValueError(f"{path}: shape {shape} does not match {like.shape} of {like.path}")
+    axes = (like.axes[: len(shape)] if like else "TZYX"[-len(shape) :]) + "C" * has_bands
+    with open_output(path, Layout(array.shape, axes, array.dtype, **kind), like, overwrite) as put:
+        for position in np.ndindex(shape[:-2]):
+            put((*position, slice(0, shape[-2]), slice(0, shape[-1])), array[position])

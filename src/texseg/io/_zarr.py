@@ -1,89 +1,79 @@
-"""Zarr arrays, and the full resolution of an OME-Zarr image."""
+"""Zarr arrays, as xarray and others name and mask them, and the levels of an OME-Zarr image."""
 
-import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import base64
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from texseg._extras import import_extra
-from texseg.io._header import Decoded, Header, Pieces, Stored, UnusableFileError
+from texseg._identity import is_zarr
+from texseg._units import size_of
+from texseg.io._header import Decoded, Header, Index, Stored, UnusableFileError
 from texseg.io._npy import implied_axes
 
-CHUNK = 1024
-_AXES = {"t": "T", "time": "T", "z": "Z", "c": "C", "band": "C", "channel": "C", "y": "Y", "x": "X"}
+_NAMES = {"T": "t time frame", "Z": "z depth slice plane", "C": "c band channel wavelength rgb"}
+_NAMES |= {"Y": "y lat latitude northing row", "X": "x lon longitude easting col column"}
+_AXES = {name: axis for axis, names in _NAMES.items() for name in names.split()}
 
 
-@contextmanager
-def open_zarr(path: Path) -> Iterator[Stored]:
+def open_zarr(path: Path) -> Stored:
     """Open an array. Its axes of length 1 are left out, as they are of a TIFF."""
-    array, names = _find_array(import_extra("zarr").open(path, mode="r"))
-    axes = "".join(_AXES.get(str(name).lower(), "?") for name in names)
-    if axes.count("Y") != 1 or axes.count("X") != 1:
+    array, ome_axes = _find_array(path.resolve())
+    attributes = array.attrs
+    names = getattr(array.metadata, "dimension_names", None) or attributes.get("_ARRAY_DIMENSIONS")
+    axes = "".join(
+        _AXES.get(str(n).lower().removesuffix("s"), "?") for n in ome_axes or names or ()
+    )
+    if axes.count("?") == 2 and not {"Y", "X"} & set(axes):
+        axes = axes.replace("?", "Y", 1).replace("?", "X")
+    if axes.count("Y") != 1 or axes.count("X") != 1 or len(axes) != array.ndim:
         axes = implied_axes(array.shape)
     kept = [i for i, length in enumerate(array.shape) if length > 1 or axes[i] in "YX"]
+    t, z, y, x = (dict(zip(axes, ome_axes.values(), strict=False)).get(a, (0, "")) for a in "TZYX")
+    scaling = (attributes.get("scale_factor", 1),), (attributes.get("add_offset", 0),)
     header = Header(
         format="Zarr",
         shape=tuple(array.shape[i] for i in kept),
         axes="".join(axes[i] for i in kept),
         dtype=array.dtype,
+        nodata=None if ome_axes else zarr_nodata(array),
+        scaling=None if scaling == ((1,), (0,)) else scaling,
+        pixel_size=size_of(y, x, z),
+        time_step=t if all(t) and "T" in axes else None,
     )
 
-    def decode(index: tuple[slice, ...], threads: int) -> Decoded:
+    def decode(index: Index, threads: int) -> Decoded:
         spans = dict(zip(kept, index, strict=True))
         return array[tuple(spans.get(i, 0) for i in range(array.ndim))], None
 
-    pieces = Pieces(tuple(array.chunks[i] for i in kept), decode)
-    yield Stored(header, lambda: array[...], pieces=pieces)
+    return Stored(header, decode, tuple(array.chunks[i] for i in kept))
 
 
-def _find_array(node: Any) -> tuple[Any, Any]:
-    """Return the array to read and the names of its axes."""
-    if hasattr(node, "shape"):
-        names = getattr(node.metadata, "dimension_names", None)
-        return node, names or node.attrs.get("_ARRAY_DIMENSIONS", ())
-    if pyramids := node.attrs.get("ome", node.attrs).get("multiscales"):
-        axes = pyramids[0].get("axes", "tczyx")
-        names = [axis["name"] if isinstance(axis, dict) else axis for axis in axes]
-        return node[pyramids[0]["datasets"][0]["path"]], names
-    raise UnusableFileError(f"is a group; give the path of an array in it: {', '.join(node)}")
-
-
-@contextmanager
-def new_zarr(
-    path: Path, shape: tuple[int, ...], dtype: "np.dtype[Any]", axes: str, overwrite: bool
-) -> Iterator[Any]:
-    """Yield an array in a hidden folder, which is moved to `path` if the block succeeds."""
+def _find_array(path: Path) -> tuple[Any, dict[str, tuple[float, str]]]:
+    """Return the array to read and, for OME-Zarr, the step and the unit of each named axis."""
     zarr = import_extra("zarr")
-    target = Path(os.path.realpath(path))
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    if target.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists; pass overwrite=True to replace it")
-    if target.exists() and not _is_array(zarr, target):
-        raise FileExistsError(f"{path} exists and is not a Zarr array, so it is never replaced")
-    scratch = target.with_name(f".texseg-{os.urandom(8).hex()}.part")
-    chunks = [{"Y": CHUNK, "X": CHUNK, "C": shape[-1]}.get(axis, 1) for axis in axes]
-    try:
-        yield zarr.create_array(
-            scratch / "new", shape=shape, dtype=dtype, chunks=chunks, dimension_names=axes.lower()
+    node = zarr.open(path, mode="r")
+    is_array = hasattr(node, "shape")
+    group = zarr.open(path.parent, mode="r") if is_array and is_zarr(path.parent) else node
+    for pyramid in group.attrs.get("ome", group.attrs).get("multiscales", ()):
+        for level in (d for d in pyramid["datasets"] if not is_array or d["path"] == path.name):
+            axes = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
+            moves = (m for o in (level, pyramid) for m in o.get("coordinateTransformations", ()))
+            scales = [move["scale"] for move in moves if "scale" in move] or [[0] * len(axes)]
+            steps = zip(axes, np.prod(scales, axis=0).tolist(), strict=True)
+            return group[level["path"]], {a["name"]: (n, a.get("unit", "")) for a, n in steps}
+    if not is_array:
+        raise UnusableFileError(f"is a group; give the path of an array in it: {', '.join(node)}")
+    return node, {}
+
+
+def zarr_nodata(array: Any) -> Any:
+    """Return the value that means no data. Every array has a fill value, so 0 says nothing."""
+    given = (array.attrs.get(name) for name in ("_FillValue", "missing_value", "nodata"))
+    value = next((v for v in given if v is not None), array.fill_value or None)
+    if isinstance(value, str):  # xarray packs a float as base64.
+        return (
+            np.frombuffer(base64.b64decode(value), "<f8").item() if "=" in value else float(value)
         )
-        if target.exists():
-            shutil.copymode(target, scratch / "new")
-            target.rename(scratch / "old")
-        (scratch / "new").rename(target)
-    finally:
-        if (scratch / "old").exists() and not target.exists():
-            (scratch / "old").rename(target)
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _is_array(zarr: Any, path: Path) -> bool:
-    try:
-        zarr.open_array(path, mode="r")
-    except (OSError, ValueError):
-        return False
-    return True
+    return None if array.dtype == bool else value

@@ -1,10 +1,12 @@
-"""Images larger than memory: fit one model to a sample, then label tile by tile.
+"""Files, stacks and images larger than memory: one model labels them piece by piece.
 
-`_source` reads windows of any kind of image, `_sample` picks those to learn from, `_tiles` lays
-out the tiles and `_labeller` labels one. `_predict` runs them here, and `_dask` anywhere else.
+`_files` opens what is named by a path, and `_source` reads slices and windows of any image.
+`_sample` picks those to learn from, for `_fit`. `_tiles` lays out the pieces, `_labeller` labels
+one, here or through `_dask`, and `_outputs` stores its `_maps`. `_predict` and `_segment` run them.
 """
 
+from texseg.tiled._fit import fit
 from texseg.tiled._predict import predict
-from texseg.tiled._sample import fit
+from texseg.tiled._segment import Segmentation, segment
 
-__all__ = ["fit", "predict"]
+__all__ = ["Segmentation", "fit", "predict", "segment"]

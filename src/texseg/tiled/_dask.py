@@ -1,37 +1,50 @@
 """Running tiles through Dask, which does all the scheduling, and redoes what a worker loses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from texseg._extras import import_extra
-from texseg.tiled._labeller import Labeller
+from texseg._inputs import check_seeds
+from texseg.io._windows import FileArray
+from texseg.tiled._labeller import Labeller, Piece
+from texseg.tiled._progress import Progress
+from texseg.tiled._run import Pieces
 from texseg.tiled._source import Source, join
 from texseg.tiled._tiles import Tile, Tiling
 
 _GATHERED_TILES = 16
 
-T = TypeVar("T")
-
 
 def lazy_labels(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
     """Return the labels of a Dask array as another, with a chunk for each tile."""
+    planes = [_lazy_plane(labeller, plane, tiling) for plane in source.slices()]
+    if not source.stack:
+        return planes[0]
+    return import_extra("dask.array").stack(planes).reshape(source.stack + source.shape)
+
+
+def _lazy_plane(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
     da = import_extra("dask.array")
-    pixels = source.pixels
+    pixels, *marks = (
+        da.asanyarray(array[index]) if isinstance(array, FileArray) else da.asanyarray(array)[index]
+        for array, index in zip(source.arrays, source.indices(source.whole), strict=True)
+        if array is not None
+    )
     pixels = pixels[..., None] if pixels.ndim == 2 else da.moveaxis(pixels, source.channel_axis, 2)
-    masks = (da.asanyarray(mask)[..., None] for mask in source.masks)
     depth = {axis: tiling.margin * (len(sizes) > 1) for axis, sizes in enumerate(tiling.chunks)}
     windows = [
         da.overlap.overlap(array.rechunk((*tiling.chunks, -1)), depth, "none", allow_rechunk=False)
-        for array in (pixels, *masks)
+        for array in (pixels, *(plane[..., None] for plane in marks))
     ]
     return da.map_blocks(
-        partial(_label_block, labeller, tiling),
+        partial(_label_block, labeller, tiling, source.seeds is not None),
         *windows,
         chunks=(*tiling.chunks, 1),
         meta=np.empty((0, 0, 0), np.uint16),
@@ -39,40 +52,57 @@ def lazy_labels(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
 
 
 def _label_block(
-    labeller: Labeller, tiling: Tiling, pixels: Any, *masks: Any, block_id: tuple[int, ...]
+    labeller: Labeller,
+    tiling: Tiling,
+    seeded: bool,
+    pixels: Any,
+    *marks: Any,
+    block_id: tuple[int, ...],
 ) -> NDArray[np.uint16]:
-    image = join(pixels, -1, *(mask[..., 0] for mask in masks))
-    return labeller.label(image, tiling[block_id]).labels[..., None]
+    image = join(pixels, -1, *(mask[..., 0] for mask in marks[seeded:]))
+    seeds = check_seeds(marks[0][..., 0], image.shape) if seeded else None
+    return labeller.label(image, seeds, tiling[block_id]).maps["labels"][..., None]
 
 
-def store(labels: Any, out: Any, tiling: Tiling) -> None:
-    """Compute lazy labels. Workers write a Zarr array themselves; all else is written here."""
-    dask = import_extra("dask")
-    if type(out).__module__.startswith("zarr") and _is_shared(out):
-        # No two tasks may write to one stored chunk.
-        units = out.shards or out.chunks
-        chunks = tuple(-(-tiling.side // unit) * unit for unit in units)
-        labels.rechunk(chunks).store(out, lock=False)
-        return
-    blocks = zip(tiling, labels.to_delayed().flat, strict=True)
-    while batch := list(islice(blocks, _GATHERED_TILES)):
-        tiles, delayed = zip(*batch, strict=True)
-        for tile, values in zip(tiles, dask.compute(*delayed), strict=True):
-            out[tile.core] = values
+def store_zarr(labels: Any, out: Any, tiling: Tiling) -> None:
+    """Compute lazy labels, which the workers write. No two tasks may write to one stored chunk."""
+    *slabs, tall, wide = out.shards or out.chunks
+    chunks = (*slabs, *(-(-tiling.side // unit) * unit for unit in (tall, wide)))
+    labels.rechunk(chunks).store(out, lock=False)
 
 
-def _is_shared(array: Any) -> bool:
-    """A worker would write to its own copy of an array that lies in memory."""
-    return not isinstance(array.store, import_extra("zarr.storage").MemoryStore)
+def gathered(labeller: Labeller, tiling: Tiling, source: Source, progress: Progress) -> Pieces:
+    """Label the tiles of a Dask array on its scheduler, and bring them here a few at a time."""
+    dask, tiles = import_extra("dask"), iter(tiling)
+    while batch := [(tile, *source.cut(tile.window)) for tile in islice(tiles, _GATHERED_TILES)]:
+        yield from dask.compute(
+            *(
+                dask.delayed(partial(_label_cut, labeller, t, rest))(parts)
+                for t, rest, parts in batch
+            )
+        )
+
+
+def _label_cut(labeller: Labeller, tile: Tile, rest: Source, parts: Sequence[Any]) -> Piece:
+    return labeller.read_and_label(rest.with_parts(parts), tile)
+
+
+def is_shared_zarr(array: Any) -> bool:
+    """Tell whether workers can write an array. They would write to a copy of one in memory."""
+    is_zarr = type(array).__module__.startswith("zarr")
+    return is_zarr and not isinstance(array.store, import_extra("zarr.storage").MemoryStore)
 
 
 def on_cluster(
-    address: str, task: Callable[[Source, Tile], T], source: Source, tiling: Tiling
-) -> Iterator[T]:
-    """Yield the task's result for each tile, as they arrive. Each worker reads its own windows."""
+    address: str, labeller: Labeller, tiling: Tiling, source: Source, progress: Progress
+) -> Pieces:
+    """Label tiles on a cluster, and yield them as they arrive. Workers read their own windows."""
+    # Dask gives a worker a task for each of its cores.
+    options = {**labeller.options, "threads": labeller.options["threads"] or 1}
+    task = partial(_label_cut, replace(labeller, options=options))
     distributed = import_extra("distributed")
     with distributed.Client(address, set_as_default=False) as client:
-        futures = (client.submit(task, source.only(t.window), t, pure=False) for t in tiling)
+        futures = (client.submit(task, t, *source.cut(t.window), pure=False) for t in tiling)
         running = distributed.as_completed(loop=client.loop)
         # Only so many are asked for at a time, or results would pile up faster than they are saved.
         running.update(list(islice(futures, max(2 * sum(client.nthreads().values()), 8))))

@@ -1,4 +1,4 @@
-"""Labelling one tile, wherever that runs."""
+"""Labelling one piece, a tile or a whole slice, wherever that runs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,36 +7,71 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg import _budget
+from texseg import _budget, _core
+from texseg._context import new_context
 from texseg._inputs import Image
 from texseg._machine import allowed_cores
 from texseg._model import Model
+from texseg._result import Result
+from texseg.io._header import Window
 from texseg.io._windows import FileArray
+from texseg.tiled._maps import map_bytes
+from texseg.tiled._progress import Progress
 from texseg.tiled._source import Source
+from texseg.tiled._table import Tally
 from texseg.tiled._tiles import Tile, Tiling
 
 # For a tile, however large the budget. Under Dask, many are in memory at once.
 _ENOUGH_BYTES, _ENOUGH_FOR_DASK = 760 * 10**6, 430 * 10**6
 
 
-class Patch(NamedTuple):
-    """A labelled tile, without its margin."""
+class Piece(NamedTuple):
+    """All that is kept of a tile or a slice. On a cluster, it is what a worker sends back."""
 
-    image: Image
-    labels: NDArray[np.uint16]
-    confidence: NDArray[np.float32] | None
+    core: Window
+    maps: dict[str, NDArray[Any]]
+    tally: Tally | None
+    shown: tuple[NDArray[Any], ...]  # Pixels, mask and labels, if there is to be an overlay.
+
+
+@dataclass(frozen=True)
+class Keeper:
+    """What is kept of each piece."""
+
+    maps: tuple[str, ...]
+    counts: bool = False  # Tally the classes.
+    shown_step: int | None = None  # Keep every so many pixels, for an overlay.
+
+    def __call__(self, image: Image, result: Result, tile: Tile) -> Piece:
+        """Cut the margin off a window's result."""
+        inner = tile.inner
+        maps = {name: getattr(result, name)[inner] for name in self.maps}
+        maps["labels"] = labels = np.ascontiguousarray(maps["labels"])
+        pixels, valid = image.pixels[inner], result.mask[inner]
+        tally, shown = None, []
+        if self.counts and labels.shape == result.labels.shape:
+            tally = Tally.of_result(result)
+        elif self.counts:
+            cut = Image(pixels, None if image.mask is None else image.mask[inner])
+            found = _core.class_means(new_context(1), cut, labels, result.model.classes[-1] + 1)
+            tally = Tally.of_means(*found, int(np.count_nonzero(valid)))
+        if step := self.shown_step:
+            picks = tuple(slice(-span.start % step, None, step) for span in tile.core)
+            shown = [np.ascontiguousarray(array[picks]) for array in (pixels, valid, labels)]
+        return Piece(tile.core, maps, tally, tuple(shown))
 
 
 @dataclass(frozen=True)
 class Labeller:
-    """A model, with the keyword arguments of its `predict`."""
+    """A model with the keyword arguments of its `predict`, and what to keep of its results."""
 
     model: Model
     options: Mapping[str, Any]
+    keep: Keeper
 
     @property
     def threads(self) -> int:
-        """How many threads a tile takes."""
+        """How many threads a piece takes."""
         return self.options.get("threads") or allowed_cores()
 
     def plan(
@@ -45,11 +80,11 @@ class Labeller:
         """Fit tiles into a budget of which `held` bytes are taken. Also return the bytes left."""
         # One pixel is enough for the model to refuse the settings, or this kind of image.
         pixel = np.zeros((1, 1, source.bands), source.pixels.dtype)
-        self.model.predict(pixel, channel_axis=-1, **self.options)
+        self.model.predict(pixel, mask=[[False]], channel_axis=-1, **self.options)
         if isinstance(source.pixels, FileArray):
             held += 2 * self.threads * source.pixels.piece_bytes
-        confidence = self.options.get("confidence", False)
-        each = _budget.working_bytes(source.pixel_bytes, self.model.scale, confidence)
+        each = _budget.working_bytes(source.pixel_bytes, self.model.scale)
+        each += map_bytes(self.options, len(self.model.classes))
         each += 2 * len(source.masks) + 6 * (source.seeds is not None)
         free = memory - _budget.PROGRAM_BYTES - held
         min_size = self.options.get("min_size") or self.model.min_size or 1
@@ -58,21 +93,21 @@ class Labeller:
         _budget.require(held + each * tiling.window_pixels, memory, "labelling by tiles")
         return tiling, free - each * tiling.window_pixels
 
-    def read_and_label(self, source: Source, tile: Tile, spare: int = 0) -> Patch:
-        """Label a tile of a source. Its seeds keep their ids."""
-        patch = self.label(source.read(tile.window, self.threads, spare), tile)
-        seeds = source.read_seeds(tile.window)
-        if seeds is not None:
-            marks = seeds[tile.inner]
-            np.copyto(patch.labels, marks, where=(marks > 0) & (patch.labels > 0))
-        return patch
+    def read_and_label(
+        self, source: Source, tile: Tile, spare: int = 0, progress: Progress | None = None
+    ) -> Piece:
+        """Label a tile of a source."""
+        image = source.read(tile.window, self.threads, spare)
+        return self.label(image, source.read_seeds(tile.window), tile, progress)
 
-    def label(self, image: Image, tile: Tile) -> Patch:
-        """Label the pixels of a tile's window, and cut the margin off."""
+    def label(
+        self, image: Image, seeds: Any, tile: Tile, progress: Progress | None = None
+    ) -> Piece:
+        """Label the pixels of a tile's window."""
         result = self.model.predict(image.pixels, mask=image.mask, channel_axis=-1, **self.options)
-        inner = tile.inner
-        return Patch(
-            Image(image.pixels[inner], None if image.mask is None else image.mask[inner]),
-            result.labels[inner].copy(),
-            None if result.confidence is None else result.confidence[inner],
-        )
+        if seeds is not None and seeds.any():
+            labels = np.where(np.logical_and(seeds, result.mask), seeds, result.labels)
+            result = Result._from_labels(
+                new_context(1), image, labels, int(labels.max()), confidence=result.confidence
+            )
+        return self.keep(image, result, tile)

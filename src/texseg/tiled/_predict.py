@@ -1,17 +1,20 @@
 """Labelling an image of any size, into memory or into a file."""
 
-import os
-from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
-import numpy as np
-
 from texseg._budget import parse_memory
+from texseg._inputs import is_dask
 from texseg._model import Model
-from texseg.io._write_tiles import open_output
+from texseg.io._write import suffix
 from texseg.tiled import _dask
-from texseg.tiled._labeller import Labeller
-from texseg.tiled._source import Source, is_dask
+from texseg.tiled._files import is_path
+from texseg.tiled._labeller import Keeper, Labeller
+from texseg.tiled._maps import EXTRA_MAPS, asked_maps
+from texseg.tiled._outputs import check_targets, open_maps
+from texseg.tiled._progress import Progress, rising
+from texseg.tiled._run import PiecesOf, in_turn, run
+from texseg.tiled._source import Source
 
 
 def predict(
@@ -20,7 +23,10 @@ def predict(
     *,
     out: Any = None,
     mask: Any = None,
+    seeds: Any = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
+    series: int | None = None,
     value_range: tuple[float, float] | None = None,
     reject_unknown: bool = False,
     min_size: int | None = None,
@@ -28,19 +34,23 @@ def predict(
     memory: int | str | None = None,
     tile_size: int | None = None,
     overwrite: bool = False,
+    progress: Progress | None = None,
+    **maps: Any,
 ) -> Any:
-    """Label an image tile by tile. The labels are those of `Model.predict` on the whole of it.
+    """Label an image or a stack by tiles. The labels are those of `Model.predict` on each slice.
 
     Parameters
     ----------
     model : Model
     image : array, path or ImageFile
-        An array may be of NumPy (a memmap too), Zarr or Dask. A path is opened by `io.open_image`.
-    out : path or (H, W) array, optional
+        An array may be of NumPy (a memmap too), Zarr or Dask.
+    out : path or array, optional
         Where the labels go. A .tif is a tiled BigTIFF with the georeferencing of the image's file.
         It, or a .zarr or .npy, appears only once it is complete.
-    mask : (H, W) array, optional
-        True where pixels count.
+    mask, seeds : array or path, optional
+        As in `Model.predict`. A stack's mask may also be one slice.
+    axes, series : optional
+        As in `fit`.
     channel_axis, value_range, reject_unknown : optional
         As in `Model.predict`.
     min_size : int, optional
@@ -54,43 +64,52 @@ def predict(
     tile_size : int, optional
         In place of the size that `memory` allows. It is rounded up to one that gives exact labels.
     overwrite : bool
-        Replace the file `out` if it exists.
+        Replace output files that exist.
+    progress : callable, optional
+        Is given the share done, which rises to 1. An exception in it cancels, and leaves no file.
+    **maps
+        `confidence` and `probabilities`: a path or an array to put that map into.
 
     Returns
     -------
-    (H, W) uint16 array
-        A lazy Dask array if the image is one. With `out`, that is returned, and has been written.
+    uint16 array
+        Of the image's shape without its bands. With `out`, that is returned, and has been written.
+        A Dask array gives a lazy one, unless other maps or `progress` ask for it to be computed.
     """
     if not isinstance(model, Model):
         raise TypeError(f"model is a {type(model).__name__}; it must be a Model, as fit returns")
-    source = Source.of(image, mask, None, channel_axis, keep_rgb=model.bands == 3)
+    for name, target in maps.items():
+        if name not in EXTRA_MAPS:
+            raise TypeError(f"predict() got an unexpected keyword argument {name!r}")
+        if target is True:
+            raise TypeError(
+                f"{name} must be a path or an array here; tiled.segment returns new ones"
+            )
+    maps, report, memory = asked_maps(maps), rising(progress), parse_memory(memory)
+    reading: dict[str, Any] = {"axes": axes, "series": series, "keep_rgb": model.bands == 3}
+    source = Source.of(image, mask, seeds, channel_axis, **reading)
+    if source.colours:
+        raise ValueError("seeds for a model must hold its class ids, not painted colours")
+    targets = {"labels": True if out is None else out, **maps}
+    check_targets(list(targets.values()), [source, mask, seeds])
+
     lazy = is_dask(source.pixels)
     options = {"value_range": value_range, "reject_unknown": reject_unknown, "min_size": min_size}
-    labeller = Labeller(model, options | {"threads": 1 if lazy and threads is None else threads})
-    tiling, spare = labeller.plan(source, parse_memory(memory), on_dask=lazy, side=tile_size)
-    if out is None and lazy:
-        return _dask.lazy_labels(labeller, source, tiling)
-    out = np.empty(source.shape, np.uint16) if out is None else out
-    with _open(out, source, model.classes[-1], overwrite) as labels:
-        if lazy:
-            _dask.store(_dask.lazy_labels(labeller, source, tiling), labels, tiling)
-        else:
-            for tile in tiling:
-                labels[tile.core] = labeller.read_and_label(source, tile, spare).labels
-    return out
-
-
-def _open(out: Any, source: Source, highest_id: int, overwrite: bool) -> Any:
-    if isinstance(out, str | os.PathLike):
-        return open_output(
-            out, source.shape, highest_id=highest_id, like=source.file, overwrite=overwrite
-        )
-    if getattr(out, "shape", None) != source.shape:
-        raise ValueError(f"out must be a path, or an array of the image's shape, {source.shape}")
-    if not np.can_cast(np.min_scalar_type(highest_id), out.dtype):
-        raise ValueError(f"out has dtype {out.dtype}, which cannot hold ids up to {highest_id}")
-    for array in (source.pixels, *source.masks):
-        in_memory = isinstance(array, np.ndarray) and isinstance(out, np.ndarray)
-        if out is array or (in_memory and np.may_share_memory(out, array)):
-            raise ValueError("out is the image or its mask, which is never overwritten")
-    return nullcontext(out)
+    options |= {"threads": 1 if lazy and threads is None else threads, **dict.fromkeys(maps, True)}
+    labeller = Labeller(model, options, Keeper(tuple(targets)))
+    tiling, spare = labeller.plan(source, memory, on_dask=lazy, side=tile_size)
+    if lazy and not maps and progress is None:
+        if out is None:
+            return _dask.lazy_labels(labeller, source, tiling)
+        if _dask.is_shared_zarr(out) or (is_path(out) and suffix(out) == ".zarr"):
+            with open_maps(targets, source, model.classes, True, overwrite) as puts:
+                stored = getattr(puts["labels"], "array", out)
+                _dask.store_zarr(_dask.lazy_labels(labeller, source, tiling), stored, tiling)
+            return out
+    pieces_of: PiecesOf = (
+        partial(_dask.gathered, labeller, tiling)
+        if lazy
+        else partial(in_turn, labeller, tiling, spare)
+    )
+    run(source, pieces_of, targets, model.classes, tiled=True, overwrite=overwrite, progress=report)
+    return targets["labels"]

@@ -1,19 +1,19 @@
-"""Choosing the windows that a model learns from. They depend on the image alone."""
+"""Choosing the windows or the slices that a model learns from. They depend on the image alone."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from texseg import _budget
 from texseg._context import new_context
 from texseg._core import valid_pixels
 from texseg._inputs import Image
-from texseg._model import Model
-from texseg._texture import TextureSegmenter
 from texseg.io._header import Window
 from texseg.tiled._source import Source
 
@@ -21,6 +21,7 @@ WINDOWS = 144
 WINDOW, SEEDED_WINDOW = 128, 256  # Seeds grow into what lies around them, so they get more room.
 SAMPLE_PIXELS = WINDOWS * SEEDED_WINDOW**2
 SAMPLE_BYTES = 2**26
+MAX_UNMARKED_SLICES = 16
 _SCAN_BYTES = 2**23
 _SPARE_BYTES = 2**25
 
@@ -31,64 +32,7 @@ class Example(NamedTuple):
     """A window of the image, with its seeds."""
 
     image: Image
-    seeds: NDArray[np.uint16] | None
-
-
-def fit(
-    image: Any,
-    *,
-    segmenter: TextureSegmenter | None = None,
-    mask: Any = None,
-    seeds: Any = None,
-    channel_axis: int | None = None,
-    value_range: tuple[float, float] | None = None,
-) -> Model:
-    """Learn a model from a bounded sample of windows, spread over an image of any size.
-
-    Parameters
-    ----------
-    image : array, path or ImageFile
-        An array may be of NumPy (a memmap too), Zarr or Dask. A path is opened by `io.open_image`.
-    segmenter : TextureSegmenter, optional
-        Holds the settings, such as the number of classes.
-    mask : (H, W) array, optional
-        True where pixels count.
-    seeds : (H, W) array, optional
-        Class ids, 0 where unmarked. The windows are then taken where the seeds of each class are.
-    channel_axis, value_range : optional
-        As in `TextureSegmenter.fit`.
-
-    Returns
-    -------
-    Model
-    """
-    segmenter = TextureSegmenter() if segmenter is None else segmenter
-    if not isinstance(segmenter, TextureSegmenter):
-        raise TypeError(
-            f"segmenter is a {type(segmenter).__name__}, which needs the whole image in memory; "
-            "only a TextureSegmenter works by tiles"
-        )
-    source = Source.of(image, mask, seeds, channel_axis)
-    return fit_examples(segmenter, source, sample(source, segmenter.scale), value_range)
-
-
-def fit_examples(
-    segmenter: TextureSegmenter,
-    source: Source,
-    examples: Sequence[Example],
-    value_range: tuple[float, float] | None = None,
-) -> Model:
-    """Fit a model to the sample of a source."""
-    if not examples:
-        cause = "every pixel is masked" if source.seeds is None else "seeds marks no pixel"
-        raise ValueError(f"there is nothing to fit: {cause}")
-    return segmenter.fit(
-        [example.image.pixels for example in examples],
-        masks=[example.image.mask for example in examples],
-        seeds=[example.seeds for example in examples],
-        channel_axis=-1,
-        value_range=value_range,
-    )
+    seeds: NDArray[np.uint16] | int | None
 
 
 def sample_pixels(source: Source) -> int:
@@ -98,6 +42,9 @@ def sample_pixels(source: Source) -> int:
 
 def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Example]:
     """Read the windows to learn from, or a `share` of them. There are none if no pixel counts."""
+    if isinstance(source.seeds, int):
+        unmarked = sample(replace(source, seeds=None), scale, share)
+        return [Example(example.image, source.seeds) for example in unmarked]
     height, width = source.shape
     most = int(share * sample_pixels(source))
     if height * width <= most:
@@ -111,6 +58,27 @@ def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Exam
     if 2 * len(examples) <= len(spread):
         examples = _search(source, side, count)
     return [_patchwork(examples)] if examples else []
+
+
+def sample_slices(source: Source, memory: int) -> list[Example]:
+    """Read the slices to learn from: those with strokes, or some from all along the stack."""
+    one_id = source.seeds if isinstance(source.seeds, int) else None
+    slices = list((replace(source, seeds=None) if one_id else source).slices())
+    if slices[0].seeds is not None:
+        chosen = [s for s in slices if np.any(s.read_seeds(s.whole))]
+    else:
+        valid = [s for s in slices if not s.may_be_masked or _valid(s.read(s.whole)).any()]
+        picks = np.linspace(0, len(valid) - 1, min(len(valid), MAX_UNMARKED_SLICES))
+        chosen = [valid[round(pick)] for pick in picks]
+    if source.stack:
+        needed = len(chosen) * math.prod(source.shape) * (source.pixel_bytes + 3)
+        _budget.require(needed, memory, f"fitting a model to {len(chosen)} slices")
+    images = (s.read(s.whole) for s in chosen)
+    return [
+        # A stack's slice is copied, since a view would keep all that was read ahead.
+        Example(Image(pixels.copy() if s.stack else pixels, mask), one_id or s.read_seeds(s.whole))
+        for s, (pixels, mask) in zip(chosen, images, strict=True)
+    ]
 
 
 def _search(source: Source, side: int, count: int) -> list[Example]:

@@ -1,34 +1,51 @@
-"""An image of any kind with its mask and seeds, read a window at a time."""
+"""An image or a stack of any kind with its mask and seeds, read a window of a slice at a time."""
 
-import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg._inputs import Image, check_image, check_seeds, real_array
-from texseg.io import ImageFile, open_image
-from texseg.io._header import Window
+from texseg import _budget
+from texseg._inputs import (
+    MAX_ID,
+    Image,
+    check_image,
+    check_integer,
+    check_seeds,
+    computed,
+    is_dask,
+    real_array,
+)
+from texseg.io import ImageFile, LabelFile
+from texseg.io._header import Window, check_axes
+from texseg.io._interpret import is_data
 from texseg.io._windows import FileArray
-
-
-def is_dask(array: Any) -> bool:
-    """Tell a Dask array without importing Dask."""
-    return type(array).__module__.partition(".")[0] == "dask"
+from texseg.io._zarr import zarr_nodata
+from texseg.pictures import RGB
+from texseg.tiled import _files
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Source:
-    """Arrays that are only ever sliced, so that each may lie in memory, in a file or in a graph."""
+    """Arrays that are only ever sliced, so that each may lie in memory, in a file or in a graph.
+
+    `shape` is that of a slice, and `position` picks the one that is read.
+    """
 
     pixels: Any
-    channel_axis: int | None
+    axes: str
     masks: tuple[Any, ...]
     seeds: Any
+    colours: dict[int, RGB]
     file: ImageFile | None
+    stack: tuple[int, ...]
     shape: tuple[int, int]
     bands: int
+    nodata: Any = None  # Of a Zarr array.
+    position: tuple[int, ...] = ()
 
     @classmethod
     def of(
@@ -38,35 +55,59 @@ class Source:
         seeds: Any = None,
         channel_axis: int | None = None,
         *,
+        axes: str | None = None,
+        series: int | None = None,
         keep_rgb: bool = False,
+        memory: int | None = None,
+        colours: Mapping[int, RGB] | None = None,
     ) -> Self:
-        """Check an array, an `ImageFile` or a path, with its mask and seeds, and read nothing."""
-        if isinstance(image, str | os.PathLike):
-            image = open_image(image, keep_rgb=keep_rgb)
+        """Check an image, its mask and its seeds, each an array, a path or what `io` returns."""
+        memory = _budget.parse_memory(memory)
+        if _files.is_path(image):
+            image = _files.open_image(image, axes, series, keep_rgb, memory)
         file = image if isinstance(image, ImageFile) else None
-        if file:
-            if len(file.shape) > 2:
-                raise ValueError(f"{file.path} is a stack; pass its slices one by one")
-            image, channel_axis = file.pixels, file.channel_axis
-        image, mask, seeds = (_sliceable(array) for array in (image, mask, seeds))
+        if _files.is_path(mask):
+            mask = _files.open_mask(mask, file, memory)
+        if _files.is_path(seeds):
+            seeds = _files.open_seeds(seeds, file, memory, colours or {})
+        if isinstance(seeds, LabelFile):
+            seeds, colours = seeds.ids, seeds.colours
+        one_id = int(seeds) if isinstance(seeds, Integral) else None
+        check_integer("seeds", one_id, 1, MAX_ID, optional=True)
+        arrays = file.pixels if file else image, mask, None if one_id else seeds
+        image, mask, seeds = map(_sliceable, arrays)
         real_array("image", np.empty(1, image.dtype))
-        layout = check_image(np.broadcast_to(np.uint8(), image.shape), None, channel_axis)
-        if len(image.shape) == 3:
-            channel_axis = 2 if channel_axis is None else channel_axis % 3
-        for name, plane in (("mask", mask), ("seeds", seeds)):
-            if plane is not None and tuple(plane.shape) != layout.shape:
-                raise ValueError(
-                    f"{name} has shape {plane.shape}; it must match the image's {layout.shape}"
-                )
+        axes = file.axes if file else _name_axes(image.shape, axes, channel_axis)
+        lengths = dict(zip(axes, image.shape, strict=True))
+        stack, shape = tuple(lengths[a] for a in "TZ" if a in axes), (lengths["Y"], lengths["X"])
+        if mask is not None and tuple(mask.shape) not in (stack + shape, shape):
+            raise ValueError(f"the mask has shape {mask.shape}, but the image has {stack + shape}")
+        if seeds is not None and tuple(seeds.shape) != stack + shape:
+            raise ValueError(
+                f"the seeds have shape {seeds.shape}, but the image has {stack + shape}"
+            )
         return cls(
             pixels=image,
-            channel_axis=channel_axis,
+            axes=axes,
             masks=tuple(m for m in (mask, file.mask if file else None) if m is not None),
-            seeds=seeds,
+            seeds=one_id or seeds,
+            colours=dict(colours or {}),
             file=file,
-            shape=layout.shape,
-            bands=layout.bands,
+            stack=stack,
+            shape=shape,
+            bands=lengths.get("C", 1),
+            nodata=zarr_nodata(image) if hasattr(image, "store_path") else None,
         )
+
+    @property
+    def stack_axes(self) -> str:
+        """The letters of `stack`."""
+        return "".join(axis for axis in "TZ" if axis in self.axes)
+
+    @property
+    def channel_axis(self) -> int | None:
+        """Where a slice has its bands."""
+        return [a for a in self.axes if a in "YXC"].index("C") if "C" in self.axes else None
 
     @property
     def pixel_bytes(self) -> int:
@@ -75,38 +116,83 @@ class Source:
             return self.pixels.header.pixel_bytes
         return int(self.bands * self.pixels.dtype.itemsize)
 
+    @property
+    def may_be_masked(self) -> bool:
+        """Whether it takes reading to know that all pixels count."""
+        if self.masks or self.pixels.dtype.kind == "f":
+            return True
+        if isinstance(self.pixels, FileArray):
+            header = self.pixels.header
+            has_marks = (header.nodata, header.alpha, header.placement) != (None, None, None)
+            return has_marks or header.palette is not None
+        return type(self.pixels) not in (np.ndarray, np.memmap)
+
+    @property
+    def whole(self) -> Window:
+        """The window of all of a slice."""
+        return slice(0, self.shape[0]), slice(0, self.shape[1])
+
+    @property
+    def arrays(self) -> list[Any]:
+        """The pixels, the seeds or None, and the masks."""
+        return [self.pixels, self.seeds, *self.masks]
+
+    def slices(self) -> Iterator[Self]:
+        """Yield each slice of a stack, or an image itself."""
+        return (replace(self, position=position) for position in np.ndindex(self.stack))
+
     def read(self, window: Window, threads: int = 1, spare: int = 0) -> Image:
         """Read pixels and mask. A file may decode on `threads`, and keep `spare` bytes."""
+        index, _, *indices = self.indices(window)
         if isinstance(self.pixels, FileArray):
-            pixels, mask = self.pixels.read(window, threads, spare)
+            pixels, mask = self.pixels.read(window, threads, spare, self.position)
         else:
-            pixels, mask = _load(self.pixels[self._index(window)]), None
-        return join(pixels, self.channel_axis, mask, *(_load(m[window]) for m in self.masks))
+            pixels, mask = _load(self.pixels[index]), None
+            if self.nodata is not None:
+                found = is_data(pixels, self.nodata)
+                mask = found if found.ndim == 2 else found.any(axis=self.channel_axis)
+        masks = (_load(m[index]) for m, index in zip(self.masks, indices, strict=True))
+        return join(pixels, self.channel_axis, mask, *masks)
 
     def read_seeds(self, window: Window) -> NDArray[np.uint16] | None:
         """Read the seeds, if there are any."""
         if self.seeds is None:
             return None
-        seeds = _load(self.seeds[window])
+        if isinstance(self.seeds, int):
+            raise TypeError("seeds is one number, which only fit takes; it must be an array")
+        seeds = _load(self.seeds[(*self.position, *window)])
         return check_seeds(seeds, seeds.shape)
 
-    def only(self, window: Window) -> Self:
-        """Return a source that can read just this window, and is small enough to send away."""
+    def indices(self, window: Window) -> list[tuple[Any, ...]]:
+        """Return what picks a window out of each of `arrays`. A mask may be one for all slices."""
+        place = (*self.position, *window)
+        spans = dict(zip(self.stack_axes + "YX", place, strict=True))
+        pixels = tuple(spans.get(axis, slice(None)) for axis in self.axes)
+        return [pixels, place, *(place[-len(mask.shape) :] for mask in self.masks)]
 
-        def cut(array: Any, index: tuple[slice, ...]) -> Any:
-            return _Cut(array[index]) if isinstance(array, np.ndarray) else array
-
+    def cut(self, window: Window) -> tuple[Self, list[Any]]:
+        """Part a source into what is small enough to send away, and the windows of its arrays."""
+        parts = [
+            array[index] if isinstance(array, np.ndarray) or is_dask(array) else None
+            for array, index in zip(self.arrays, self.indices(window), strict=True)
+        ]
         return replace(
-            self,
-            pixels=cut(self.pixels, self._index(window)),
-            masks=tuple(cut(mask, window) for mask in self.masks),
-            seeds=cut(self.seeds, window),
-            file=None,
-        )
+            self.with_parts([p if p is None else _NOTHING for p in parts]), file=None
+        ), parts
 
-    def _index(self, window: Window) -> tuple[slice, ...]:
-        axis = self.channel_axis
-        return window if axis is None else (*window[:axis], slice(None), *window[axis:])
+    def with_parts(self, parts: Sequence[Any]) -> Self:
+        """Return a source that reads, for any window, the parts that `cut` gave."""
+        pixels, seeds, *masks = (
+            array if part is None else _Cut(part)
+            for array, part in zip(self.arrays, parts, strict=True)
+        )
+        return replace(self, pixels=pixels, seeds=seeds, masks=tuple(masks))
+
+    def close(self) -> None:
+        """Let go of any files."""
+        for array in self.arrays:
+            if isinstance(array, FileArray):
+                array.close()
 
 
 def join(pixels: NDArray[Any], channel_axis: int | None, *masks: NDArray[Any] | None) -> Image:
@@ -119,12 +205,39 @@ def join(pixels: NDArray[Any], channel_axis: int | None, *masks: NDArray[Any] | 
     return image
 
 
+_NOTHING = np.empty((0, 0))
+
+
 @dataclass(frozen=True)
 class _Cut:
     values: NDArray[Any]
+    shape = (0, 0)
 
     def __getitem__(self, window: Any) -> NDArray[Any]:
         return self.values
+
+
+def _name_axes(shape: tuple[int, ...], axes: str | None, channel_axis: int | None) -> str:
+    if axes is None:
+        if len(shape) > 3:
+            raise ValueError(f"image has shape {shape}; for a stack, pass axes= such as ZYXC")
+        check_image(np.broadcast_to(np.uint8(), shape), None, channel_axis)
+        return (
+            "YX"
+            if len(shape) == 2
+            else ("CYX", "YCX", "YXC")[-1 if channel_axis is None else channel_axis]
+        )
+    axes = check_axes(axes)
+    if (
+        len(axes) != len(shape)
+        or axes.count("C") > 1
+        or axes.index("X") < axes.index("Y")
+        or 0 in shape
+    ):
+        raise ValueError(f"axes={axes} must name each axis of the image, {shape}, with Y before X")
+    if channel_axis is not None and axes.find("C") != channel_axis % len(axes):
+        raise ValueError(f"channel_axis is {channel_axis}, which is not the C of axes={axes}")
+    return axes
 
 
 def _sliceable(array: Any) -> Any:
@@ -134,4 +247,4 @@ def _sliceable(array: Any) -> Any:
 
 
 def _load(part: Any) -> Any:
-    return np.asanyarray(part.compute() if is_dask(part) else part)
+    return np.asanyarray(computed(part))

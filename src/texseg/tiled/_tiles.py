@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 
 from texseg._inputs import check_integer
 from texseg._model import Model
+from texseg.io._encoders import TILE
 from texseg.io._header import Window
-from texseg.io._write_tiles import TILE
 
 BEST_SIDE = 5632  # Margins then add at most a fifth, and larger tiles gain little.
 MIN_SIZE_SIDE = 2048

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg.io._header import UnusableFileError
 from texseg.pictures import RGB
 
 _TOLERANCE = 12  # In 8-bit levels: what rounding does to the faint edge of a stroke.
@@ -62,7 +61,7 @@ def find(
     counts = np.bincount(index.ravel(), minlength=len(colours))
     solid = _solid(index, counts)
     if 2 * counts[1:][~solid[1:]].sum() > index.size:
-        raise UnusableFileError("looks like a photograph; save the layer of strokes by itself")
+        raise ValueError("looks like a photograph; save the layer of strokes by itself")
 
     paints = sorted(_paints(index, inks, counts, solid), key=lambda paint: paint[0])
     ids, named = np.zeros(len(colours), np.uint16), dict(known)
@@ -103,7 +102,7 @@ def _paints(
         painted |= shades
         found.append(peak)
         if len(found) > _MAX_PAINTS:
-            raise UnusableFileError(f"has over {_MAX_PAINTS} colours; save the ids in one band")
+            raise ValueError(f"has over {_MAX_PAINTS} colours; save the ids in one band")
         yield peak, members
 
 

@@ -1,0 +1,62 @@
+"""Giving each image its file of seeds or its mask."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from texseg.cli._paths import find_images, is_folder, say_skipped
+
+# One word that a name may have before or after its image's, as in a_seeds or mask-a.
+_AFFIXES = (re.compile(r"[ ._-]+[^\W\d_]+$"), re.compile(r"^[^\W\d_]+[ ._-]+"))
+
+
+def pair(
+    flag: str, images: Sequence[Path], given: Sequence[Path], shared: bool
+) -> Sequence[Path | None]:
+    """Return a file for each image: by name or, of a list whose names do not tell, by order.
+
+    One file serves all images if it may be `shared`. If none is given, each image gets None.
+    """
+    if not given:
+        return [None] * len(images)
+    files, has_folder = find_images(given, outputs_too=True), any(map(is_folder, given))
+    if shared and len(files) == 1 and not has_folder:
+        return files * len(images)
+    partners = _by_name(images, files)
+    uses = Counter(file for found in partners for file in found)
+    faults = [
+        f"{image} has {' and '.join(map(str, found)) or 'none'}"
+        + ", as another image does" * (len(found) == 1)
+        for image, found in zip(images, partners, strict=True)
+        if len(found) != 1 or uses[found[0]] > 1
+    ]
+    if has_folder and faults:
+        raise click.UsageError(
+            f"{flag} needs one file of each image's name, but {'; '.join(faults)}"
+        )
+    if not has_folder and len(files) != len(images):
+        raise click.UsageError(
+            f"{flag} needs a file for each image: {len(images)}, not {len(files)}"
+        )
+    if faults:
+        return files
+    say_skipped(set(files).difference(uses, images), f"{flag} without an image")
+    return [found[0] for found in partners]
+
+
+def _by_name(images: Sequence[Path], files: Sequence[Path]) -> list[list[Path]]:
+    names, themselves = set(map(_name, images)), {image.resolve() for image in images}
+    partners = defaultdict(list)
+    for file in files:
+        name = _name(file)
+        owners = (n for n in (name, *(affix.sub("", name) for affix in _AFFIXES)) if n in names)
+        if file.resolve() not in themselves:
+            partners[next(owners, None)].append(file)
+    return [partners[_name(image)] for image in images]
+
+
+def _name(path: Path) -> str:
+    return path.stem.casefold().removesuffix(".ome")

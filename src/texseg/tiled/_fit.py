@@ -1,0 +1,182 @@
+"""Fitting one model to images, stacks and samples of large images."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from texseg import _budget
+from texseg._model import Model
+from texseg._texture import TextureSegmenter
+from texseg.io import ImageFile
+from texseg.io._open import read_header
+from texseg.tiled import _files, _sample
+from texseg.tiled._progress import Progress, rising, step
+from texseg.tiled._sample import Example
+from texseg.tiled._source import Source
+
+_READING = 0.2  # Roughly, its share of a fit's time.
+
+
+def fit(
+    image: Any,
+    *,
+    segmenter: TextureSegmenter | None = None,
+    mask: Any = None,
+    seeds: Any = None,
+    channel_axis: int | None = None,
+    axes: str | None = None,
+    series: int | None = None,
+    value_range: tuple[float, float] | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Learn a model from a sample: windows of an image of any size, or slices of a stack.
+
+    Parameters
+    ----------
+    image : array, path, ImageFile, or a list of these
+        An array may be of NumPy (a memmap too), Zarr or Dask. A list is fitted as by ``texseg
+        fit``, which samples only its large images.
+    segmenter : TextureSegmenter, optional
+        Holds the settings, such as the number of classes.
+    mask : array or path, optional
+        True where pixels count. For a list of images, a list.
+    seeds : array, path or int, optional
+        Class ids, 0 where unmarked, or the one class that the image shows. The sample is then
+        taken where the seeds are. For a list of images, a list.
+    channel_axis, value_range : optional
+        As in `TextureSegmenter.fit`.
+    axes : str, optional
+        A letter for each axis, such as "ZYX" or "TYXC", of a stack that does not name them.
+    series : int, optional
+        As in `io.read_image`.
+    progress : callable, optional
+        Is given the share done, which rises to 1. An exception in it cancels.
+
+    Returns
+    -------
+    Model
+    """
+    segmenter = TextureSegmenter() if segmenter is None else segmenter
+    if not isinstance(segmenter, TextureSegmenter):
+        raise TypeError(
+            f"segmenter is a {type(segmenter).__name__}, which needs the whole image in memory; "
+            "only a TextureSegmenter works by tiles"
+        )
+    several = isinstance(image, list | tuple) and all(map(_is_image, image))
+    if not several:
+        image, mask, seeds = [image], [mask], [seeds]
+    for name, values in (("mask", mask), ("seeds", seeds)):
+        if values is not None and not (isinstance(values, Sequence) and len(values) == len(image)):
+            raise ValueError(
+                f"{name} must be a list with an entry for each of the {len(image)} images"
+            )
+    sources = open_alike(image, mask, seeds, axes, series, channel_axis, whole=several)
+    report = rising(progress)
+    examples = gather(sources, segmenter.scale, step(report, 0, _READING), sampled=not several)
+    return fit_examples(segmenter, sources, examples, step(report, _READING, 1), value_range)
+
+
+def open_alike(
+    images: Sequence[Any],
+    masks: Sequence[Any] | None,
+    seeds: Sequence[Any] | None,
+    axes: str | None,
+    series: int | None,
+    channel_axis: int | None = None,
+    whole: bool = True,
+) -> list[Source]:
+    """Open images that must share a model. A colour of their seeds has one id in all."""
+    memory = _budget.parse_memory(None)
+
+    def opened(image: Any, keep_rgb: bool) -> Any:
+        if not _files.is_path(image):
+            return image
+        header = read_header(Path(image), axes, series)
+        is_small = not (header.stack_axes or _budget.is_large(header.pixels, header.pixel_bytes))
+        return _files.open_image(image, axes, series, keep_rgb, memory, whole and is_small)
+
+    files = [opened(image, False) for image in images]
+    if len({file.bands for file in files if isinstance(file, ImageFile)}) > 1:
+        files = [opened(image, True) for image in images]  # An RGB one may happen to be grey.
+    sources: list[Source] = []
+    for index, file in enumerate(files):
+        mask, marks = (None if given is None else given[index] for given in (masks, seeds))
+        options = {"axes": axes, "colours": sources[-1].colours if sources else None}
+        try:
+            sources.append(Source.of(file, mask, marks, channel_axis, **options))  # type: ignore[arg-type]
+        except ValueError as error:
+            if not isinstance(file, ImageFile):
+                raise
+            raise ValueError(f"{file.path}: {error}") from None
+    kinds = [f"{source.bands}-band {source.pixels.dtype.name}" for source in sources]
+    for index, kind in enumerate(kinds):
+        if kind != kinds[0]:
+            first, other = (getattr(files[n], "path", f"image {n}") for n in (0, index))
+            raise ValueError(
+                f"one model needs images of one kind, "
+                f"but {first} is {kinds[0]} and {other} is {kind}"
+            )
+    return sources
+
+
+def gather(
+    sources: Sequence[Source], scale: float | None, progress: Progress, sampled: bool = False
+) -> list[Example]:
+    """Read what to learn from. Large images share one sample; any image is if it is `sampled`."""
+    large = [
+        not s.stack and (sampled or _budget.is_large(math.prod(s.shape), s.pixel_bytes))
+        for s in sources
+    ]
+    examples = []
+    for index, (source, is_large) in enumerate(zip(sources, large, strict=True)):
+        progress(index / len(sources))
+        if is_large:
+            examples += _sample.sample(source, scale, 1 / sum(large))
+        else:
+            examples += _sample.sample_slices(source, _budget.parse_memory(None))
+        source.close()
+    return examples
+
+
+def fit_examples(
+    segmenter: TextureSegmenter,
+    sources: Sequence[Source],
+    examples: Sequence[Example],
+    progress: Progress,
+    value_range: tuple[float, float] | None = None,
+) -> Model:
+    """Fit a model to the sample of some sources."""
+    if not examples:
+        is_seeded = any(source.seeds is not None for source in sources)
+        cause = "seeds marks no pixel" if is_seeded else "every pixel is masked"
+        raise ValueError(f"there is nothing to fit: {cause}")
+    model = segmenter.fit(
+        [example.image.pixels for example in examples],
+        masks=[example.image.mask for example in examples],
+        seeds=[example.seeds for example in examples],
+        channel_axis=-1,
+        value_range=value_range,
+    )
+    if any(hasattr(source.seeds, "shape") for source in sources):
+        warn_of_one_class(model.classes)
+    progress(1)
+    return model
+
+
+def warn_of_one_class(classes: Sequence[int]) -> None:
+    """Say so if seeds gave one class, as a black and white mask does."""
+    if len(classes) == 1:
+        warnings.warn(
+            f"the seeds mark only one class, {classes[0]}, so every pixel gets it. "
+            "0 and nodata mean unmarked: give the background an id or a colour of its own",
+            stacklevel=4,
+        )
+
+
+def _is_image(value: Any) -> bool:
+    """Tell an entry of a list of images from a row of a nested list."""
+    return _files.is_path(value) or isinstance(value, ImageFile) or np.ndim(value) > 1

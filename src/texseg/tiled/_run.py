@@ -1,0 +1,64 @@
+"""The one loop that labels the pieces of an image or a stack, and stores them."""
+
+import math
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
+from typing import Any
+
+from texseg.tiled._labeller import Labeller, Piece
+from texseg.tiled._outputs import Overlay, open_maps
+from texseg.tiled._progress import Progress, step
+from texseg.tiled._source import Source
+from texseg.tiled._table import Tally
+from texseg.tiled._tiles import Tiling
+
+Pieces = Generator[Piece, None, None]
+PiecesOf = Callable[[Source, Progress], Pieces]  # Labels one slice.
+
+
+def run(
+    source: Source,
+    pieces_of: PiecesOf,
+    targets: dict[str, Any],
+    classes: Sequence[int],
+    *,
+    tiled: bool,
+    overwrite: bool,
+    progress: Progress,
+    overlay: Overlay | None = None,
+) -> list[Tally]:
+    """Store each slice's pieces, and return its tally. Files appear only once all is done."""
+    count, tallies = math.prod(source.stack), []
+    with ExitStack() as files:
+        files.callback(source.close)
+        puts = files.enter_context(open_maps(targets, source, classes, tiled, overwrite))
+        if overlay:
+            overlay.open(files, overwrite)
+        for index, plane in enumerate(source.slices()):
+            report, done = step(progress, index / count, (index + 1) / count), 0
+            tallies.append(Tally())
+            with closing(pieces_of(plane, report)) as pieces:
+                for piece in pieces:
+                    for name, put in puts.items():
+                        put((*plane.position, *piece.core), piece.maps.pop(name))
+                    if piece.tally:
+                        tallies[-1].add(piece.tally)
+                    if overlay:
+                        overlay.add(piece)
+                    done += math.prod(span.stop - span.start for span in piece.core)
+                    report(done / math.prod(source.shape))
+            if overlay:
+                overlay.draw(plane.position)
+    return tallies
+
+
+def in_turn(
+    labeller: Labeller, tiling: Tiling, spare: int, plane: Source, progress: Progress
+) -> Pieces:
+    """Label the tiles of a slice here, one after another."""
+    done, total = 0, math.prod(plane.shape)
+    for tile in tiling:
+        before, done = done, done + math.prod(span.stop - span.start for span in tile.core)
+        yield labeller.read_and_label(
+            plane, tile, spare, step(progress, before / total, done / total)
+        )

@@ -1,0 +1,284 @@
+"""What ``texseg segment`` does with an image: choosing the way, fitting, labelling, storing."""
+
+import inspect
+import math
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from texseg import _budget
+from texseg._inputs import check_choice
+from texseg._model import Model
+from texseg._texture import TextureSegmenter
+from texseg._units import converted
+from texseg.io import ImageFile, PixelSize
+from texseg.io._open import read_header
+from texseg.io._windows import FileArray
+from texseg.pictures import RGB
+from texseg.tiled import _dask, _files, _sample
+from texseg.tiled._fit import fit_examples, warn_of_one_class
+from texseg.tiled._labeller import Keeper, Labeller, Piece
+from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
+from texseg.tiled._outputs import VIEWS, Overlay, check_targets, held_bytes
+from texseg.tiled._progress import Progress, rising, step
+from texseg.tiled._run import Pieces, PiecesOf, in_turn, run
+from texseg.tiled._source import Source
+from texseg.tiled._tiles import Tiling
+
+_FIT_BYTES = 100 * 10**6  # What fitting takes beside the sample.
+_FITTING = 0.3  # Roughly, its share of a run's time.
+_USUAL_CLASSES = 8  # For the budget, where the number is yet to be found.
+_PREDICT_OPTIONS = ("value_range", "reject_unknown", "min_size", "threads")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Segmentation:
+    """What `segment` made.
+
+    Attributes
+    ----------
+    maps : dict
+        The "labels" and each map that was asked for: its array, or the path that it went to.
+    table : list of dict
+        A row for each class of each slice, with the columns of ``--table``; `mean` is a tuple.
+        Class 0 stands for pixels that count and got no class.
+    model : Model or None
+        From the default method.
+    colours : dict
+        The (red, green, blue) that each id's seeds were painted in.
+    source : ImageFile or None
+        How a file was read.
+    """
+
+    maps: dict[str, Any] = field(repr=False)
+    table: list[dict[str, Any]] = field(repr=False)
+    model: Model | None
+    colours: dict[int, RGB]
+    source: ImageFile | None
+
+    @property
+    def labels(self) -> Any:
+        """The labels, or `out` if that was given."""
+        return self.maps["labels"]
+
+
+def segment(
+    image: Any,
+    *,
+    segmenter: Any = None,
+    model: Model | None = None,
+    mask: Any = None,
+    seeds: Any = None,
+    out: Any = None,
+    overlay: Any = None,
+    view: str = "tints",
+    channel_axis: int | None = None,
+    axes: str | None = None,
+    series: int | None = None,
+    pixel_size: PixelSize | None = None,
+    memory: int | str | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Segmentation:
+    """Segment an image or a stack of any size, as ``texseg segment`` does.
+
+    A small image is segmented in one piece. A stack gets one model, which labels it slice by
+    slice, and a large image one that labels it tile by tile.
+
+    Parameters
+    ----------
+    image : array, path or ImageFile
+        An array may be of NumPy (a memmap too), Zarr or Dask.
+    segmenter : optional
+        A method with its settings; by default a `TextureSegmenter`.
+    model : Model, optional
+        Label with this, in place of a segmenter.
+    mask, seeds : array or path, optional
+        Of the image's shape without its bands. A stack's mask may also be one slice.
+    out : path or array, optional
+        Where the labels go. Files appear only once all of them are complete.
+    overlay : path, optional
+        Also draw the classes on the image.
+    view : {"tints", "outlines", "tones", "dimmed"}
+        The overlay's style.
+    channel_axis, axes, series : optional
+        As in `fit`.
+    pixel_size : PixelSize, optional
+        In place of the file's, for the table and the outputs.
+    memory, overwrite, progress : optional
+        As in `predict`.
+    scheduler : str, optional
+        The address of a Dask cluster that labels the tiles.
+    **options
+        `confidence` and `probabilities`: True, or a path or an array to put that map into. With a
+        model, also its `value_range`, `reject_unknown`, `min_size` and `threads`.
+
+    Returns
+    -------
+    Segmentation
+    """
+    maps, report, memory = asked_maps(options), rising(progress), _budget.parse_memory(memory)
+    options = {name: value for name, value in options.items() if name not in EXTRA_MAPS}
+    segmenter = _check_method(segmenter, model, options, [*maps, *["seeds"] * (seeds is not None)])
+    check_choice("view", view, VIEWS)
+    targets = {"labels": True if out is None else out, **maps}
+    check_targets([*targets.values(), overlay], [image, mask, seeds])
+
+    choose = partial(_goes_by_tiles, model or segmenter, options, maps, memory, bool(scheduler))
+    tiled = None
+    if _files.is_path(image):
+        header = read_header(Path(image), axes, series)
+        tiled = choose(bool(header.stack_axes), header.plane, header.pixel_bytes, header.bands)
+        whole, keep_rgb = not (tiled or header.stack_axes), model is not None and model.bands == 3
+        image = _files.open_image(image, axes, series, keep_rgb, memory, whole)
+        check_targets([*targets.values(), overlay], image.files)
+    source = Source.of(image, mask, seeds, channel_axis, axes=axes, memory=memory)
+    if tiled is None:
+        tiled = choose(bool(source.stack), source.shape, source.pixel_bytes, source.bands)
+    source = _described(source, pixel_size, tiled)
+    if model and source.colours:
+        raise ValueError("seeds for a model must hold its class ids, not painted colours")
+
+    options = {"threads": segmenter.threads, **options} | dict.fromkeys(maps, True)
+    drawn = None if overlay is None else Overlay(overlay, view, source, tiled)
+    held = sum(a.nbytes for a in source.arrays if type(a) is np.ndarray and source.file)
+    keep = Keeper(tuple(targets), True, drawn.step if drawn else None)
+    tiling, spare = Tiling(source.shape, max(source.shape), 0), 0
+    pieces_of: PiecesOf
+    if model is None and not (tiled or source.stack):
+        pixels, result = _segment_whole(segmenter, source, maps, step(report, 0, 0.9))
+        model, classes = result.model, result.classes.tolist()
+        pieces_of = partial(_just, keep(pixels, result, tiling[0, 0]))
+    else:
+        if model is None:
+            model = _fit(segmenter, source, memory, held, step(report, 0, _FITTING))
+            report = step(report, _FITTING, 1)
+        labeller, classes = Labeller(model or _blank_model(source), options, keep), ()
+        if tiled:
+            held += held_bytes(targets, source) + (drawn.nbytes if drawn else 0)
+            tiling, spare = labeller.plan(source, memory, on_dask=bool(scheduler), held=held)
+        pieces_of = partial(in_turn, labeller, tiling, spare)
+        if tiled and scheduler and not source.stack:
+            pieces_of = partial(_dask.on_cluster, scheduler, labeller, tiling)
+    classes = model.classes if model else classes
+    tallies = run(
+        source,
+        pieces_of,
+        targets,
+        classes,
+        tiled=tiled,
+        overwrite=overwrite,
+        progress=report,
+        overlay=drawn,
+    )
+    size = source.file.pixel_size if source.file else pixel_size
+    table = [
+        row
+        for plane, tally in zip(source.slices(), tallies, strict=True)
+        for row in tally.rows(plane, classes, size, bool(options.get("reject_unknown")))
+    ]
+    return Segmentation(
+        maps=targets, table=table, model=model, colours=source.colours, source=source.file
+    )
+
+
+def _check_method(segmenter: Any, model: Any, options: dict[str, Any], asked: list[str]) -> Any:
+    if model is not None and not isinstance(model, Model):
+        raise TypeError(f"model is a {type(model).__name__}; it must be a Model, as fit returns")
+    if model is not None and segmenter is not None:
+        raise ValueError("a model already fixes the classes; give either model or segmenter")
+    for name in options:
+        if name not in _PREDICT_OPTIONS:
+            raise TypeError(f"{name} is no option here; a method's settings go in segmenter=")
+        if model is None:
+            raise TypeError(f"{name} needs a model; a method's settings go in segmenter=")
+    segmenter = TextureSegmenter() if segmenter is None else segmenter
+    for name in asked:
+        if name not in inspect.signature(segmenter.segment).parameters:
+            raise TypeError(f"{name} does not work with a {type(segmenter).__name__}")
+    return segmenter
+
+
+def _goes_by_tiles(
+    method: Any,
+    options: dict[str, Any],
+    maps: dict[str, Any],
+    memory: int,
+    on_cluster: bool,
+    is_stack: bool,
+    plane: tuple[int, int],
+    pixel_bytes: int,
+    bands: int,
+) -> bool:
+    """Choose the way, or refuse. The budget has a say only where both give equal labels."""
+    is_default, pixels = isinstance(method, Model | TextureSegmenter), math.prod(plane)
+    if is_stack and not is_default:
+        raise ValueError("is a stack, and only the default method keeps ids across slices")
+    if is_default and not is_stack and _budget.is_large(pixels, pixel_bytes):
+        return True
+    count = len(method.classes) if isinstance(method, Model) else _USUAL_CLASSES
+    each = _budget.working_bytes(pixel_bytes, getattr(method, "scale", None))
+    needed = pixels * (each + map_bytes(maps, count) + (0 if is_default else 16 + 4 * bands))
+    is_local = is_default and (options.get("min_size") or method.min_size or 1) == 1
+    is_wanted = (on_cluster and not is_stack) or needed + _budget.PROGRAM_BYTES > memory
+    if is_local and is_wanted and (is_stack or isinstance(method, Model)):
+        return True
+    other_way = "" if is_default else "use the default method, which works by tiles"
+    _budget.require(needed, memory, "segmenting it in one piece", other_way)
+    return False
+
+
+def _described(source: Source, size: PixelSize | None, tiled: bool) -> Source:
+    """Note on a source's file how it is labelled, and any pixel size that replaces its own."""
+    if source.file is None:
+        return source
+    own = source.file.pixel_size
+    if size and own and size.depth is None:
+        size = replace(size, depth=converted(own.depth, own.unit, size.unit))
+    notes = source.file.notes + ("by tiles",) * tiled
+    return replace(source, file=replace(source.file, pixel_size=size or own, notes=notes))
+
+
+def _fit(
+    segmenter: Any, source: Source, memory: int, held: int, progress: Progress
+) -> Model | None:
+    """Fit a model to a sample, unless no pixel counts."""
+    if source.stack:
+        examples = _sample.sample_slices(source, memory - held)
+    else:
+        held += source.pixels.piece_bytes if isinstance(source.pixels, FileArray) else 0
+        sample_bytes = _sample.sample_pixels(source) * (source.pixel_bytes + 1)
+        _budget.require(held + sample_bytes + _FIT_BYTES, memory, "fitting a model")
+        examples = _sample.sample(source, segmenter.scale)
+    if not examples and source.seeds is None:
+        return None
+    return fit_examples(segmenter, [source], examples, progress)
+
+
+def _blank_model(source: Source) -> Model:
+    """Where no pixel counts, any model gives the zeros that are wanted."""
+    return TextureSegmenter().fit(
+        np.zeros((1, 1, source.bands), source.pixels.dtype), channel_axis=-1
+    )
+
+
+def _just(piece: Piece, plane: Source, progress: Progress) -> Pieces:
+    yield piece
+
+
+def _segment_whole(segmenter: Any, source: Source, maps: dict[str, Any], progress: Progress) -> Any:
+    image, seeds = source.read(source.whole), source.read_seeds(source.whole)
+    options: dict[str, Any] = dict.fromkeys(maps, True) | (
+        {} if seeds is None else {"seeds": seeds}
+    )
+    if "progress" in inspect.signature(segmenter.segment).parameters:
+        options["progress"] = progress
+    result = segmenter.segment(image.pixels, mask=image.mask, channel_axis=-1, **options)
+    if seeds is not None:
+        warn_of_one_class(result.classes.tolist())
+    return image, result

@@ -1,0 +1,65 @@
+"""Adding up each class over the pieces of a slice, into rows of a table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from texseg._result import Result
+from texseg.io import PixelSize
+from texseg.tiled._source import Source
+
+
+@dataclass
+class Tally:
+    """By class id: the area, the mean of each band, and the number of regions if that is known."""
+
+    counted: int = 0  # The pixels that count, with a class or without.
+    areas: dict[int, int] = field(default_factory=dict)
+    means: dict[int, NDArray[np.float64]] = field(default_factory=dict)
+    regions: dict[int, int] | None = None
+
+    @classmethod
+    def of_result(cls, result: Result) -> Self:
+        """Tally a whole result."""
+        found = result.summary()
+        return cls(
+            int(np.count_nonzero(result.mask)),
+            {c.id: c.area for c in found},
+            {c.id: np.array(c.mean) for c in found},
+            {c.id: c.regions for c in found},
+        )
+
+    @classmethod
+    def of_means(cls, areas: NDArray[Any], means: NDArray[Any], counted: int) -> Self:
+        """Tally a tile, from arrays by id."""
+        ids = (np.flatnonzero(areas[1:]) + 1).tolist()
+        return cls(counted, {i: int(areas[i]) for i in ids}, {i: means[i] for i in ids})
+
+    def add(self, other: Self) -> None:
+        """Take in another piece of the same slice."""
+        self.counted, self.regions = self.counted + other.counted, other.regions
+        for i, area in other.areas.items():
+            self.areas[i] = self.areas.get(i, 0) + area
+            mean = self.means.get(i, 0.0)
+            self.means[i] = mean + (other.means[i] - mean) * (area / self.areas[i])
+
+    def rows(
+        self, source: Source, classes: Sequence[int], size: PixelSize | None, rejects: bool
+    ) -> Iterator[dict[str, Any]]:
+        """Yield a row for each class, at zero too, and as class 0 for the pixels that got none."""
+        areas = {i: self.areas.get(i, 0) for i in classes}
+        if (rest := self.counted - sum(areas.values())) or rejects:
+            areas[0] = rest
+        scales, offsets = (source.file and source.file.scaling) or ((1,), (0,))
+        for i, area in areas.items():
+            row: dict[str, Any] = dict(zip(source.stack_axes.lower(), source.position, strict=True))
+            row |= {"class": i, "pixels": area, "share": area / max(self.counted, 1)}
+            if size:
+                row |= {"area": area * size.height * size.width, "area_unit": f"{size.unit}²"}
+            mean = self.means.get(i, np.empty(0))
+            mean = mean * np.resize(scales, len(mean)) + np.resize(offsets, len(mean))
+            regions = self.regions.get(i, 0) if self.regions is not None and i else None
+            yield row | {"regions": regions, "mean": tuple(mean.tolist())}
