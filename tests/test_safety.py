@@ -1,0 +1,243 @@
+"""No input is lost or passed over in silence, and a run that stops leaves nothing."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import zarr
+from scenes import IMAGE, LAYOUT
+
+import texseg
+from texseg import io, tiled
+from texseg._atomic import atomic_path
+from texseg.cli import main
+from texseg.cli._pairs import pair
+
+MODEL = texseg.TextureSegmenter().fit(IMAGE, seeds=LAYOUT)
+
+
+@pytest.fixture(autouse=True)
+def in_folder_of_images(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.png", "a.npy", "a.zarr"):
+        io.write_image(name, IMAGE)
+
+
+def contents():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+@pytest.mark.parametrize(
+    "name", ["new/../a.png", "./x/y/../../a.png", "soft.png", "hard.png", "here/a.png"]
+)
+@pytest.mark.parametrize(
+    "line",
+    [
+        "segment a.png -o",
+        "segment a.png --table",
+        "segment a.npy --mask a.png --overlay",
+        "segment a.npy --seeds a.png --confidence",
+        "fit a.png -o",
+        "synth phase a.png -o",
+    ],
+)
+def test_no_spelling_makes_an_input_an_output(capsys, line, name):
+    os.symlink("a.png", "soft.png")
+    os.link("a.png", "hard.png")
+    os.symlink(".", "here")
+    before = contents()
+    assert main([*line.split(), name, "--overwrite"]) == 2
+    assert "never overwritten" in capsys.readouterr().err
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "segment a.zarr -o new/../a.zarr/",
+        "segment a.zarr --table a.zarr/zarr.json",
+        "fit a.zarr -o a.zarr/c/0/0",
+        "segment a.png --method histogram --filters intensity,k.npy@0 -o k.npy",
+    ],
+)
+def test_nor_is_any_part_of_an_input_replaced(capsys, line):
+    np.save("k.npy", [[1, -1]])
+    assert main([*line.split(), "--overwrite"]) == 2
+    assert "never overwritten" in capsys.readouterr().err
+
+
+SOURCES = {
+    "zarr path": lambda: "a.zarr",
+    "zarr array": lambda: zarr.open_array("a.zarr", mode="r"),
+    "zarr in dask": lambda: da.from_zarr("a.zarr").rechunk(100) + 0,
+    "npy path": lambda: Path("a.npy"),
+    "npy opened": lambda: io.open_image("a.npy"),
+    "npy read": lambda: io.read_image("a.npy"),
+    "npy mapped": lambda: np.asarray(np.load("a.npy", "r"))[::-1],
+    "npy in dask": lambda: da.from_delayed(dask.delayed(np.load)("a.npy"), IMAGE.shape, "u1"),
+}
+
+
+@pytest.mark.parametrize("kind", SOURCES)
+@pytest.mark.parametrize("role", ["image", "mask"])
+def test_tiles_never_go_into_their_source(kind, role):
+    before, source = contents(), SOURCES[kind]()
+    if role == "mask" and isinstance(source, io.ImageFile):
+        source = io.open_image("a.npy").pixels
+    inputs = {"image": IMAGE, role: source}
+    name = f"a.{kind.split()[0]}"
+    for out in (
+        name,
+        f"new/../{name}",
+        zarr.open_array(name) if "zarr" in kind else np.load(name, "r+"),
+    ):
+        with pytest.raises(ValueError, match="never overwritten"):
+            tiled.predict(MODEL, **inputs, out=out, overwrite=True)
+        with pytest.raises(ValueError, match="never overwritten"):
+            tiled.segment(**inputs, out=out, overwrite=True)
+    assert contents() == before
+
+
+@pytest.mark.parametrize("store", [{}, "group.zarr"])
+def test_arrays_of_one_zarr_group_are_told_apart(store):
+    group = zarr.create_group(store)
+    image, out = (group.create_array(name, data=IMAGE) for name in ("image", "out"))
+    tiled.predict(MODEL, da.from_zarr(image), out=out)
+    assert np.array_equal(out[:], MODEL.predict(IMAGE))
+    with pytest.raises(ValueError, match="never overwritten"):
+        tiled.predict(MODEL, da.from_zarr(image), out=group["image"])
+
+
+def test_two_outputs_do_not_share_a_file():
+    with pytest.raises(ValueError, match="same file"):
+        tiled.segment(IMAGE, out="b.tif", confidence="./b.tif", overwrite=True)
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_file_that_appears_meanwhile_is_kept(monkeypatch, has_links):
+    if not has_links:
+        monkeypatch.setattr(os, "link", lambda *paths: os.stat("missing"))
+    with pytest.raises(FileExistsError), atomic_path("b", overwrite=False) as scratch:
+        scratch.write_text("ours")
+        Path("b").write_text("theirs")
+    assert Path("b").read_text() == "theirs" and not list(Path().glob("*.part"))
+
+
+@pytest.mark.parametrize(
+    "line", ["fit a.png -o b", "segment a.png --table b", "segment a.png -o b.zarr"]
+)
+def test_nor_does_a_command_replace_it(monkeypatch, line):
+    def read_image(*arguments, read=io.read_image, **options):
+        Path(line.split()[-1]).write_text("theirs")
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(io, "read_image", read_image)
+    assert main(line.split()) == 1
+    assert Path(line.split()[-1]).read_text() == "theirs"
+
+
+def files_in(folder, names):
+    Path(folder).mkdir()
+    for name in names.split():
+        Path(folder, name).touch()
+    return [Path(folder, name) for name in names.split()]
+
+
+def test_files_pair_by_name():
+    images = files_in("in", "s1.tif s10.ome.tif s1_b.tif S2.png")
+    marks = files_in("marks", "s1_seeds.png s10.png s1_b_labels.png mask-s2.tif")
+    assert pair("--seeds", images, [Path("marks")], shared=False) == marks
+    assert pair("--seeds", images, sorted(marks), shared=False) == marks
+    unrelated = [Path(f"{n}.png") for n in "dcba"]
+    assert pair("--seeds", images, unrelated, shared=False) == unrelated
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ("a.png c.png", "b.tif has none"),
+        ("a.png a_old.png b.png", "a.png and "),
+        ("a.png b_2.png", "b.tif has none"),
+    ],
+)
+@pytest.mark.parametrize(
+    "line", ["fit in -o m --seeds", "fit in -o m --mask", "segment in --mask", "segment in --seeds"]
+)
+def test_an_image_without_one_partner_is_named(capsys, line, names, cause):
+    files_in("in", "a.tif b.tif")
+    files_in("marks", names)
+    assert main([*line.split(), "marks"]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_each_image_of_a_folder_gets_its_own_mask_and_skipped_files_are_named(capsys):
+    files_in("in", "notes.txt a_overlay.png .hidden.png")
+    files_in("masks", "c.png")
+    for class_id, name in enumerate(("a.qptiff", "b.ndpi.tf8"), 1):
+        io.write_image("in/x.tif", IMAGE)
+        Path("in/x.tif").rename(f"in/{name}")
+        io.write_labels(f"masks/{Path(name).stem}_mask.png", class_id == LAYOUT)
+    assert main(["segment", "in", "--mask", "masks", "-o", "out"]) == 0
+    said = capsys.readouterr().err
+    assert all(name in said for name in ("notes.txt", "a_overlay.png", ".hidden.png", "c.png"))
+    assert np.array_equal(io.read_labels("out/b.ndpi_labels.tif").ids > 0, LAYOUT == 2)
+
+
+@pytest.mark.parametrize(
+    "outputs", ["-o b.zarr --confidence c.zarr", "-o b.npy", "--confidence c.tif"]
+)
+def test_a_full_disk_gives_one_line_and_leaves_nothing(outputs):
+    resource = pytest.importorskip("resource")
+    np.save("stack.npy", np.stack([IMAGE] * 8))
+    MODEL.save("model")
+    before = contents()
+    script = (
+        "import resource, sys, texseg.cli, zarr\n"
+        f"resource.setrlimit({resource.RLIMIT_FSIZE}, (9000, 9000))\n"
+        "sys.exit(texseg.cli.main())"
+    )
+    line = f"segment stack.npy --axes ZYX --model model {outputs}"
+    done = subprocess.run([sys.executable, "-B", "-c", script, *line.split()], capture_output=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert b"too large" in done.stderr and b".part" not in done.stderr
+    assert contents() == before
+
+
+def test_a_full_disk_ends_a_run_of_many_files(monkeypatch, capsys):
+    def fail(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    io.write_image("b.png", IMAGE)
+    monkeypatch.setattr("tifffile.imwrite", fail)
+    assert main(["segment", "a.png", "b.png"]) == 1
+    assert capsys.readouterr().err == "texseg: a_labels.tif: No space left on device\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+@pytest.mark.parametrize("suffix", ["tif", "zarr"])
+def test_sigterm_cleans_up(monkeypatch, suffix):
+    def terminate(self, index, share):
+        if list(Path().glob("*.part")):
+            signal.raise_signal(signal.SIGTERM)
+
+    before = contents()
+    monkeypatch.setattr("texseg.cli._bar.Bar.show", terminate)
+    assert main(["segment", "a.png", "--format", suffix, "--confidence", "."]) == 143
+    assert contents() == before and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+@pytest.mark.parametrize("line", ["segment -h", "segment α.png"])
+def test_a_console_that_lacks_a_letter(line):
+    Path("a.png").rename("α.png")
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(
+        [sys.executable, "-m", "texseg", *line.split()], env=environment, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
