@@ -8,9 +8,9 @@
 
 #include "kernels/filter.h"
 #include "kernels/histogram.h"
+#include "kernels/narrow_band.h"
 #include "kernels/pixels.h"
 #include "kernels/points.h"
-#include "kernels/strip.h"
 #include "linalg/matrix.h"
 
 enum {
@@ -29,20 +29,20 @@ static void multiply(const txs_call *call) {
     txs_multiply(TXS_KERNELS(call, dense), in, weights, 32, 48, 48, out);
 }
 
-static void weigh_nine(const txs_call *call) {
+static void depthwise_3x3(const txs_call *call) {
     const float *rows[9];
     for (size_t k = 0; k < 9; k++)
         rows[k] = in + (k / 3 * 72 + k % 3) * 48;
-    TXS_KERNELS(call, dense)->weigh_nine(rows, 32, 48, weights, out);
+    TXS_KERNELS(call, dense)->depthwise_3x3(rows, 32, 48, weights, out);
 }
 
-static void strip_cues(const txs_call *call) {
-    txs_cue_plan plan = {3, 4 * STRIDE, STRIDE, {weights, weights}, .out_step = 80};
-    TXS_KERNELS(call, strip)->describe(&plan, row, row, 16, out);
+static void narrow_band_inputs(const txs_call *call) {
+    txs_lda_plan plan = {3, 4 * STRIDE, STRIDE, {weights, weights}, .out_step = 80};
+    TXS_KERNELS(call, narrow_band)->node_inputs(&plan, row, row, 16, out);
 }
 
-static void details(const txs_call *call) {
-    TXS_KERNELS(call, texture_features)->details(row, STRIDE, TXS_ROW, (txs_sums *)out);
+static void derivatives(const txs_call *call) {
+    TXS_KERNELS(call, texture_features)->derivatives(row, STRIDE, TXS_ROW, (txs_sums *)out);
 }
 
 static void envelopes(const txs_call *call) {
@@ -50,14 +50,14 @@ static void envelopes(const txs_call *call) {
         ->envelopes((txs_quadrature *)weights, row, STRIDE, 64, (txs_sums *)out);
 }
 
-static void shrink(const txs_call *call) {
+static void downsample(const txs_call *call) {
     const float *rows[] = {in, in + STRIDE, in + 2 * STRIDE, in + 3 * STRIDE};
-    TXS_KERNELS(call, texture_features)->shrink(rows, 80, out + 80, out);
+    TXS_KERNELS(call, texture_features)->downsample(rows, 80, out + 80, out);
 }
 
 static void pool(const txs_call *call) {
     TXS_KERNELS(call, texture_features)
-        ->pool((txs_sums *)out, TXS_DETAILS, 8, 16, 1.0f, out + ROOM / 2, 96);
+        ->pool((txs_sums *)out, TXS_DERIVATIVES, 8, 16, 1.0f, out + ROOM / 2, 96);
 }
 
 static void read_rgb(const txs_call *call) {
@@ -69,7 +69,7 @@ static void filter(const txs_call *call) {
     const float *rows[16];
     for (size_t k = 0; k < 16; k++)
         rows[k] = in + k * 272;
-    TXS_KERNELS(call, filter)->weigh[TXS_EVEN](rows, weights, 16, 256, out);
+    TXS_KERNELS(call, filter)->convolve[TXS_EVEN](rows, weights, 16, 256, out);
 }
 
 static void distances(const txs_call *call) {
@@ -91,12 +91,13 @@ static const struct {
     double operations, bytes;
 } kernels[] = {
     {"Matrix product", multiply, 2 * 32 * 48 * 48, 4 * 48 * (32 + 48 + 32)},
-    {"3 x 3 stencil", weigh_nine, 17 * 32 * 48, 4 * 48 * (3 * 34 + 9 + 32)},
-    {"Strip cues", strip_cues, 80 * (118 + 2 * 29) + 64 * (32 + 2 * 12 + 20), 4 * (3 * 190 + 256)},
-    {"Details", details, 106 * TXS_ROW, 4 * TXS_ROW * (3 + 2 * TXS_DETAILS)},
+    {"3 x 3 stencil", depthwise_3x3, 17 * 32 * 48, 4 * 48 * (3 * 34 + 9 + 32)},
+    {"Strip cues", narrow_band_inputs, 80 * (118 + 2 * 29) + 64 * (32 + 2 * 12 + 20),
+     4 * (3 * 190 + 256)},
+    {"Details", derivatives, 106 * TXS_ROW, 4 * TXS_ROW * (3 + 2 * TXS_DERIVATIVES)},
     {"Envelopes", envelopes, 36 * 136 + 3 * 58 * 64, 4 * (8 * 136 + 2 * 6 * 64)},
-    {"Shrinking", shrink, 4 * 160 + 5 * 80, 4 * (4 * 160 + 80)},
-    {"Pooling", pool, TXS_DETAILS * TXS_ROW, 4 * TXS_DETAILS * (2 * TXS_ROW + 16)},
+    {"Shrinking", downsample, 4 * 160 + 5 * 80, 4 * (4 * 160 + 80)},
+    {"Pooling", pool, TXS_DERIVATIVES * TXS_ROW, 4 * TXS_DERIVATIVES * (2 * TXS_ROW + 16)},
     {"Reading 8-bit RGB", read_rgb, 3 * 160, 7 * 160},
     {"Separable filter", filter, 23 * 256, 4 * 17 * 256},
     {"Point distances", distances, 3 * 14 * 256, 4 * 15 * 256},

@@ -20,32 +20,35 @@ if not get_option('python')
   core_args += '-DTEXSEG_EXPORTING'
 endif
 
-# Each stage appends to these. Kernel sources are compiled once per CPU level.
+# Each folder appends to these. Kernel sources are compiled once per instruction set.
 sources = []
 kernel_sources = []
-stages = ['runtime', 'image', 'filter', 'labels', 'cluster', 'quadtree', 'histogram', 'linalg', 'texture', 'model']
-foreach stage : stages
-  subdir(stage)
+folders = [
+  'runtime', 'kernels', 'image', 'linalg', 'nn', 'weights', 'labels',
+  'features', 'discover', 'classify', 'refine', 'model', 'pipeline', 'papers',
+]
+foreach folder : folders
+  subdir(folder)
 endforeach
 
-levels = {'baseline': []}
+instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
   avx2 = ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
   if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
     avx2 += '-Wa,-muse-unaligned-vector-move'  # mingw aligns its stack to 16 bytes only
   endif
-  levels += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']}
-  core_args += '-DTXS_X86_LEVELS'
+  instruction_sets += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']}
+  core_args += '-DTXS_X86_DISPATCH'
 endif
 
 # Below -O3 gcc leaves the kernels scalar. Only builds for debugging keep their own level.
 debugging = get_option('optimization') == '0' or get_option('b_sanitize') != 'none'
 kernels = []
-foreach level, flags : levels
+foreach name, flags : instruction_sets
   kernels += static_library(
-    'kernels_' + level,
+    'kernels_' + name,
     kernel_sources,
-    c_args: core_args + flags + ['-DTXS_LEVEL=' + level],
+    c_args: core_args + flags + ['-DTXS_INSTRUCTION_SET=' + name],
     include_directories: includes,
     gnu_symbol_visibility: 'hidden',
     override_options: debugging ? [] : ['optimization=3'],

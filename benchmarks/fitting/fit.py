@@ -1,4 +1,4 @@
-"""Refit the three networks of the default method, and write csrc/texture/weights/.
+"""Refit the three networks of the default method, and write csrc/weights/.
 
 It takes about an hour on one core, and 6 GB. It needs PyTorch, meson and ninja.
 

@@ -1,4 +1,4 @@
-"""The networks of csrc/linalg/network.c in PyTorch: their training and saving."""
+"""The networks of csrc/nn/network.c in PyTorch: their training and saving."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-WEIGHTS = Path(__file__).parents[2] / "csrc" / "texture" / "weights"
+WEIGHTS = Path(__file__).parents[2] / "csrc" / "weights"
 
 
 class Network(nn.Module):

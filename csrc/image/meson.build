@@ -1,2 +1,10 @@
-sources += files('donors.c', 'narrow.c', 'pixels.c', 'repack.c', 'source.c')
-kernel_sources += files('../kernels/pixels.c')
+sources += files(
+  'mirror_fill.c',
+  'narrow.c',
+  'pixels.c',
+  'prolate.c',
+  'prolate_bank.c',
+  'repack.c',
+  'separable.c',
+  'source.c',
+)

@@ -1,7 +1,7 @@
 /* Tall, narrow images. Every loop runs along rows, so short rows waste most of the time. A method
  * that can do so works on the transpose, and turns its results back. */
-#ifndef TXS_NARROW_H
-#define TXS_NARROW_H
+#ifndef TXS_IMAGE_NARROW_H
+#define TXS_IMAGE_NARROW_H
 
 #include "image/source.h"
 

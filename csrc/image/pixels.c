@@ -73,7 +73,7 @@ typedef struct validity_job {
     const texseg_image *image;
     size_t rows;
     uint8_t *valid;
-    size_t *row_counts;
+    size_t *valid_per_row;
 } validity_job;
 
 static void drop_non_finite(const validity_job *job, size_t y, uint8_t *valid) {
@@ -102,14 +102,15 @@ static void find_valid_rows(void *argument, size_t index, size_t worker) {
             memset(valid, 1, image->width);
         if (image->dtype >= TEXSEG_FLOAT16)
             drop_non_finite(job, y, valid);
-        if (job->row_counts)
-            job->row_counts[y] = job->kernels->count_valid(valid, image->width);
+        if (job->valid_per_row)
+            job->valid_per_row[y] = job->kernels->count_valid(valid, image->width);
     }
 }
 
-bool txs_find_valid(txs_call *call, const texseg_image *image, uint8_t *valid, size_t *row_counts) {
+bool txs_find_valid(txs_call *call, const texseg_image *image, uint8_t *valid,
+                    size_t *valid_per_row) {
     validity_job job = {TXS_KERNELS(call, pixels), image,
-                        txs_rows_per_task(image->width * image->bands), valid, row_counts};
+                        txs_rows_per_task(image->width * image->bands), valid, valid_per_row};
     return txs_parallel(call, "validity", txs_ceil_div(image->height, job.rows), find_valid_rows,
                         &job);
 }

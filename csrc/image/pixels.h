@@ -1,6 +1,6 @@
 /* The caller's image as it is: checks, raw samples, and which pixels count. */
-#ifndef TXS_PIXELS_H
-#define TXS_PIXELS_H
+#ifndef TXS_IMAGE_PIXELS_H
+#define TXS_IMAGE_PIXELS_H
 
 #include "kernels/pixels.h"
 #include "runtime/call.h"
@@ -38,6 +38,7 @@ static inline bool txs_may_have_gaps(const texseg_image *image) {
     return image->mask || image->dtype >= TEXSEG_FLOAT16;
 }
 /* Writes valid[height][width], and how many pixels count in each row. */
-bool txs_find_valid(txs_call *call, const texseg_image *image, uint8_t *valid, size_t *row_counts);
+bool txs_find_valid(txs_call *call, const texseg_image *image, uint8_t *valid,
+                    size_t *valid_per_row);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LEAST_SIDE = 64, STRIP_ROWS = 128, STRIP_COLUMNS = 4096, COLUMNS_AHEAD = 8 };
+enum { MIN_SIDE = 64, STRIP_ROWS = 128, STRIP_COLUMNS = 4096, COLUMNS_AHEAD = 8 };
 
 typedef struct repack_job {
     texseg_image from, to;
@@ -48,7 +48,7 @@ static size_t magnitude(ptrdiff_t stride) {
 static void repack_samples(txs_call *call, texseg_image *image) {
     size_t down = magnitude(image->row_stride), across = magnitude(image->column_stride);
     if (!down || down >= across || across < TXS_CACHE_LINE ||
-        txs_min(image->height, image->width) < LEAST_SIDE)
+        txs_min(image->height, image->width) < MIN_SIDE)
         return;
     repack_job job = {*image, *image, txs_dtype_size(image->dtype),
                       txs_ceil_div(image->height, STRIP_ROWS),

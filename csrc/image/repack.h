@@ -1,7 +1,7 @@
 /* Loops run along rows, which in a column-major image would touch a new cache line at every pixel.
  */
-#ifndef TXS_REPACK_H
-#define TXS_REPACK_H
+#ifndef TXS_IMAGE_REPACK_H
+#define TXS_IMAGE_REPACK_H
 
 #include "image/pixels.h"
 

@@ -8,44 +8,44 @@
 #include "image/repack.h"
 #include "runtime/select.h"
 
-static bool find_gaps(txs_call *call, txs_source *source, size_t *row_counts) {
+static bool find_gaps(txs_call *call, txs_source *source, size_t *valid_per_row) {
     uint8_t *valid = TXS_NEW(call, uint8_t, source->height * source->width);
-    if (!txs_find_valid(call, &source->image, valid, row_counts))
+    if (!txs_find_valid(call, &source->image, valid, valid_per_row))
         return false;
     source->valid_count = 0;
     for (size_t y = 0; y < source->height; y++)
-        source->valid_count += row_counts[y];
+        source->valid_count += valid_per_row[y];
     if (source->valid_count == source->height * source->width) {
         txs_free(call, valid);
         return true;
     }
     source->valid = valid;
-    source->donors = txs_find_donors(call, valid, source->height, source->width);
+    source->fill_steps = txs_find_fill_steps(call, valid, source->height, source->width);
     return txs_ok(call);
 }
 
 /* One valid pixel from each of `count` equal shares, jittered so as not to follow a pattern. */
-static void choose_places(const txs_source *source, const size_t *row_counts, size_t count,
-                          txs_place *places) {
+static void choose_positions(const txs_source *source, const size_t *valid_per_row, size_t count,
+                             txs_position *positions) {
     size_t share = source->valid_count / count, y = 0, before = 0;
     for (size_t i = 0; i < count; i++) {
         size_t rank = (size_t)((uint64_t)source->valid_count * i / count) +
                       (uint32_t)(i * i * 2654435761u) % share;
         if (!source->valid) {
-            places[i] = (txs_place){rank / source->width, rank % source->width};
+            positions[i] = (txs_position){rank / source->width, rank % source->width};
             continue;
         }
-        while (before + row_counts[y] <= rank)
-            before += row_counts[y++];
+        while (before + valid_per_row[y] <= rank)
+            before += valid_per_row[y++];
         const uint8_t *valid = source->valid + y * source->width;
         size_t x = 0;
         for (size_t left = rank - before + 1; (left -= valid[x]) > 0;)
             x++;
-        places[i] = (txs_place){y, x};
+        positions[i] = (txs_position){y, x};
     }
 }
 
-static void read_doubles(const txs_source *source, size_t band, txs_place at, size_t count,
+static void read_doubles(const txs_source *source, size_t band, txs_position at, size_t count,
                          double *out) {
     const texseg_image *image = &source->image;
     txs_to_doubles(source->kernels, image, txs_sample_at(image, at.y, at.x, band),
@@ -53,19 +53,20 @@ static void read_doubles(const txs_source *source, size_t band, txs_place at, si
 }
 
 /* Sets a band's pivot and offset. Returns its median nonzero deviation at the places, or 0. */
-static double survey_band(txs_source *source, size_t band, const txs_place *places, size_t count) {
+static double estimate_band_scale(txs_source *source, size_t band, const txs_position *positions,
+                                  size_t count) {
     const texseg_image *image = &source->image;
     txs_scale *scale = &source->scales[band];
     if (image->dtype == TEXSEG_INT64 || image->dtype == TEXSEG_UINT64) {
-        const char *sample = txs_sample_at(image, places[0].y, places[0].x, band);
+        const char *sample = txs_sample_at(image, positions[0].y, positions[0].x, band);
         if (image->byte_swapped)
             source->kernels->swap_bytes(sample, 8, 1, 8, (char *)&scale->pivot);
         else
             memcpy(&scale->pivot, sample, 8);
     }
-    double values[TXS_SURVEY];
+    double values[TXS_SCALE_SAMPLES];
     for (size_t i = 0; i < count; i++)
-        read_doubles(source, band, places[i], 1, &values[i]);
+        read_doubles(source, band, positions[i], 1, &values[i]);
     scale->offset = txs_median(values, count);
     size_t differing = 0;
     for (size_t i = 0; i < count; i++)
@@ -83,7 +84,7 @@ static double first_deviation(txs_call *call, const txs_source *source) {
         for (size_t band = 0; band < source->bands; band++)
             for (size_t x = 0; x < source->width; x += TXS_CHUNK) {
                 size_t count = txs_min(TXS_CHUNK, source->width - x);
-                read_doubles(source, band, (txs_place){y, x}, count, values);
+                read_doubles(source, band, (txs_position){y, x}, count, values);
                 for (size_t i = 0; i < count; i++)
                     if (values[i] != source->scales[band].offset &&
                         (!source->valid || source->valid[y * source->width + x + i]))
@@ -93,14 +94,14 @@ static double first_deviation(txs_call *call, const txs_source *source) {
     return 0.0;
 }
 
-static void survey(txs_call *call, txs_source *source, const size_t *row_counts) {
-    txs_place *places = source->places;
-    size_t count = source->n_places = txs_min(TXS_SURVEY, source->valid_count);
+static void estimate_scales(txs_call *call, txs_source *source, const size_t *valid_per_row) {
+    txs_position *positions = source->positions;
+    size_t count = source->n_positions = txs_min(TXS_SCALE_SAMPLES, source->valid_count);
     double spread = 0.0;
     if (count) {
-        choose_places(source, row_counts, count, places);
+        choose_positions(source, valid_per_row, count, positions);
         for (size_t band = 0; band < source->bands; band++)
-            spread = fmax(spread, survey_band(source, band, places, count));
+            spread = fmax(spread, estimate_band_scale(source, band, positions, count));
         if (spread == 0.0)
             spread = first_deviation(call, source);
     }
@@ -121,12 +122,12 @@ bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *sour
                            .valid_count = image->height * image->width,
                            .scales = TXS_ZEROS(call, txs_scale, image->bands),
                            .kernels = TXS_KERNELS(call, pixels)};
-    size_t *row_counts = NULL;
+    size_t *valid_per_row = NULL;
     if (txs_repack_columns(call, &source->image) && txs_may_have_gaps(image))
-        find_gaps(call, source, row_counts = TXS_NEW(call, size_t, image->height));
+        find_gaps(call, source, valid_per_row = TXS_NEW(call, size_t, image->height));
     if (txs_ok(call))
-        survey(call, source, row_counts);
-    txs_free(call, row_counts);
+        estimate_scales(call, source, valid_per_row);
+    txs_free(call, valid_per_row);
     return txs_ok(call);
 }
 
@@ -144,13 +145,13 @@ static void fill_gaps(const txs_source *source, size_t band, size_t y, size_t x,
     const uint8_t *valid = source->valid + y * source->width + x;
     if (!memchr(valid, 0, count))
         return;
-    const txs_donor *donors = source->donors + y * source->width + x;
+    const txs_fill_step *fill_steps = source->fill_steps + y * source->width + x;
     size_t size = txs_dtype_size(image->dtype), found = 0;
     char samples[TXS_CHUNK * sizeof(double)];
     uint16_t columns[TXS_CHUNK + 1];
     uint8_t borrows[TXS_CHUNK + 8];
     for (size_t i = 0; i < count; i++) {
-        bool far = donors[i].dy == TXS_NO_DONOR;
+        bool far = fill_steps[i].dy == TXS_NO_FILL;
         borrows[i] = !valid[i] & !far;
         out[i] = far ? 0.0f : out[i];
     }
@@ -166,8 +167,8 @@ static void fill_gaps(const txs_source *source, size_t band, size_t y, size_t x,
     const char *row = txs_sample_at(image, y, x, band);
     ptrdiff_t row_step = image->row_stride, column_step = image->column_stride;
     for (size_t k = 0; k < found; k++) {
-        txs_donor donor = donors[columns[k]];
-        const char *sample = row + donor.dy * row_step + (columns[k] + donor.dx) * column_step;
+        txs_fill_step step = fill_steps[columns[k]];
+        const char *sample = row + step.dy * row_step + (columns[k] + step.dx) * column_step;
         if (size == 1)
             samples[k] = *sample;
         else if (size == 2)

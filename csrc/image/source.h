@@ -1,30 +1,30 @@
 /* An image as the methods see it: float rows free of dtype, strides, gain and offset, mirrored
  * beyond the edges, and with masked pixels filled. Rows are converted as they are read. */
-#ifndef TXS_SOURCE_H
-#define TXS_SOURCE_H
+#ifndef TXS_IMAGE_SOURCE_H
+#define TXS_IMAGE_SOURCE_H
 
-#include "image/donors.h"
+#include "image/mirror_fill.h"
 #include "image/pixels.h"
 
-enum { TXS_SURVEY = 255 };
+enum { TXS_SCALE_SAMPLES = 255 };
 
-typedef struct txs_place {
+typedef struct txs_position {
     size_t y, x;
-} txs_place;
+} txs_position;
 
 typedef struct txs_source {
     texseg_image image;
     size_t height, width, bands;
     const uint8_t *valid; /* [height][width] of 0 or 1; NULL if every pixel counts */
     size_t valid_count;
-    bool constant; /* no two valid pixels differ */
-    bool turned;   /* `image` is the transpose of the caller's; see narrow.h */
+    bool constant;   /* no two valid pixels differ */
+    bool transposed; /* `image` is the transpose of the caller's; see narrow.h */
     /* Per band. They start out taking each band's median to 0 and, with one gain for all bands, a
      * typical deviation to 1. A method may put in its own before it reads. */
     txs_scale *scales;
-    txs_place places[TXS_SURVEY]; /* an even sample of the valid pixels */
-    size_t n_places;
-    const txs_donor *donors;
+    txs_position positions[TXS_SCALE_SAMPLES]; /* an even sample of the valid pixels */
+    size_t n_positions;
+    const txs_fill_step *fill_steps;
     const txs_pixels_kernels *kernels;
 } txs_source;
 

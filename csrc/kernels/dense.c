@@ -21,7 +21,7 @@ typedef float vector;
 #define RECTIFY(x) ((x) > 0.0f ? (x) : 0.0f)
 #endif
 
-enum { PARTS = TXS_VECTOR / WIDTH, MOST_ROWS = 4, MOST_VECTORS = 4, CACHED_ROWS = 32 };
+enum { PARTS = TXS_VECTOR / WIDTH, MAX_ROWS = 4, MAX_VECTORS = 4, CACHED_ROWS = 32 };
 
 TXS_INLINE vector load(const float *from) {
     vector value;
@@ -41,7 +41,7 @@ TXS_INLINE float sum_lanes(const vector *parts) {
 
 TXS_INLINE void multiply_block(const txs_product_plan *plan, size_t row, size_t column, size_t rows,
                                size_t vectors) {
-    vector sums[MOST_ROWS][MOST_VECTORS];
+    vector sums[MAX_ROWS][MAX_VECTORS];
     for (size_t i = 0; i < rows; i++)
         for (size_t j = 0; j < vectors; j++)
             sums[i][j] = plan->bias ? load(plan->bias + column + j * WIDTH) : (vector){0};
@@ -88,8 +88,8 @@ static void multiply(const txs_product_plan *given) {
 }
 
 /* A vector of columns at a time, so that its taps stay in registers. */
-static void weigh_nine(const float *const rows[9], size_t count, size_t columns, const float *taps,
-                       float *restrict out) {
+static void depthwise_3x3(const float *const rows[9], size_t count, size_t columns,
+                          const float *taps, float *restrict out) {
     const float *from[9];
     memcpy(from, rows, sizeof from);
     for (size_t first = 0; first < count; first += CACHED_ROWS) {
@@ -142,7 +142,7 @@ static void offsets(const float *rows, const uint32_t *chosen, size_t count, siz
 
 TXS_INLINE void square_block(const float *rows, const float *weights, size_t count, size_t columns,
                              size_t vectors, float *out) {
-    vector sums[MOST_VECTORS] = {0};
+    vector sums[MAX_VECTORS] = {0};
     for (size_t i = 0; i < count; i++, rows += columns)
         for (size_t j = 0; j < vectors; j++)
             sums[j] += weights[i] * load(rows + j * WIDTH) * load(rows + j * WIDTH);
@@ -190,13 +190,14 @@ static void softmax(float *rows, size_t count, size_t columns, size_t used) {
     }
 }
 
-static void descend(const float *restrict gradient, size_t count, float rate, float decay,
-                    float *restrict momentum, float *restrict energy, float *restrict weights) {
+static void adamw_step(const float *restrict gradient, size_t count, float rate, float decay,
+                       float *restrict momentum, float *restrict second_moment,
+                       float *restrict weights) {
     for (size_t i = 0; i < count; i++) {
         float slope = gradient[i] + 1e-12f; /* keeps the averages from going subnormal */
         momentum[i] += 0.15f * (slope - momentum[i]);
-        energy[i] += 0.02f * (slope * slope - energy[i]);
-        weights[i] -= rate * (momentum[i] / (sqrtf(energy[i]) + 1e-4f) + decay * weights[i]);
+        second_moment[i] += 0.02f * (slope * slope - second_moment[i]);
+        weights[i] -= rate * (momentum[i] / (sqrtf(second_moment[i]) + 1e-4f) + decay * weights[i]);
     }
 }
 
@@ -208,5 +209,5 @@ static float dot(const float *a, const float *b, size_t columns) {
     return sum_lanes(sums);
 }
 
-TXS_DEFINE_KERNELS(dense) = {multiply,   weigh_nine, scatter, distances, offsets, squares,
-                             add_scaled, clamp,      softmax, descend,   dot};
+TXS_DEFINE_KERNELS(dense) = {multiply,   depthwise_3x3, scatter, distances,  offsets, squares,
+                             add_scaled, clamp,         softmax, adamw_step, dot};

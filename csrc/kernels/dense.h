@@ -27,8 +27,8 @@ typedef struct txs_dense_kernels {
     void (*multiply)(const txs_product_plan *plan);
     /* out[i] = Σ taps[k] * rows[k][i], column by column, for nine runs of `count` rows. NULL taps
      * give the mean. */
-    void (*weigh_nine)(const float *const rows[9], size_t count, size_t columns, const float *taps,
-                       float *out);
+    void (*depthwise_3x3)(const float *const rows[9], size_t count, size_t columns,
+                          const float *taps, float *out);
     /* sums[groups[i]] += weights[i] * rows[i] */
     void (*scatter)(const float *rows, const uint32_t *groups, const float *weights, size_t count,
                     size_t columns, float *sums);
@@ -48,8 +48,8 @@ typedef struct txs_dense_kernels {
     /* Turns the first `used` scores of each row into chances, and the rest into 0. */
     void (*softmax)(float *rows, size_t count, size_t columns, size_t used);
     /* One step of Adam (Kingma and Ba, 2015), with weight decay. */
-    void (*descend)(const float *gradient, size_t count, float rate, float decay, float *momentum,
-                    float *energy, float *weights);
+    void (*adamw_step)(const float *gradient, size_t count, float rate, float decay,
+                       float *momentum, float *second_moment, float *weights);
     float (*dot)(const float *a, const float *b, size_t columns);
 } txs_dense_kernels;
 

@@ -8,8 +8,8 @@
  * Every level must round alike. So a float sum runs in TXS_LANES accumulators whatever the vector
  * width, and real and imaginary parts lie in separate rows, since gcc fuses interleaved products.
  */
-#ifndef TXS_DISPATCH_H
-#define TXS_DISPATCH_H
+#ifndef TXS_KERNELS_DISPATCH_H
+#define TXS_KERNELS_DISPATCH_H
 
 #include "texseg.h"
 
@@ -21,9 +21,10 @@ enum { TXS_LANES = 16 };
 
 #define TXS_TABLE_NAME_(family, level) txs_##family##_##level
 #define TXS_TABLE_NAME(family, level) TXS_TABLE_NAME_(family, level)
-#define TXS_DEFINE_KERNELS(family) const txs_##family##_kernels TXS_TABLE_NAME(family, TXS_LEVEL)
+#define TXS_DEFINE_KERNELS(family)                                                                 \
+    const txs_##family##_kernels TXS_TABLE_NAME(family, TXS_INSTRUCTION_SET)
 
-#ifdef TXS_X86_LEVELS
+#ifdef TXS_X86_DISPATCH
 #define TXS_KERNELS(call, family)                                                                  \
     ((call)->cpu == TEXSEG_CPU_AVX512 ? &txs_##family##_avx512                                     \
      : (call)->cpu == TEXSEG_CPU_AVX2 ? &txs_##family##_avx2                                       \

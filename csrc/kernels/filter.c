@@ -1,6 +1,6 @@
 #include "kernels/filter.h"
 
-#include "kernels/deal.h"
+#include "kernels/deinterleave.h"
 
 /* Tap k's input at x: for symmetric taps, both of the rows that share it. */
 TXS_INLINE float folded(const float *const *rows, size_t n_taps, txs_symmetry symmetry, size_t k,
@@ -13,8 +13,8 @@ TXS_INLINE float folded(const float *const *rows, size_t n_taps, txs_symmetry sy
 /* The sums of `width` columns stay in registers while the taps go by. A loop that only clears or
  * copies them would become a memset or memcpy through the stack, so the first tap starts them, and
  * 0 is added as they leave. */
-TXS_INLINE void weigh_block(const float *const *rows, const float *taps, size_t n_taps,
-                            txs_symmetry symmetry, size_t x, size_t width, float *restrict out) {
+TXS_INLINE void convolve_block(const float *const *rows, const float *taps, size_t n_taps,
+                               txs_symmetry symmetry, size_t x, size_t width, float *restrict out) {
     size_t steps = symmetry == TXS_ASYMMETRIC ? n_taps : n_taps / 2, k = 0;
     float sums[32];
     if (symmetry == TXS_EVEN && n_taps % 2) {
@@ -33,24 +33,25 @@ TXS_INLINE void weigh_block(const float *const *rows, const float *taps, size_t 
 }
 
 /* The last block of a row overlaps the one before it. */
-#define WEIGH(name, symmetry)                                                                      \
+#define CONVOLVE(name, symmetry)                                                                   \
     static void name(const float *const *rows, const float *taps, size_t n_taps, size_t count,     \
                      float *out) {                                                                 \
         if (count >= 32)                                                                           \
             for (size_t x = 0; x < count; x += 32)                                                 \
-                weigh_block(rows, taps, n_taps, symmetry, x + 32 > count ? count - 32 : x, 32,     \
-                            out);                                                                  \
+                convolve_block(rows, taps, n_taps, symmetry, x + 32 > count ? count - 32 : x, 32,  \
+                               out);                                                               \
         else if (count >= 8)                                                                       \
             for (size_t x = 0; x < count; x += 8)                                                  \
-                weigh_block(rows, taps, n_taps, symmetry, x + 8 > count ? count - 8 : x, 8, out);  \
+                convolve_block(rows, taps, n_taps, symmetry, x + 8 > count ? count - 8 : x, 8,     \
+                               out);                                                               \
         else                                                                                       \
             for (size_t x = 0; x < count; x++)                                                     \
-                weigh_block(rows, taps, n_taps, symmetry, x, 1, out);                              \
+                convolve_block(rows, taps, n_taps, symmetry, x, 1, out);                           \
     }
 
-WEIGH(weigh_any, TXS_ASYMMETRIC)
-WEIGH(weigh_even, TXS_EVEN)
-WEIGH(weigh_odd, TXS_ODD)
+CONVOLVE(convolve_any, TXS_ASYMMETRIC)
+CONVOLVE(convolve_even, TXS_EVEN)
+CONVOLVE(convolve_odd, TXS_ODD)
 
 static void halve(const float *upper, const float *lower, size_t count, float *restrict out) {
     size_t x = 0;
@@ -58,7 +59,7 @@ static void halve(const float *upper, const float *lower, size_t count, float *r
         float sums[16], even[8], odd[8];
         for (size_t i = 0; i < 16; i++)
             sums[i] = upper[2 * x + i] + lower[2 * x + i];
-        txs_deal(sums, 8, even, odd);
+        txs_deinterleave(sums, 8, even, odd);
         for (size_t i = 0; i < 8; i++)
             out[x + i] = 0.25f * (even[i] + odd[i]);
     }
@@ -85,4 +86,4 @@ static void box_plus(const float *in, size_t stride, const float *extra, float g
 }
 
 TXS_DEFINE_KERNELS(filter) = {
-    {weigh_any, weigh_even, weigh_odd}, txs_deal, halve, envelopes, box_plus};
+    {convolve_any, convolve_even, convolve_odd}, txs_deinterleave, halve, envelopes, box_plus};

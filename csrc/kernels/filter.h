@@ -19,10 +19,10 @@ static inline float txs_envelope(float ee, float eo, float oe, float oo) {
 typedef struct txs_filter_kernels {
     /* out[x] = Σ taps[k] rows[k][x], indexed by the symmetry of the taps. Even and odd taps take
      * half the products. There is at least one tap. `out` must not overlap a row. */
-    void (*weigh[3])(const float *const *rows, const float *taps, size_t n_taps, size_t count,
-                     float *out);
+    void (*convolve[3])(const float *const *rows, const float *taps, size_t n_taps, size_t count,
+                        float *out);
     /* Deals out 2 * pairs values: even[x] = in[2x], odd[x] = in[2x + 1]. */
-    void (*deal)(const float *in, size_t pairs, float *even, float *odd);
+    void (*deinterleave)(const float *in, size_t pairs, float *even, float *odd);
     /* Means of 2 x 2 blocks of two rows of `count` values. An odd last column is a block alone. */
     void (*halve)(const float *upper, const float *lower, size_t count, float *out);
     /* Both envelopes: `plus` is tuned to (+u, +v), and `minus` to (-u, +v). */

@@ -62,7 +62,7 @@ static inline void scale_counts(const uint16_t *counts, size_t count, float scal
 
 static void sum_windows(const txs_counts *columns, size_t window, size_t stride, size_t count,
                         const float *scales, size_t bins, size_t step, float *restrict out) {
-    uint16_t packed[TXS_MOST_WINDOWS * TXS_LANES];
+    uint16_t packed[TXS_MAX_WINDOWS * TXS_LANES];
     if (stride == 1)
         slide(columns, window, 1, count, bins, out, step, packed);
     else

@@ -5,7 +5,7 @@
 #include "kernels/dispatch.h"
 
 enum {
-    TXS_MOST_WINDOWS = 512,
+    TXS_MAX_WINDOWS = 512,
     TXS_NEIGHBOURHOOD = 5,  /* the side of N(x, y) in equation 3, in nodes */
     TXS_PATCH_LEVELS = 64,  /* so that TXS_LANES squared differences fit 16 bits */
     TXS_TEMPLATE_SIZE = 512 /* placements */
@@ -27,7 +27,7 @@ typedef struct txs_histogram_kernels {
      */
     void (*move_columns)(txs_counts *columns, size_t count, const uint8_t *entering,
                          const uint8_t *leaving, const txs_counts *units);
-    /* Window i, of at most TXS_MOST_WINDOWS, sums `window` columns from i * stride. Its first
+    /* Window i, of at most TXS_MAX_WINDOWS, sums `window` columns from i * stride. Its first
      * `bins` lanes, times scales[i], go to out + i * step. */
     void (*sum_windows)(const txs_counts *columns, size_t window, size_t stride, size_t count,
                         const float *scales, size_t bins, size_t step, float *out);

@@ -1,5 +1,5 @@
-#include "kernels/deal.h"
-#include "kernels/differences.h"
+#include "kernels/deinterleave.h"
+#include "kernels/derivatives.h"
 #include "kernels/filter.h"
 
 TXS_INLINE void add(const float *values, size_t kinds, size_t x, txs_sums *restrict sums) {
@@ -7,40 +7,40 @@ TXS_INLINE void add(const float *values, size_t kinds, size_t x, txs_sums *restr
         sums[k][x] += values[k];
 }
 
-static void tones(const float *restrict row, size_t count, txs_sums *restrict sums) {
+static void intensities(const float *restrict row, size_t count, txs_sums *restrict sums) {
     for (size_t x = 0; x < count; x++) {
-        float values[TXS_TONES];
-        txs_tones_of(row[x], values);
-        add(values, TXS_TONES, x, sums);
+        float values[TXS_INTENSITIES];
+        txs_intensities_of(row[x], values);
+        add(values, TXS_INTENSITIES, x, sums);
     }
 }
 
-static void details(const float *restrict row, size_t stride, size_t count,
-                    txs_sums *restrict sums) {
+static void derivatives(const float *restrict row, size_t stride, size_t count,
+                        txs_sums *restrict sums) {
     for (size_t x = 0; x < count; x++) {
-        float values[TXS_DETAILS];
-        txs_details_at(row, stride, x, values);
-        add(values, TXS_DETAILS, x, sums);
+        float values[TXS_DERIVATIVES];
+        txs_derivatives_at(row, stride, x, values);
+        add(values, TXS_DERIVATIVES, x, sums);
     }
 }
 
-static void energies(const float *restrict row, size_t stride, size_t count,
-                     txs_sums *restrict sums) {
+static void magnitudes(const float *restrict row, size_t stride, size_t count,
+                       txs_sums *restrict sums) {
     for (size_t x = 0; x < count; x++) {
         txs_differences d = txs_differences_at(row, stride, x);
         for (size_t k = 0; k < 4; k++) {
-            sums[k][x] += d.slope[k];
-            sums[4 + k][x] += fabsf(d.curve[k]);
+            sums[k][x] += d.first[k];
+            sums[4 + k][x] += fabsf(d.second[k]);
         }
     }
 }
 
-static void side_details(const float *restrict row, size_t stride, size_t count,
-                         txs_sums *restrict sums) {
+static void chroma_derivatives(const float *restrict row, size_t stride, size_t count,
+                               txs_sums *restrict sums) {
     for (size_t x = 0; x < count; x++) {
-        float values[TXS_SIDE_DETAILS];
-        txs_side_details_at(row, stride, x, values);
-        add(values, TXS_SIDE_DETAILS, x, sums);
+        float values[TXS_CHROMA_DERIVATIVES];
+        txs_chroma_derivatives_at(row, stride, x, values);
+        add(values, TXS_CHROMA_DERIVATIVES, x, sums);
     }
 }
 
@@ -100,7 +100,8 @@ static void envelopes(const txs_quadrature *given, const float *restrict row, si
         }
     }
     for (size_t k = 0; k < 4; k++)
-        txs_deal(whole[k / 2][k % 2], columns / 2, down[k / 2][k % 2][0], down[k / 2][k % 2][1]);
+        txs_deinterleave(whole[k / 2][k % 2], columns / 2, down[k / 2][k % 2][0],
+                         down[k / 2][k % 2][1]);
     static const uint8_t bands[3][2] = {{LOW, HIGH}, {HIGH, HIGH}, {HIGH, LOW}}; /* down, across */
     for (size_t i = 0; i < 3; i++)
         add_envelopes(bank.taps[bands[i][1]], down[bands[i][0]], count, sums + 2 * i);
@@ -115,7 +116,7 @@ static void extremes(const float *restrict row, size_t count, txs_sums *restrict
 
 TXS_INLINE void add_pairs(const float *restrict in, size_t pairs, float *restrict out) {
     float even[TXS_ROW / 2], odd[TXS_ROW / 2];
-    txs_deal(in, pairs, even, odd);
+    txs_deinterleave(in, pairs, even, odd);
     for (size_t x = 0; x < pairs; x++)
         out[x] = even[x] + odd[x];
 }
@@ -155,13 +156,13 @@ static void pool(txs_sums *sums, size_t kinds, size_t side, size_t cells, float 
         pool_cells(sums, kinds, side, TXS_ROW / 8, cells, scale, out, step);
 }
 
-static void shrink(const float *const rows[4], size_t count, float *restrict work,
-                   float *restrict out) {
+static void downsample(const float *const rows[4], size_t count, float *restrict work,
+                       float *restrict out) {
     const float *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3];
     for (size_t x = 0; x < 2 * count; x++)
         work[x] = (a[x] + d[x]) + 3.0f * (b[x] + c[x]);
     float *even = work + 2 * count, *odd = even + count + 8;
-    txs_deal(work, count, even, odd);
+    txs_deinterleave(work, count, even, odd);
     odd[-1] = even[0];
     even[count] = odd[count - 1];
     for (size_t x = 0; x < count; x++)
@@ -169,4 +170,5 @@ static void shrink(const float *const rows[4], size_t count, float *restrict wor
 }
 
 TXS_DEFINE_KERNELS(texture_features) = {
-    tones, details, energies, side_details, gradient_products, envelopes, extremes, pool, shrink};
+    intensities, derivatives, magnitudes, chroma_derivatives, gradient_products,
+    envelopes,   extremes,    pool,       downsample};

@@ -10,27 +10,30 @@
 
 enum {
     TXS_ROW = 128,       /* the most pixels in one call */
-    TXS_TONES = 5,       /* the value, and its distance from four levels */
-    TXS_DETAILS = 13,    /* log sizes of 4 slopes and 8 curvatures, and the sign of the Laplacian */
-    TXS_ENERGIES = 8,    /* plain sizes of 4 slopes and 4 curvatures */
-    TXS_SIDE_DETAILS = 2 /* log sizes of the gradient and the Laplacian */
+    TXS_INTENSITIES = 5, /* the value, and its distance from four levels */
+    TXS_DERIVATIVES =
+        13,             /* log sizes of 4 slopes and 8 curvatures, and the sign of the Laplacian */
+    TXS_MAGNITUDES = 8, /* plain sizes of 4 slopes and 4 curvatures */
+    TXS_CHROMA_DERIVATIVES = 2 /* log sizes of the gradient and the Laplacian */
 };
 
 /* Differences well below this, in deviations of the image, count as none. */
-#define TXS_FAINT 0.02f
+#define TXS_NOISE_FLOOR 0.02f
 
-/* log2(1 + |x| / TXS_FAINT), exact at powers of two and straight between them. */
-static inline float txs_log_size(float x) {
-    float lifted = fabsf(x) * (1.0f / TXS_FAINT) + 1.0f;
+/* log2(1 + |x| / TXS_NOISE_FLOOR), exact at powers of two and straight between them. */
+static inline float txs_log_magnitude(float x) {
+    float lifted = fabsf(x) * (1.0f / TXS_NOISE_FLOOR) + 1.0f;
     int32_t bits;
     memcpy(&bits, &lifted, sizeof bits);
     return (float)(bits - 0x3f800000) * 0x1p-23f;
 }
 
-/* The inverse of txs_log_size, in units of TXS_FAINT. */
-static inline float txs_size_of_log(float log_size) {
+/* The inverse of txs_log_magnitude, in units of TXS_NOISE_FLOOR. */
+static inline float txs_magnitude_of_log(float log_magnitude) {
     int32_t bits =
-        (int32_t)((log_size > 0.0f && log_size < 100.0f ? log_size : 0.0f) * 0x1p23f) + 0x3f800000;
+        (int32_t)((log_magnitude > 0.0f && log_magnitude < 100.0f ? log_magnitude : 0.0f) *
+                  0x1p23f) +
+        0x3f800000;
     float lifted;
     memcpy(&lifted, &bits, sizeof lifted);
     return lifted - 1.0f;
@@ -46,10 +49,10 @@ typedef struct txs_quadrature {
 } txs_quadrature;
 
 typedef struct txs_texture_features_kernels {
-    void (*tones)(const float *row, size_t count, txs_sums *sums);
-    void (*details)(const float *row, size_t stride, size_t count, txs_sums *sums);
-    void (*energies)(const float *row, size_t stride, size_t count, txs_sums *sums);
-    void (*side_details)(const float *row, size_t stride, size_t count, txs_sums *sums);
+    void (*intensities)(const float *row, size_t count, txs_sums *sums);
+    void (*derivatives)(const float *row, size_t stride, size_t count, txs_sums *sums);
+    void (*magnitudes)(const float *row, size_t stride, size_t count, txs_sums *sums);
+    void (*chroma_derivatives)(const float *row, size_t stride, size_t count, txs_sums *sums);
     /* Two sums: the product of the gradients of `row` and `other`, and the square of the first. */
     void (*gradient_products)(const float *row, const float *other, size_t stride, size_t count,
                               txs_sums *sums);
@@ -64,7 +67,7 @@ typedef struct txs_texture_features_kernels {
                  size_t step);
     /* A row of half the size: weights of 1 3 3 1 over four rows, then over 2x - 1 to 2x + 2.
      * `work` is room for 4 * count + 8. */
-    void (*shrink)(const float *const rows[4], size_t count, float *work, float *out);
+    void (*downsample)(const float *const rows[4], size_t count, float *work, float *out);
 } txs_texture_features_kernels;
 
 TXS_DECLARE_KERNELS(texture_features);

@@ -1,6 +1,6 @@
 /* Work on packed label images, in which 0 is masked or unassigned. */
-#ifndef TXS_LABELS_H
-#define TXS_LABELS_H
+#ifndef TXS_LABELS_LABELS_H
+#define TXS_LABELS_LABELS_H
 
 #include "image/source.h"
 #include "kernels/labels.h"
@@ -30,14 +30,14 @@ bool txs_clear_invalid(txs_call *call, const txs_source *source, uint16_t *label
  */
 bool txs_remove_isolated(txs_call *call, uint16_t *labels, size_t height, size_t width);
 
-enum { TXS_SPECK = 15 }; /* the most pixels */
+enum { TXS_MAX_SMALL_COMPONENT = 15 }; /* the most pixels */
 
 /* Gives each speck within a square of labels the label above it, and sets its `odds` to 0. */
-void txs_remove_specks(const txs_labels_kernels *kernels, uint16_t *labels, size_t side,
-                       float *odds);
+void txs_remove_small_components(const txs_labels_kernels *kernels, uint16_t *labels, size_t side,
+                                 float *odds);
 
 /* As texseg_connected_regions. With `diagonal` false, regions are 4-connected. */
-bool txs_connected_regions(txs_call *call, const uint16_t *labels, size_t height, size_t width,
-                           bool diagonal, uint32_t *regions, size_t *count);
+bool txs_connected_components(txs_call *call, const uint16_t *labels, size_t height, size_t width,
+                              bool diagonal, uint32_t *regions, size_t *count);
 
 #endif

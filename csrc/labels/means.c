@@ -4,7 +4,7 @@
 #include "image/repack.h"
 #include "labels/labels.h"
 
-enum { MOST_PARTIAL_SUMS = 1 << 20 };
+enum { MAX_PARTIAL_SUMS = 1 << 20 };
 
 typedef struct means_job {
     const txs_pixels_kernels *pixels;
@@ -107,7 +107,7 @@ static void class_means(txs_call *call, const texseg_image *image, const uint16_
                         size_t id_limit, uint64_t *areas, double *means) {
     size_t bands = image->bands, table = (id_limit + 1) * (bands + 1);
     size_t rows = txs_max(txs_rows_per_task(image->width * bands),
-                          txs_ceil_div(image->height, txs_ceil_div(MOST_PARTIAL_SUMS, table)));
+                          txs_ceil_div(image->height, txs_ceil_div(MAX_PARTIAL_SUMS, table)));
     size_t tasks = txs_ceil_div(image->height, rows);
     double *sums = TXS_ZEROS(call, double, tasks *table);
     means_job job = {

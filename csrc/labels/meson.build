@@ -1,2 +1,9 @@
-sources += files('isolated.c', 'means.c', 'numbering.c', 'regions.c', 'specks.c')
-kernel_sources += files('../kernels/labels.c')
+sources += files(
+  'components.c',
+  'isolated.c',
+  'means.c',
+  'numbering.c',
+  'seeds.c',
+  'sieve.c',
+  'small_components.c',
+)

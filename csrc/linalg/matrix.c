@@ -60,7 +60,7 @@ void txs_finish_scatter(txs_scatter *scatter, float total) {
             scatter->sum[j * size + i] = scatter->sum[i * size + j] *= scale;
 }
 
-void txs_stiffen(float *matrix, size_t size, float share, float floor) {
+void txs_regularise(float *matrix, size_t size, float share, float floor) {
     for (size_t i = 0; i < size; i++)
         matrix[i * size + i] += share * matrix[i * size + i] + floor;
 }

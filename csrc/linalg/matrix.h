@@ -1,7 +1,7 @@
 /* Small dense linear algebra. Matrices are floats, row by row. Every `columns` and `size` is a
  * multiple of TXS_VECTOR: pad with zeros. */
-#ifndef TXS_MATRIX_H
-#define TXS_MATRIX_H
+#ifndef TXS_LINALG_MATRIX_H
+#define TXS_LINALG_MATRIX_H
 
 #include "kernels/dense.h"
 #include "runtime/call.h"
@@ -52,7 +52,7 @@ void txs_scatter_difference(txs_scatter *scatter, const float *a, const float *b
 void txs_finish_scatter(txs_scatter *scatter, float total);
 
 /* Multiplies the diagonal by 1 + `share`, and adds `floor` to it. */
-void txs_stiffen(float *matrix, size_t size, float share, float floor);
+void txs_regularise(float *matrix, size_t size, float share, float floor);
 
 /* Replaces a covariance by the upper triangular U with UᵀU equal to it. A direction that rounding
  * has left without variance keeps a trace of it. */

@@ -1,2 +1,1 @@
-sources += files('groups.c', 'matrix.c', 'network.c')
-kernel_sources += files('../kernels/dense.c')
+sources += files('gaussians.c', 'lda.c', 'matrix.c')

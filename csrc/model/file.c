@@ -1,7 +1,7 @@
 /* The model file; docs/models.md gives its layout. One walk over the fields measures, writes or
  * reads them, so the three cannot disagree. Reading checks each size before it is used. */
 #include "model/model.h"
-#include "texture/strip.h"
+#include "refine/narrow_band.h"
 
 enum { VERSION = 1, MAGIC_SIZE = 8, HEADER_SIZE = MAGIC_SIZE + 4 + 8, CHECKSUM_SIZE = 4 };
 
@@ -14,14 +14,14 @@ typedef struct stream {
     size_t size, at;
 } stream;
 
-static bool sound(stream *s, bool condition) {
+static bool validate(stream *s, bool condition) {
     return TXS_REQUIRE(s->call, condition,
                        "the model is damaged: it holds an impossible value before byte %zu", s->at);
 }
 
 /* Numbers are stored with their lowest byte first. */
-static uint64_t pass_bits(stream *s, uint64_t value, size_t size) {
-    if (s->in && !sound(s, size <= s->size - s->at))
+static uint64_t serialise_bits(stream *s, uint64_t value, size_t size) {
+    if (s->in && !validate(s, size <= s->size - s->at))
         return 0;
     uint64_t read = 0;
     for (size_t i = 0; i < size; i++) {
@@ -35,21 +35,22 @@ static uint64_t pass_bits(stream *s, uint64_t value, size_t size) {
 }
 
 /* Returns `low` once the walk has failed, so that sizes stay small. */
-static size_t pass_count(stream *s, size_t value, size_t low, size_t high, size_t multiple) {
-    uint64_t count = pass_bits(s, value, 4);
-    return sound(s, count >= low && count <= high && count % multiple == 0) ? (size_t)count : low;
+static size_t serialise_count(stream *s, size_t value, size_t low, size_t high, size_t multiple) {
+    uint64_t count = serialise_bits(s, value, 4);
+    return validate(s, count >= low && count <= high && count % multiple == 0) ? (size_t)count
+                                                                               : low;
 }
 
-static void pass_double(stream *s, double *value) {
+static void serialise_double(stream *s, double *value) {
     uint64_t bits;
     memcpy(&bits, value, sizeof bits);
-    bits = pass_bits(s, bits, sizeof bits);
+    bits = serialise_bits(s, bits, sizeof bits);
     memcpy(value, &bits, sizeof bits);
-    sound(s, isfinite(*value));
+    validate(s, isfinite(*value));
 }
 
-static void pass_floats(stream *s, float *values, size_t count) {
-    if (!txs_ok(s->call) || (s->in && !sound(s, count <= (s->size - s->at) / 4)))
+static void serialise_floats(stream *s, float *values, size_t count) {
+    if (!txs_ok(s->call) || (s->in && !validate(s, count <= (s->size - s->at) / 4)))
         return;
     bool finite = true;
     for (size_t i = 0; s->out && i < count; i++) {
@@ -66,84 +67,90 @@ static void pass_floats(stream *s, float *values, size_t count) {
         finite &= isfinite(values[i]) != 0;
     }
     s->at += 4 * count;
-    sound(s, finite);
+    validate(s, finite);
 }
 
 /* Returns the array: when reading, a new one. */
-static float *pass_array(stream *s, const float *values, size_t count) {
+static float *serialise_array(stream *s, const float *values, size_t count) {
     float *array = (float *)values; /* only read, unless it is replaced */
     if (s->in)
-        array = sound(s, count <= (s->size - s->at) / 4) ? TXS_NEW(s->call, float, count) : NULL;
-    pass_floats(s, array, count);
+        array = validate(s, count <= (s->size - s->at) / 4) ? TXS_NEW(s->call, float, count) : NULL;
+    serialise_floats(s, array, count);
     return array;
 }
 
-static void pass_view(stream *s, txs_view *view) {
-    view->bands = pass_count(s, view->bands, 1, TEXSEG_MAX_BANDS, 1);
-    view->channels = pass_count(s, view->channels, 1, TXS_MOST_CHANNELS, 1);
-    size_t level = pass_count(s, (size_t)(view->level - TXS_LOWEST_LEVEL), 0,
-                              TXS_HIGHEST_LEVEL - TXS_LOWEST_LEVEL, 1);
-    view->level = (int)level + TXS_LOWEST_LEVEL;
-    view->ignore_light = pass_count(s, view->ignore_light, 0, 1, 1);
+static void serialise_preprocessing(stream *s, txs_preprocessing *preprocessing) {
+    preprocessing->bands = serialise_count(s, preprocessing->bands, 1, TEXSEG_MAX_BANDS, 1);
+    preprocessing->channels = serialise_count(s, preprocessing->channels, 1, TXS_MAX_CHANNELS, 1);
+    size_t level =
+        serialise_count(s, (size_t)(preprocessing->pyramid_level - TXS_MIN_PYRAMID_LEVEL), 0,
+                        TXS_MAX_PYRAMID_LEVEL - TXS_MIN_PYRAMID_LEVEL, 1);
+    preprocessing->pyramid_level = (int)level + TXS_MIN_PYRAMID_LEVEL;
+    preprocessing->ignore_brightness =
+        serialise_count(s, preprocessing->ignore_brightness, 0, 1, 1);
     if (s->in)
-        view->scales = TXS_ZEROS(s->call, txs_scale, view->bands);
-    for (size_t band = 0; txs_ok(s->call) && band < view->bands; band++) {
-        txs_scale scale = view->scales[band];
-        pass_double(s, &scale.offset);
-        pass_double(s, &scale.gain);
-        scale.pivot = pass_bits(s, scale.pivot, 8);
+        preprocessing->scales = TXS_ZEROS(s->call, txs_scale, preprocessing->bands);
+    for (size_t band = 0; txs_ok(s->call) && band < preprocessing->bands; band++) {
+        txs_scale scale = preprocessing->scales[band];
+        serialise_double(s, &scale.offset);
+        serialise_double(s, &scale.gain);
+        scale.pivot = serialise_bits(s, scale.pivot, 8);
         if (s->in)
-            view->scales[band] = scale;
+            preprocessing->scales[band] = scale;
     }
-    view->mixture = pass_array(s, view->mixture, view->channels * view->bands);
-    pass_floats(s, view->offsets, view->channels);
-    pass_floats(s, view->black, view->channels);
+    preprocessing->channel_matrix = serialise_array(s, preprocessing->channel_matrix,
+                                                    preprocessing->channels * preprocessing->bands);
+    serialise_floats(s, preprocessing->offsets, preprocessing->channels);
+    serialise_floats(s, preprocessing->black, preprocessing->channels);
 }
 
-static void pass_looks(stream *s, size_t channels, txs_looks *looks) {
-    size_t rows = 1 + (looks->count = pass_count(s, looks->count, 1, TEXSEG_MAX_CLASSES, 1));
-    size_t columns = looks->columns = txs_pixel_features(channels);
+static void serialise_gaussians(stream *s, size_t channels, txs_gaussians *gaussians) {
+    size_t rows =
+        1 + (gaussians->count = serialise_count(s, gaussians->count, 1, TEXSEG_MAX_CLASSES, 1));
+    size_t columns = gaussians->columns = txs_pixel_features(channels);
     if (s->in)
-        looks->ids = TXS_ZEROS(s->call, uint16_t, rows);
+        gaussians->ids = TXS_ZEROS(s->call, uint16_t, rows);
     for (size_t k = 1; txs_ok(s->call) && k < rows; k++)
-        looks->ids[k] = (uint16_t)pass_count(s, looks->ids[k], 1, UINT16_MAX, 1);
-    looks->support = pass_array(s, looks->support, rows);
-    looks->means = pass_array(s, looks->means, rows * columns);
-    looks->covariances = pass_array(s, looks->covariances, rows * columns * columns);
+        gaussians->ids[k] = (uint16_t)serialise_count(s, gaussians->ids[k], 1, UINT16_MAX, 1);
+    gaussians->sample_counts = serialise_array(s, gaussians->sample_counts, rows);
+    gaussians->means = serialise_array(s, gaussians->means, rows * columns);
+    gaussians->covariances = serialise_array(s, gaussians->covariances, rows * columns * columns);
 }
 
-static void pass_classifier(stream *s, size_t channels, size_t classes,
-                            txs_classifier *classifier) {
+static void serialise_classifier(stream *s, size_t channels, size_t classes,
+                                 txs_region_classifier *classifier) {
     classifier->inputs = txs_input_count(channels);
     classifier->classes = classes;
     size_t hidden = classifier->hidden =
-        pass_count(s, classifier->hidden, 0, TXS_MOST_HIDDEN, TXS_VECTOR);
+        serialise_count(s, classifier->hidden, 0, TXS_MAX_HIDDEN, TXS_VECTOR);
     size_t outputs = txs_outputs(classifier);
     classifier->first =
-        pass_array(s, classifier->first, (classifier->inputs + 1) * (outputs + hidden));
-    classifier->second = pass_array(s, classifier->second, hidden * outputs);
+        serialise_array(s, classifier->first, (classifier->inputs + 1) * (outputs + hidden));
+    classifier->second = serialise_array(s, classifier->second, hidden * outputs);
 }
 
-static void pass_borders(stream *s, txs_network *network) {
+static void serialise_borders(stream *s, txs_network *network) {
     network->inputs = TXS_BORDER_INPUTS;
     network->outputs = TXS_VECTOR;
-    network->width = pass_count(s, network->width, TXS_VECTOR, 64, TXS_VECTOR);
-    network->blocks = pass_count(s, network->blocks, 0, TXS_MOST_BLOCKS, 1);
+    network->width = serialise_count(s, network->width, TXS_VECTOR, 64, TXS_VECTOR);
+    network->blocks = serialise_count(s, network->blocks, 0, TXS_MAX_BLOCKS, 1);
     for (size_t block = 0; block < network->blocks; block++)
-        network->reaches[block] = pass_count(s, network->reaches[block], 0, TXS_LONGEST_REACH, 1);
-    network->weights = pass_array(s, network->weights, txs_weight_count(network));
+        network->dilations[block] =
+            serialise_count(s, network->dilations[block], 0, TXS_MAX_DILATION, 1);
+    network->weights = serialise_array(s, network->weights, txs_weight_count(network));
 }
 
-static bool pass_model(stream *s, txs_model *model) {
-    model->dtype = (texseg_dtype)pass_count(s, model->dtype, 0, TXS_DTYPES - 1, 1);
-    pass_double(s, &model->value_low);
-    pass_double(s, &model->value_high);
-    pass_floats(s, &model->smoothness, 1);
-    model->min_size = pass_bits(s, model->min_size, 8);
-    pass_view(s, &model->view);
-    pass_looks(s, model->view.channels, &model->looks);
-    pass_classifier(s, model->view.channels, model->looks.count, &model->classifier);
-    pass_borders(s, &model->borders);
+static bool serialise_model(stream *s, txs_model *model) {
+    model->dtype = (texseg_dtype)serialise_count(s, model->dtype, 0, TXS_DTYPES - 1, 1);
+    serialise_double(s, &model->value_low);
+    serialise_double(s, &model->value_high);
+    serialise_floats(s, &model->smoothness, 1);
+    model->min_size = serialise_bits(s, model->min_size, 8);
+    serialise_preprocessing(s, &model->preprocessing);
+    serialise_gaussians(s, model->preprocessing.channels, &model->gaussians);
+    serialise_classifier(s, model->preprocessing.channels, model->gaussians.count,
+                         &model->classifier);
+    serialise_borders(s, &model->borders);
     return txs_ok(s->call);
 }
 
@@ -174,19 +181,21 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
     }
     packed->allocator = allocator;
     packed->size = size;
-    packed->info = (texseg_model_info){.dtype = model->dtype,
-                                       .bands = model->view.bands,
-                                       .ids = packed->ids,
-                                       .halo = txs_from_working(&model->view, TXS_MODEL_HALO),
-                                       .grid = txs_from_working(&model->view, TXS_MODEL_GRID),
-                                       .scale = txs_from_working(&model->view, TXS_CELL),
-                                       .min_size = model->min_size};
+    packed->info =
+        (texseg_model_info){.dtype = model->dtype,
+                            .bands = model->preprocessing.bands,
+                            .ids = packed->ids,
+                            .halo = txs_from_working(&model->preprocessing, TXS_MODEL_HALO),
+                            .grid = txs_from_working(&model->preprocessing, TXS_MODEL_GRID),
+                            .scale = txs_from_working(&model->preprocessing, TXS_CELL),
+                            .min_size = model->min_size};
     /* Each id once, rising. */
     for (uint32_t last = 0, next = 0; next <= UINT16_MAX; last = next) {
         next = UINT16_MAX + 1;
-        for (size_t k = 1; k <= model->looks.count; k++)
-            next = model->looks.ids[k] > last && model->looks.ids[k] < next ? model->looks.ids[k]
-                                                                            : next;
+        for (size_t k = 1; k <= model->gaussians.count; k++)
+            next = model->gaussians.ids[k] > last && model->gaussians.ids[k] < next
+                       ? model->gaussians.ids[k]
+                       : next;
         if (next <= UINT16_MAX)
             packed->ids[packed->info.n_classes++] = (uint16_t)next;
     }
@@ -196,21 +205,21 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
 bool txs_pack_model(txs_call *call, const txs_model *model, texseg_model **packed) {
     txs_model fields = *model;
     stream s = {call, .at = HEADER_SIZE};
-    if (!pass_model(&s, &fields) || !(*packed = new_model(call, model, s.at + CHECKSUM_SIZE)))
+    if (!serialise_model(&s, &fields) || !(*packed = new_model(call, model, s.at + CHECKSUM_SIZE)))
         return false;
     s = (stream){call, .out = (*packed)->bytes, .at = MAGIC_SIZE};
     memcpy(s.out, magic, MAGIC_SIZE);
-    pass_bits(&s, VERSION, 4);
-    pass_bits(&s, (*packed)->size, 8);
-    pass_model(&s, &fields);
-    pass_bits(&s, checksum(s.out, s.at), CHECKSUM_SIZE);
+    serialise_bits(&s, VERSION, 4);
+    serialise_bits(&s, (*packed)->size, 8);
+    serialise_model(&s, &fields);
+    serialise_bits(&s, checksum(s.out, s.at), CHECKSUM_SIZE);
     return true;
 }
 
 static bool read_model(txs_call *call, const uint8_t *bytes, size_t size, txs_model *model) {
     stream s = {call, bytes, .size = size - CHECKSUM_SIZE, .at = HEADER_SIZE};
     *model = (txs_model){.dtype = TEXSEG_UINT8};
-    return pass_model(&s, model) && sound(&s, s.at == s.size);
+    return serialise_model(&s, model) && validate(&s, s.at == s.size);
 }
 
 bool txs_unpack_model(txs_call *call, const texseg_model *packed, txs_model *model) {
@@ -225,7 +234,7 @@ static bool check_file(txs_call *call, const uint8_t *bytes, size_t size) {
                      "the model is cut short: it has only %zu bytes", size))
         return false;
     stream s = {call, bytes, .size = size, .at = MAGIC_SIZE};
-    unsigned long long version = pass_bits(&s, 0, 4), declared = pass_bits(&s, 0, 8);
+    unsigned long long version = serialise_bits(&s, 0, 4), declared = serialise_bits(&s, 0, 8);
     s.at = size - CHECKSUM_SIZE;
     return TXS_REQUIRE(call, version <= VERSION,
                        "the model has format version %llu, from a newer texseg; this one reads up "
@@ -235,7 +244,8 @@ static bool check_file(txs_call *call, const uint8_t *bytes, size_t size) {
                        "the model is cut short: it has %zu of its %llu bytes", size, declared) &&
            TXS_REQUIRE(call,
                        version && declared == size &&
-                           pass_bits(&s, 0, CHECKSUM_SIZE) == checksum(bytes, size - CHECKSUM_SIZE),
+                           serialise_bits(&s, 0, CHECKSUM_SIZE) ==
+                               checksum(bytes, size - CHECKSUM_SIZE),
                        "the model is damaged: its checksum does not match");
 }
 

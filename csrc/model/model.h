@@ -1,8 +1,8 @@
 /* A model: all that labels an image without looking at it as a whole. */
-#ifndef TXS_MODEL_H
-#define TXS_MODEL_H
+#ifndef TXS_MODEL_MODEL_H
+#define TXS_MODEL_MODEL_H
 
-#include "model/classifier.h"
+#include "classify/region_classifier.h"
 
 /* In working pixels: a block. Predictions depend on nothing further off than two of these. */
 enum { TXS_MODEL_GRID = TXS_BLOCK_SIDE, TXS_MODEL_HALO = 2 * TXS_MODEL_GRID };
@@ -12,9 +12,9 @@ typedef struct txs_model {
     double value_low, value_high; /* the nominal range of the samples; equal if it is not known */
     float smoothness;
     uint64_t min_size;
-    txs_view view;
-    txs_looks looks;
-    txs_classifier classifier;
+    txs_preprocessing preprocessing;
+    txs_gaussians gaussians;
+    txs_region_classifier classifier;
     txs_network borders; /* stored too, so that later weights do not change a model's labels */
 } txs_model;
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "runtime/context.h"
-#include "runtime/team.h"
+#include "runtime/thread_pool.h"
 
 enum { SAMPLES_PER_WORKER = 32768 };
 
@@ -30,7 +30,7 @@ bool txs_begin(txs_call *call, texseg_context *context) {
 }
 
 texseg_status txs_end(txs_call *call) {
-    txs_disband_team(call);
+    txs_join_pool(call);
     while (call->newest)
         txs_free(call, call->newest + 1);
     return call->status;

@@ -9,8 +9,8 @@
  * a function may allocate several buffers, test `txs_ok` once, and return false with no clean-up.
  * Only the calling thread may use these functions. Tasks neither allocate nor fail.
  */
-#ifndef TXS_CALL_H
-#define TXS_CALL_H
+#ifndef TXS_RUNTIME_CALL_H
+#define TXS_RUNTIME_CALL_H
 
 #include <stdbool.h>
 
@@ -22,7 +22,7 @@ typedef struct txs_call {
     texseg_cpu_level cpu;
     struct txs_block *newest;
     size_t allocations;
-    struct txs_team *team;
+    struct txs_thread_pool *pool;
 } txs_call;
 
 bool txs_begin(txs_call *call, texseg_context *context);

@@ -27,7 +27,7 @@ static void system_release(void *user, void *memory) {
 }
 
 static texseg_cpu_level best_cpu_level(void) {
-#ifdef TXS_X86_LEVELS
+#ifdef TXS_X86_DISPATCH
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
         int wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");

@@ -1,6 +1,6 @@
 /* What a context holds. Only the runtime looks inside. */
-#ifndef TXS_CONTEXT_H
-#define TXS_CONTEXT_H
+#ifndef TXS_RUNTIME_CONTEXT_H
+#define TXS_RUNTIME_CONTEXT_H
 
 #include "texseg.h"
 

@@ -1,7 +1,7 @@
 /* exp, log, sin and cos from + - * / alone. libm's differ between CPUs, and labels must not.
  * sqrt, floor, fabs, frexp and ldexp are exact everywhere, so those come from libm. */
-#ifndef TXS_ELEMENTARY_H
-#define TXS_ELEMENTARY_H
+#ifndef TXS_RUNTIME_ELEMENTARY_H
+#define TXS_RUNTIME_ELEMENTARY_H
 
 #include <stdint.h>
 #include <string.h>

@@ -1,1 +1,1 @@
-sources += files('call.c', 'context.c', 'elementary.c', 'select.c', 'team.c')
+sources += files('call.c', 'context.c', 'elementary.c', 'select.c', 'thread_pool.c')

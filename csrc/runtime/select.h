@@ -1,5 +1,5 @@
-#ifndef TXS_SELECT_H
-#define TXS_SELECT_H
+#ifndef TXS_RUNTIME_SELECT_H
+#define TXS_RUNTIME_SELECT_H
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 /* The few thread primitives that the team needs, on Win32 and on POSIX. */
-#ifndef TXS_THREADS_H
-#define TXS_THREADS_H
+#ifndef TXS_RUNTIME_THREADS_H
+#define TXS_RUNTIME_THREADS_H
 
 #include <stdbool.h>
 

@@ -3,14 +3,14 @@
 #include "fuzz_model.h"
 #include "support.h"
 
-enum { HEIGHT = 17, WIDTH = 44, MOST_BANDS = 3, FIELD_BYTES = 160, TRIALS = 150 };
+enum { HEIGHT = 17, WIDTH = 44, MAX_BANDS = 3, FIELD_BYTES = 160, TRIALS = 150 };
 
 /* Small counts, and the bits of extreme floats and doubles. */
 static const uint32_t WORDS[] = {0,    1,          2,          3,          7,         16,
                                  1024, 0x7f7fffff, 0xff7fffff, 0x7fefffff, 0xffffffff};
 
 static texseg_model *sound_model(size_t bands) {
-    static uint8_t pixels[HEIGHT * WIDTH * MOST_BANDS];
+    static uint8_t pixels[HEIGHT * WIDTH * MAX_BANDS];
     static uint16_t seeds[HEIGHT][WIDTH];
     draw_two_textures(pixels, HEIGHT, WIDTH, bands);
     seeds[8][3] = 9, seeds[8][WIDTH - 6] = 4;
@@ -45,7 +45,7 @@ static void try_damage(const void *sound, size_t size) {
 }
 
 int main(int argc, char **argv) {
-    for (size_t bands = 1; bands <= MOST_BANDS; bands += 2) {
+    for (size_t bands = 1; bands <= MAX_BANDS; bands += 2) {
         texseg_model *model = sound_model(bands);
         size_t size;
         const void *bytes = texseg_model_save(model, &size);

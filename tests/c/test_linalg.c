@@ -1,8 +1,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "linalg/groups.h"
-#include "linalg/network.h"
+#include "linalg/lda.h"
+#include "nn/network.h"
 #include "support.h"
 
 enum { SIZE = 24, ROWS = 203 };
@@ -38,7 +38,7 @@ static void covariances_match_the_definition(txs_dense dense) {
 }
 
 static void factors_solve_and_whiten(txs_dense dense) {
-    static float factor[SIZE][SIZE], inverse[SIZE][SIZE], turned[SIZE][SIZE],
+    static float factor[SIZE][SIZE], inverse[SIZE][SIZE], transposed[SIZE][SIZE],
         product[2][SIZE][SIZE];
     float solution[SIZE];
     memcpy(factor, covariance, sizeof factor);
@@ -46,8 +46,8 @@ static void factors_solve_and_whiten(txs_dense dense) {
     txs_cholesky(dense, factor[0], SIZE);
     txs_solve(dense, factor[0], SIZE, solution);
     txs_invert_factor(dense, factor[0], SIZE, inverse[0]);
-    txs_transpose(inverse[0], SIZE, SIZE, turned[0]);
-    txs_multiply(dense, turned[0], covariance[0], SIZE, SIZE, SIZE, product[0][0]);
+    txs_transpose(inverse[0], SIZE, SIZE, transposed[0]);
+    txs_multiply(dense, transposed[0], covariance[0], SIZE, SIZE, SIZE, product[0][0]);
     txs_multiply(dense, product[0][0], inverse[0], SIZE, SIZE, SIZE, product[1][0]);
     for (size_t a = 0; a < SIZE; a++) {
         CHECK(fabsf(dense->dot(covariance[a], solution, SIZE) - rows[0][a]) < 1e-4f);
@@ -79,7 +79,7 @@ static void a_network_reads_only_its_nodes(txs_dense dense) {
     fill(inputs[0], 2 * N, &random);
     txs_network network = {N, N, N, 1, {1}, (float *)&w};
     CHECK(txs_weight_count(&network) == sizeof w / sizeof(float));
-    txs_pass pass = txs_plan_pass(dense, &network, 2, 3, 6);
+    txs_forward_pass pass = txs_plan_pass(dense, &network, 2, 3, 6);
     txs_start_pass(&pass, malloc(pass.bytes));
     for (uint32_t y = 0; y < 2; y++) /* An earlier use must leave no trace. */
         txs_add_nodes(&pass, (txs_run){y, 0, 3}, inputs[0], 0, 1);

@@ -21,7 +21,7 @@ static void run_methods(size_t threads, uint16_t labels[METHODS][AREA], texseg_m
     texseg_context_destroy(context);
 }
 
-static TXS_THREAD_RESULT call_with_a_team(void *labels) {
+static TXS_THREAD_RESULT call_with_threads(void *labels) {
     run_methods(3, labels, NULL);
     return 0;
 }
@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
 
     txs_thread callers[CALLERS];
     for (size_t i = 0; i < CALLERS; i++)
-        CHECK(txs_thread_start(&callers[i], call_with_a_team, found[i]));
+        CHECK(txs_thread_start(&callers[i], call_with_threads, found[i]));
     for (size_t i = 0; i < CALLERS; i++) {
         txs_thread_join(callers[i]);
         CHECK(memcmp(found[i], expected, sizeof expected) == 0);

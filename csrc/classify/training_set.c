@@ -1,0 +1,82 @@
+/* Cost: two passes over the labels of a draw. */
+#include "classify/training_set.h"
+
+enum { MIN_QUOTA = 16 };
+
+/* The most that another class adds to the two blurs of a cell. */
+#define NEAR_BLEND 0.5f
+#define FAR_BLEND 0.7f
+
+bool txs_new_training_set(txs_call *call, size_t channels, size_t classes, size_t draws,
+                          size_t budget, txs_training_set *training_set) {
+    size_t quota = txs_max(budget / (classes * draws), txs_ceil_div(4 * MIN_QUOTA, draws));
+    size_t room = draws * classes * (quota + 1);
+    *training_set = (txs_training_set){.classes = classes,
+                                       .quota = quota,
+                                       .input_columns = txs_input_count(channels),
+                                       .pixel_columns = txs_pixel_features(channels)};
+    training_set->inputs = TXS_NEW(call, float, room * training_set->input_columns);
+    training_set->pixel_features = TXS_NEW(call, float, room * training_set->pixel_columns);
+    training_set->labels = TXS_NEW(call, uint32_t, room);
+    training_set->weights = TXS_NEW(call, float, room);
+    training_set->gaussian_weights = TXS_NEW(call, float, room);
+    training_set->alone = TXS_ZEROS(call, bool, room);
+    return txs_ok(call);
+}
+
+void txs_take_cell(const txs_features *features, size_t cell, uint32_t label, float weight,
+                   float gaussian_weight, txs_training_set *training_set) {
+    size_t row = training_set->count++;
+    txs_cell_inputs(features, cell, training_set->inputs + row * training_set->input_columns);
+    txs_take_pixel_features(features->cells.features + cell * features->cells.columns,
+                            features->channels,
+                            training_set->pixel_features + row * training_set->pixel_columns);
+    training_set->labels[row] = label;
+    training_set->weights[row] = weight;
+    training_set->gaussian_weights[row] = gaussian_weight * features->cells.weights[cell];
+}
+
+void txs_draw_cells(const txs_features *features, const txs_label_map *classes, float most_weight,
+                    txs_training_set *training_set) {
+    size_t sizes[TEXSEG_MAX_CLASSES + 1] = {0}, credit[TEXSEG_MAX_CLASSES + 1] = {0};
+    for (size_t cell = 0; cell < txs_cell_count(&features->cells); cell++)
+        sizes[classes->labels[cell]]++;
+    size_t present = 0;
+    for (size_t label = 1; label <= training_set->classes; label++)
+        present += sizes[label] > 0;
+    for (size_t y = 0, cell = 0; y < classes->height; y++)
+        for (size_t x = 0; x < classes->width; x++, cell++) {
+            uint32_t label = classes->labels[cell];
+            size_t taken = txs_min(sizes[label], training_set->quota);
+            if (!label || (credit[label] += taken) < sizes[label])
+                continue;
+            credit[label] -= sizes[label];
+            float weight = fminf((float)sizes[label], most_weight) / (float)taken;
+            training_set->alone[training_set->count] = present == 1;
+            txs_take_cell(features, cell, label, weight, txs_sample_weight(classes, y, x),
+                          training_set);
+        }
+}
+
+void txs_augment_context(txs_training_set *training_set) {
+    size_t columns = training_set->input_columns;
+    float *context = training_set->inputs + columns - 2 * TXS_CONTEXT_FEATURES;
+    uint32_t random = 1;
+    for (size_t row = 0; row < training_set->count; row++) {
+        size_t other = (size_t)((double)txs_random_unit(&random) * (double)training_set->count);
+        float closeness = txs_random_unit(&random);
+        for (size_t k = 0; training_set->alone[row] && k < 2 * TXS_CONTEXT_FEATURES; k++) {
+            float share = k < TXS_CONTEXT_FEATURES ? NEAR_BLEND * closeness * closeness
+                                                   : FAR_BLEND * closeness;
+            context[row * columns + k] +=
+                share * (context[other * columns + k] - context[row * columns + k]);
+        }
+    }
+}
+
+bool txs_fit_class_gaussians(txs_call *call, const txs_training_set *training_set,
+                             txs_gaussians *gaussians) {
+    txs_rows rows = {training_set->count, training_set->pixel_columns, training_set->pixel_features,
+                     training_set->labels, training_set->gaussian_weights};
+    return txs_fit_gaussians(call, &rows, training_set->classes, gaussians);
+}

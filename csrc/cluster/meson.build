@@ -1,2 +1,0 @@
-sources += files('centroid.c', 'masses.c', 'points.c', 'window.c')
-kernel_sources += files('../kernels/points.c')

@@ -1,0 +1,135 @@
+/* Spann's quadtree, on cells: classes are found at a level with a bounded number of nodes, and
+ * their borders are then settled level by level on the way down (thesis, section 3.5). Several
+ * images share one top level, so that they get the same classes.
+ *
+ * Cost: linear in the cells, with a small constant.
+ */
+#include "discover/atlas.h"
+
+enum { MAX_CELLS = 96 * 96, MAX_CELLS_OF_SEVERAL = 4 * MAX_CELLS, SWEEPS = 4 };
+enum { LONGEST_SIDE = MAX_CELLS / 4 }; /* a thin image has more cells than its pixels suggest */
+
+static size_t halved(size_t size, size_t halvings) {
+    return txs_ceil_div(size, (size_t)1 << halvings);
+}
+
+bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
+                   const txs_preprocessing *preprocessing, bool marked, txs_atlas *atlas) {
+    size_t height = 0, width = 0, n_valid = 0, side = txs_from_working(preprocessing, TXS_CELL),
+           gap = count > 1;
+    for (size_t i = 0; i < count; i++) {
+        height = txs_max(height, txs_cells_along(preprocessing, sources[i].height));
+        width = txs_max(width, txs_cells_along(preprocessing, sources[i].width));
+        n_valid += sources[i].valid_count / (side * side);
+    }
+    *atlas = (txs_atlas){.across = 1};
+    while (atlas->across * atlas->across < count)
+        atlas->across++;
+    /* Masked cells cost little, so a grid that is mostly masked may be larger. */
+    size_t most = count > 1 ? MAX_CELLS_OF_SEVERAL : MAX_CELLS;
+    while (n_valid >> 2 * atlas->halvings > most ||
+           halved(txs_max(height, width), atlas->halvings) > LONGEST_SIDE ||
+           count * halved(height, atlas->halvings) * halved(width, atlas->halvings) > 8 * most)
+        atlas->halvings++;
+    atlas->tile_height = halved(height, atlas->halvings) + gap;
+    atlas->tile_width = halved(width, atlas->halvings) + gap;
+    height = txs_ceil_div(count, atlas->across) * atlas->tile_height - gap;
+    width = atlas->across * atlas->tile_width - gap;
+    size_t columns = txs_feature_count(preprocessing->channels);
+    atlas->cells = (txs_cells){height, width, columns, NULL, NULL};
+    /* One image that is small enough is its own canvas. */
+    if (count > 1 || atlas->halvings) {
+        atlas->cells.features = TXS_ZEROS(call, float, height * width * columns);
+        atlas->cells.weights = TXS_ZEROS(call, float, height *width);
+    }
+    atlas->seed_labels = marked ? TXS_ZEROS(call, uint16_t, height *width) : NULL;
+    atlas->classes =
+        (txs_label_map){height, width, .labels = TXS_NEW(call, uint32_t, height *width),
+                        .seed_labels = atlas->seed_labels,
+                        .ids = marked ? TXS_ZEROS(call, uint16_t, TXS_MAX_REGIONS + 1) : NULL};
+    return txs_ok(call);
+}
+
+static size_t tile_start(const txs_atlas *atlas, size_t tile) {
+    return tile / atlas->across * atlas->tile_height * atlas->cells.width +
+           tile % atlas->across * atlas->tile_width;
+}
+
+/* Writes levels[0..halvings]. */
+static bool build_quadtree(txs_call *call, const txs_cells *cells, size_t halvings,
+                           txs_cells *levels) {
+    levels[0] = *cells;
+    for (size_t level = 0; level < halvings && txs_ok(call); level++)
+        txs_halve_cells(call, &levels[level], &levels[level + 1]);
+    return txs_ok(call);
+}
+
+enum { MAX_LEVELS = 32 };
+
+bool txs_paste_cells(txs_call *call, const txs_cells *cells, const uint16_t *seed_labels,
+                     size_t tile, txs_atlas *atlas) {
+    size_t mark = txs_mark(call), start = tile_start(atlas, tile), stride = atlas->cells.width;
+    txs_cells levels[MAX_LEVELS];
+    if (!build_quadtree(call, cells, atlas->halvings, levels))
+        return false;
+    const txs_cells *top = &levels[atlas->halvings];
+    if (!atlas->cells.features)
+        atlas->cells = *top;
+    for (size_t y = 0; atlas->cells.features != top->features && y < top->height; y++) {
+        memcpy(atlas->cells.weights + start + y * stride, top->weights + y * top->width,
+               top->width * sizeof(float));
+        memcpy(atlas->cells.features + (start + y * stride) * top->columns,
+               top->features + y * top->width * top->columns,
+               top->width * top->columns * sizeof(float));
+    }
+    for (size_t y = 0; seed_labels && y < cells->height; y++)
+        for (size_t x = 0; x < cells->width; x++)
+            if (seed_labels[y * cells->width + x])
+                atlas->seed_labels[start + (y >> atlas->halvings) * stride +
+                                   (x >> atlas->halvings)] = seed_labels[y * cells->width + x];
+    txs_release(call, mark);
+    return true;
+}
+
+bool txs_classify_atlas(txs_call *call, size_t channels, const txs_merge_settings *merge_settings,
+                        txs_atlas *atlas) {
+    size_t mark = txs_mark(call), n_valid = txs_count_valid_cells(&atlas->cells);
+    txs_descriptors descriptors;
+    if (TXS_REQUIRE(call, n_valid >= merge_settings->min_classes,
+                    "n_classes is %zu, but the pixels that count fill only %zu cells at this scale",
+                    merge_settings->min_classes, n_valid) &&
+        txs_find_descriptors(call, &atlas->cells, channels, &descriptors))
+        txs_merge_regions(call, &descriptors, merge_settings, &atlas->classes);
+    txs_release(call, mark);
+    return txs_ok(call);
+}
+
+bool txs_copy_classes_down(txs_call *call, const txs_atlas *atlas, size_t tile,
+                           const txs_cells *cells, float smoothness, txs_label_map *classes) {
+    uint32_t *finest = TXS_NEW(call, uint32_t, txs_cell_count(cells));
+    size_t mark = txs_mark(call), stride = atlas->cells.width;
+    const uint32_t *above = atlas->classes.labels + tile_start(atlas, tile);
+    txs_cells levels[MAX_LEVELS];
+    size_t top = atlas->halvings - (atlas->halvings > 0), shift = atlas->halvings > 0;
+    txs_regions regions;
+    build_quadtree(call, cells, top, levels);
+    for (size_t level = top + 1; txs_ok(call) && level-- > 0;) {
+        const txs_cells *grid = &levels[level];
+        uint32_t *labels = level ? TXS_NEW(call, uint32_t, txs_cell_count(grid)) : finest;
+        *classes =
+            (txs_label_map){grid->height, grid->width, atlas->classes.count, labels, NULL, NULL};
+        for (size_t y = 0, cell = 0; labels && y < grid->height; y++)
+            for (size_t x = 0; x < grid->width; x++, cell++)
+                labels[cell] =
+                    grid->weights[cell] > 0.0f ? above[(y >> shift) * stride + (x >> shift)] : 0;
+        /* The finest level is the costliest to measure, so it makes do with the one above. */
+        if (shift && labels &&
+            ((level == 0 && top > 0) ||
+             txs_fit_regions(call, grid, grid->features, classes, &regions)))
+            txs_run_icm(call, grid, &regions, smoothness, SWEEPS, classes->count, classes);
+        above = labels;
+        stride = grid->width;
+    }
+    txs_release(call, mark);
+    return txs_ok(call);
+}

@@ -1,0 +1,185 @@
+/* Joins two views of the cells. The embedding was fitted once to many textures: it disregards
+ * shading and defocus, and its distances mean the same in every image. The slow directions are
+ * found in the image at hand, and so notice differences that the fit never saw. They vary much over
+ * the image and little between cells a few steps apart.
+ *
+ * Reference: Wiskott and Sejnowski, Slow feature analysis, 2002. Spann's chapter 7 asks for such a
+ * choice of features by their spatial distribution.
+ * Cost: about 25 000 products a cell.
+ */
+#include "discover/descriptors.h"
+
+#include "runtime/elementary.h"
+
+enum { LAG = 3, MAX_SAMPLES = 2048, LONGEST_RUN = 32 };
+
+#define DIAGONAL_LOADING 0.01f
+#define LOADING_CELLS 16.0f
+#define MIN_VARIANCE 1e-4f
+
+/* Features were within this of 0 in the fit. */
+#define INPUT_LIMIT 12.0f
+
+static void add_cells(txs_forward_pass *pass, const txs_cells *cells, txs_run run) {
+    float rows[LONGEST_RUN][TXS_EMBEDDING_INPUTS];
+    size_t known = txs_min(cells->columns, TXS_EMBEDDING_INPUTS);
+    const float *features = cells->features + (run.y * cells->width + run.x) * cells->columns;
+    for (size_t i = 0; i < run.count; i++, features += cells->columns) {
+        pass->dense->clamp(features, INPUT_LIMIT, known, rows[i]);
+        for (size_t k = known; k < TXS_EMBEDDING_INPUTS; k++)
+            rows[i][k] = 0.0f;
+    }
+    txs_add_nodes(pass, run, rows[0], TXS_EMBEDDING_INPUTS, 1);
+}
+
+static bool embed(txs_call *call, const txs_cells *cells, float *descriptors) {
+    txs_forward_pass pass =
+        txs_plan_pass(TXS_KERNELS(call, dense), &txs_embedding_network, cells->height, cells->width,
+                      txs_count_valid_cells(cells));
+    char *memory = TXS_NEW(call, char, pass.bytes);
+    if (!memory)
+        return false;
+    txs_start_pass(&pass, memory);
+    for (uint32_t y = 0; y < cells->height; y++)
+        for (uint32_t x = 0, count; x < cells->width; x += count + !count) {
+            const float *weights = cells->weights + y * cells->width + x;
+            for (count = 0;
+                 count < txs_min(LONGEST_RUN, cells->width - x) && weights[count] > 0.0f;)
+                count++;
+            if (count)
+                add_cells(&pass, cells, (txs_run){y, x, count});
+        }
+    const float *outputs = txs_finish_pass(&pass);
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
+        if (cells->weights[cell] > 0.0f) {
+            memcpy(descriptors + cell * TXS_DESCRIPTOR_SIZE, outputs,
+                   TXS_EMBEDDING_OUTPUTS * sizeof *descriptors);
+            outputs += TXS_EMBEDDING_OUTPUTS;
+        }
+    txs_free(call, memory);
+    return true;
+}
+
+static void find_mean(txs_dense dense, const txs_cells *cells, float *mean) {
+    float total = 0.0f;
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
+        total += cells->weights[cell];
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
+        dense->add_scaled(cells->features + cell * cells->columns, cells->weights[cell] / total,
+                          cells->columns, mean);
+}
+
+/* Half the covariance of the steps between cells LAG apart, across and down by turns. */
+static void measure_noise(const txs_cells *cells, size_t skip, txs_scatter scatter) {
+    size_t lag = txs_min(LAG, txs_max(cells->height, cells->width) / 8 + 1);
+    float total = 0.0f;
+    for (size_t y = 0, turn = 0; y < cells->height; y++)
+        for (size_t x = y % skip; x < cells->width; x += skip) {
+            bool can_cross = x + lag < cells->width, can_descend = y + lag < cells->height;
+            size_t cell = y * cells->width + x;
+            size_t other =
+                cell + (can_descend && (turn++ % 2 || !can_cross) ? lag * cells->width : lag);
+            if (!(can_cross || can_descend) || !cells->weights[cell] || !cells->weights[other])
+                continue;
+            txs_scatter_difference(&scatter, cells->features + cell * cells->columns,
+                                   cells->features + other * cells->columns, 1.0f);
+            total += 2.0f;
+        }
+    txs_finish_scatter(&scatter, total);
+}
+
+/* The covariance of the means of 2 x 2 cells. */
+static bool measure_signal(txs_call *call, const txs_cells *cells, const float *mean,
+                           txs_scatter scatter) {
+    txs_cells coarse;
+    if (!txs_halve_cells(call, cells, &coarse))
+        return false;
+    float total = 0.0f;
+    for (size_t cell = 0; cell < txs_cell_count(&coarse); cell++) {
+        txs_scatter_difference(&scatter, coarse.features + cell * coarse.columns, mean,
+                               sqrtf(coarse.weights[cell]));
+        total += coarse.weights[cell];
+    }
+    txs_finish_scatter(&scatter, total);
+    return true;
+}
+
+static bool find_slow_features(txs_call *call, const txs_cells *cells,
+                               txs_descriptors *descriptors) {
+    txs_dense dense = TXS_KERNELS(call, dense);
+    size_t mark = txs_mark(call), size = cells->columns, count = txs_cell_count(cells);
+    float *mean = TXS_ZEROS(call, float, size),
+          *batch = TXS_NEW(call, float, TXS_SCATTER_BATCH *size);
+    float *noise = TXS_NEW(call, float, size *size), *signal = TXS_NEW(call, float, size *size);
+    float *whiten = TXS_NEW(call, float, size *size),
+          *transposed = TXS_NEW(call, float, size *size);
+    float *vectors = TXS_NEW(call, float, TXS_SLOW *size), bias[TXS_SLOW];
+    if (!txs_ok(call))
+        return false;
+    find_mean(dense, cells, mean);
+    if (!measure_signal(call, cells, mean, txs_start_scatter(dense, size, batch, signal)))
+        return false;
+    measure_noise(cells, txs_ceil_div(count, MAX_SAMPLES),
+                  txs_start_scatter(dense, size, batch, noise));
+    /* A small grid measures the covariance poorly, so more is taken on trust. */
+    txs_regularise(noise, size, DIAGONAL_LOADING + LOADING_CELLS / (float)count, MIN_VARIANCE);
+    txs_cholesky(dense, noise, size);
+    txs_invert_factor(dense, noise, size, whiten);
+
+    txs_transpose(whiten, size, size, transposed);
+    txs_multiply(dense, transposed, signal, size, size, size, noise);
+    txs_multiply(dense, noise, whiten, size, size, size, signal);
+    txs_leading_eigenvectors(dense, signal, size, TXS_SLOW, batch, vectors, descriptors->slowness);
+    txs_multiply(dense, vectors, transposed, TXS_SLOW, size, size, batch);
+    for (size_t k = 0; k < TXS_SLOW; k++)
+        bias[k] = -dense->dot(batch + k * size, mean, size);
+    txs_transpose(batch, TXS_SLOW, size, vectors);
+
+    txs_product_plan plan = txs_plan(cells->features, vectors, count, size, TXS_SLOW,
+                                     descriptors->cells.features + TXS_AT_SLOW);
+    plan.bias = bias;
+    plan.out_step = TXS_DESCRIPTOR_SIZE;
+    dense->multiply(&plan);
+    txs_release(call, mark);
+    return true;
+}
+
+/* Straight near 0 and logarithmic far off, so that a few wild cells do not rule. */
+static float soft_clip(float value) {
+    return fabsf(value) <= 3.0f ? value
+                                : copysignf(3.0f + 3.0f * txs_fast_log(fabsf(value) / 3.0f), value);
+}
+
+static void find_colour_and_contrast(const float *features, size_t channels, float *out) {
+    out[0] = soft_clip(features[TXS_AT_INTENSITIES]);
+    out[1] = out[2] = out[7] = 0.0f;
+    for (size_t channel = 1; channel < txs_min(channels, 3); channel++) {
+        out[channel] = soft_clip(features[txs_chroma_at(channel) + TXS_CHROMA_AT_VALUE]);
+        out[7] +=
+            features[txs_chroma_at(channel) + TXS_CHROMA_AT_DERIVATIVES + TXS_CHROMA_DERIVATIVES] /
+            2.0f;
+    }
+    for (size_t octave = 0; octave < TXS_OCTAVES; octave++) {
+        const float *slopes = features + TXS_AT_DERIVATIVES + octave * TXS_DERIVATIVES;
+        out[3 + octave] = (slopes[0] + slopes[1] + slopes[2] + slopes[3]) / 4.0f;
+    }
+}
+
+bool txs_find_descriptors(txs_call *call, const txs_cells *cells, size_t channels,
+                          txs_descriptors *descriptors) {
+    size_t count = txs_cell_count(cells);
+    descriptors->cells = *cells;
+    descriptors->cells.columns = TXS_DESCRIPTOR_SIZE;
+    float *rows = descriptors->cells.features = TXS_ZEROS(call, float, count *TXS_DESCRIPTOR_SIZE);
+    descriptors->blurred = TXS_NEW(call, float, count *TXS_DESCRIPTOR_SIZE);
+    if (!embed(call, cells, rows) || !txs_report(call, "classes", 0.0) ||
+        !find_slow_features(call, cells, descriptors))
+        return false;
+    for (size_t cell = 0; cell < count; cell++) {
+        float *descriptor = rows + cell * TXS_DESCRIPTOR_SIZE;
+        descriptor[TXS_AT_BORDER] = 1.0f / (1.0f + txs_fast_exp(-descriptor[TXS_AT_BORDER]));
+        find_colour_and_contrast(cells->features + cell * cells->columns, channels,
+                                 descriptor + TXS_AT_COLOUR);
+    }
+    return txs_blur_cells(call, cells, rows, TXS_DESCRIPTOR_SIZE, 1, descriptors->blurred);
+}

@@ -1,0 +1,53 @@
+/* Cells sorted into regions, and what is known of each region. A region need not be connected. */
+#ifndef TXS_DISCOVER_REGIONS_H
+#define TXS_DISCOVER_REGIONS_H
+
+#include "discover/descriptors.h"
+#include "linalg/lda.h"
+
+enum { TXS_MAX_REGIONS = 600 };
+
+typedef struct txs_label_map {
+    size_t height, width, count;
+    uint32_t *labels; /* [height][width], from 1 to `count`; 0 for a cell that does not count */
+    /* The id marked in each cell and in each region, 0 for none; both NULL without seeds. */
+    const uint16_t *seed_labels;
+    uint16_t *ids; /* [TXS_MAX_REGIONS + 1] */
+} txs_label_map;
+
+/* Whether two regions hold different ids, and so may never be one. `ids` may be NULL. */
+static inline bool txs_ids_clash(const uint16_t *ids, size_t a, size_t b) {
+    return ids && ids[a] && ids[b] && ids[a] != ids[b];
+}
+
+/* How much a cell tells of its region. One at a border mixes two textures, so it tells little. */
+float txs_sample_weight(const txs_label_map *map, size_t y, size_t x);
+
+/* Rows are indexed by label. */
+typedef struct txs_regions {
+    float *weights; /* of each cell, times its purity */
+    float *sizes;   /* in cells, unweighted */
+    float *totals;  /* of the weights */
+    float *means, *whiten;
+    txs_discriminant discriminant;
+} txs_regions;
+
+/* Measures the regions of any cells on the partition's grid. The spread within regions is that of
+ * `scatter_rows`, which are the cells' rows or a blur of them; if it is NULL, `regions` keeps the
+ * one that it has. */
+bool txs_fit_regions(txs_call *call, const txs_cells *cells, const float *scatter_rows,
+                     const txs_label_map *map, txs_regions *regions);
+
+/* Gives each region the label of its root in `parents`, and numbers those that occur from 1. */
+bool txs_renumber(txs_call *call, txs_label_map *map, uint32_t *parents);
+
+/* Lets cells at a border join the neighbour that suits them best. No region is emptied while there
+ * are `min_classes` or fewer. */
+bool txs_run_icm(txs_call *call, const txs_cells *cells, const txs_regions *regions,
+                 float smoothness, size_t sweeps, size_t min_classes, txs_label_map *map);
+
+/* Splits the cells into about `target` regions, each of like points and of at most one id. */
+bool txs_oversegment(txs_call *call, const txs_descriptors *descriptors, size_t target,
+                     txs_label_map *map);
+
+#endif

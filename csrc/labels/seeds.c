@@ -1,0 +1,99 @@
+/* Cost: a pass over the seeds for each function, by runs of equal ids. */
+#include "labels/seeds.h"
+
+#include "labels/labels.h"
+
+/* Finds the next run of one nonzero id at or after `end`, before `width`. */
+static bool next_run(const txs_labels_kernels *kernels, const uint16_t *row, size_t width,
+                     txs_span *run) {
+    run->begin =
+        run->end < width && !row[run->end] ? kernels->run_end(row, run->end, width) : run->end;
+    run->end = run->begin < width ? kernels->run_end(row, run->begin, width) : width;
+    return run->begin < width;
+}
+
+static size_t count_valid(const txs_source *source, size_t y, txs_span xs) {
+    return source->valid ? source->kernels->count_valid(
+                               source->valid + y * source->width + xs.begin, xs.end - xs.begin)
+                         : xs.end - xs.begin;
+}
+
+bool txs_list_seed_ids(txs_call *call, const txs_source *sources, const uint16_t *const *seeds,
+                       size_t count, txs_seed_ids *ids) {
+    enum { UNUSED, MASKED, USED };
+    uint16_t *seed_labels = TXS_ZEROS(call, uint16_t, UINT16_MAX + 1);
+    *ids = (txs_seed_ids){.labels = seed_labels};
+    for (size_t i = 0; i < count && txs_report(call, "seeds", (double)i / (double)count); i++)
+        for (size_t y = 0; seeds[i] && y < sources[i].height; y++) {
+            const uint16_t *row = seeds[i] + y * sources[i].width;
+            for (txs_span run = {0, 0};
+                 next_run(TXS_KERNELS(call, labels), row, sources[i].width, &run);)
+                if (seed_labels[row[run.begin]] != USED)
+                    seed_labels[row[run.begin]] = count_valid(&sources[i], y, run) ? USED : MASKED;
+        }
+    for (size_t id = 1; id <= UINT16_MAX && txs_ok(call); id++)
+        if (seed_labels[id] != UNUSED &&
+            TXS_REQUIRE(call, seed_labels[id] == USED,
+                        "seeds of class %zu are all on masked pixels", id) &&
+            TXS_REQUIRE(call, ids->count < TEXSEG_MAX_CLASSES,
+                        "seeds holds more than %d different ids", TEXSEG_MAX_CLASSES)) {
+            seed_labels[id] = (uint16_t)++ids->count;
+            ids->ids[ids->count] = (uint16_t)id;
+        }
+    return TXS_REQUIRE(call, ids->count, "seeds marks no pixel: it is 0 everywhere");
+}
+
+/* Boyer and Moore's vote, which finds a majority if there is one. */
+static void vote(uint16_t label, size_t count, uint16_t *leader, size_t *lead) {
+    if (label == *leader) {
+        *lead += count;
+    } else if (count > *lead) {
+        *leader = label;
+        *lead = count - *lead;
+    } else {
+        *lead -= count;
+    }
+}
+
+bool txs_label_seeded_cells(txs_call *call, const txs_source *source,
+                            const txs_preprocessing *preprocessing, const uint16_t *seeds,
+                            const txs_seed_ids *ids, txs_seed_labels *seed_labels) {
+    size_t side = txs_from_working(preprocessing, TXS_CELL),
+           width = txs_cells_along(preprocessing, source->width);
+    size_t count = txs_cells_along(preprocessing, source->height) * width;
+    *seed_labels = (txs_seed_labels){.cells = TXS_ZEROS(call, uint16_t, count)};
+    size_t *leads = TXS_NEW(call, size_t, width);
+    if (!txs_ok(call))
+        return false;
+    for (size_t y = 0; y < source->height; y++) {
+        const uint16_t *row = seeds + y * source->width;
+        if (y % side == 0)
+            memset(leads, 0, width * sizeof *leads);
+        for (txs_span run = {0, 0}; next_run(TXS_KERNELS(call, labels), row, source->width, &run);)
+            for (size_t x = run.begin / side; x * side < run.end; x++) {
+                txs_span part = {txs_max(run.begin, x * side), txs_min(run.end, (x + 1) * side)};
+                size_t votes = count_valid(source, y, part), cell = y / side * width + x;
+                uint16_t label = ids->labels[row[run.begin]];
+                vote(label, votes, &seed_labels->cells[cell], &leads[x]);
+                seed_labels->outnumbered[label] =
+                    votes ? cell + 1 : seed_labels->outnumbered[label];
+            }
+    }
+    for (size_t cell = 0; cell < count; cell++) {
+        seed_labels->outnumbered[seed_labels->cells[cell]] = 0;
+        seed_labels->marked += seed_labels->cells[cell] != 0;
+    }
+    txs_free(call, leads);
+    return true;
+}
+
+void txs_impose_seeds(const txs_source *source, const uint16_t *seeds, uint16_t *labels,
+                      float *confidence) {
+    size_t count = source->height * source->width;
+    for (size_t i = 0; confidence && i < count; i++)
+        confidence[i] = seeds[i] && labels[i] ? 1.0f : confidence[i];
+    for (size_t i = 0; i < count; i++) {
+        uint16_t seed = seeds[i], label = labels[i];
+        labels[i] = ((seed != 0) & (label != 0)) ? seed : label;
+    }
+}

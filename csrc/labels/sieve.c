@@ -1,0 +1,102 @@
+/* In each round a small region joins its largest neighbour, if that one is larger or must stay. Of
+ * two small neighbours at least one goes, so few rounds are needed.
+ *
+ * Cost: linear in the pixels for each round.
+ */
+#include "labels/sieve.h"
+
+#include "labels/labels.h"
+
+typedef struct region {
+    size_t area;
+    uint32_t target; /* the neighbour that it joins, or 0 */
+    uint16_t label;
+    bool stays;
+} region;
+
+typedef struct sieve_job {
+    uint16_t *labels;
+    size_t height, width, count;
+    uint32_t *numbers;
+    region *regions;
+} sieve_job;
+
+static bool choose_stayers(txs_call *call, const sieve_job *a, uint64_t min_size,
+                           const uint16_t *seeds, bool keep_classes) {
+    uint32_t *largest = keep_classes ? TXS_ZEROS(call, uint32_t, UINT16_MAX + 1) : NULL;
+    if (!txs_ok(call))
+        return false;
+    region *regions = a->regions;
+    for (size_t i = 0; i < a->height * a->width; i++) {
+        region *at = &regions[a->numbers[i]];
+        at->area++;
+        at->label = a->labels[i];
+        at->stays |= seeds && seeds[i];
+    }
+    regions[0] = (region){.stays = true};
+    for (uint32_t k = 1; k <= a->count; k++) {
+        regions[k].stays |= regions[k].area >= min_size;
+        if (largest && regions[k].area > regions[largest[regions[k].label]].area)
+            largest[regions[k].label] = k;
+    }
+    for (size_t k = 1; largest && k <= a->count; k++)
+        regions[k].stays |= largest[regions[k].label] == k;
+    return true;
+}
+
+/* A strict order, so that no chain of joins is a loop. */
+static bool outranks(const region *regions, uint32_t a, uint32_t b) {
+    if (regions[a].stays != regions[b].stays)
+        return regions[a].stays;
+    return regions[a].area != regions[b].area ? regions[a].area > regions[b].area : a < b;
+}
+
+static void meet(region *regions, uint32_t a, uint32_t b) {
+    if (a == b || !a || !b)
+        return;
+    uint32_t upper = outranks(regions, a, b) ? a : b;
+    region *lower = &regions[a + b - upper];
+    if (!lower->stays && (!lower->target || outranks(regions, upper, lower->target)))
+        lower->target = upper;
+}
+
+/* Returns whether any region joined another. */
+static bool join_regions(const sieve_job *a, float *confidence) {
+    region *regions = a->regions;
+    for (size_t y = 0; y < a->height; y++) {
+        const uint32_t *row = a->numbers + y * a->width;
+        for (size_t x = 0; x < a->width; x++) {
+            meet(regions, row[x], row[x + (x + 1 < a->width)]);
+            meet(regions, row[x], row[x + (y + 1 < a->height) * a->width]);
+        }
+    }
+    bool any = false;
+    for (size_t k = 1; k <= a->count; k++) {
+        while (regions[k].target && regions[regions[k].target].target)
+            regions[k].target = regions[regions[k].target].target;
+        any |= regions[k].target != 0;
+    }
+    for (size_t i = 0; any && i < a->height * a->width; i++) {
+        uint32_t target = regions[a->numbers[i]].target;
+        if (target && confidence && a->labels[i] != regions[target].label)
+            confidence[i] = 0.0f;
+        if (target)
+            a->labels[i] = regions[target].label;
+    }
+    return any;
+}
+
+bool txs_sieve(txs_call *call, uint16_t *labels, size_t height, size_t width, uint64_t min_size,
+               const uint16_t *seeds, bool keep_classes, float *confidence) {
+    for (bool joined = min_size > 1; joined && txs_report(call, "small regions", 0.0);) {
+        size_t mark = txs_mark(call);
+        sieve_job a = {labels, height, width, .numbers = TXS_NEW(call, uint32_t, height *width)};
+        if (txs_ok(call) &&
+            txs_connected_components(call, labels, height, width, false, a.numbers, &a.count))
+            a.regions = TXS_ZEROS(call, region, a.count + 1);
+        joined =
+            choose_stayers(call, &a, min_size, seeds, keep_classes) && join_regions(&a, confidence);
+        txs_release(call, mark);
+    }
+    return txs_ok(call);
+}

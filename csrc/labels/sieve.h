@@ -1,0 +1,13 @@
+#ifndef TXS_LABELS_SIEVE_H
+#define TXS_LABELS_SIEVE_H
+
+#include "runtime/call.h"
+
+/* Gives every 4-connected region of fewer than `min_size` pixels the class of a neighbour, but for
+ * those that hold a seed (`seeds` may be NULL), those with no labelled neighbour and, if
+ * `keep_classes` is set, the largest region of each class. Pixels that change get a confidence of
+ * 0, unless that is NULL. */
+bool txs_sieve(txs_call *call, uint16_t *labels, size_t height, size_t width, uint64_t min_size,
+               const uint16_t *seeds, bool keep_classes, float *confidence);
+
+#endif

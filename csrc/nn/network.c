@@ -1,0 +1,119 @@
+/* A rectified linear layer, residual blocks, and a linear layer. A block first weighs each channel
+ * over 3 x 3 neighbours, and then mixes the channels. Only the listed nodes are computed, and all
+ * other places read as 0, so one routine serves masked grids, narrow strips and plain lists.
+ *
+ * Reference: the separable blocks of Howard and others, MobileNets, 2017.
+ * Cost: one product a weight for each node.
+ */
+#include "nn/network.h"
+
+#include <string.h>
+
+size_t txs_weight_count(const txs_network *network) {
+    size_t rows = network->inputs + 1;
+    for (size_t block = 0; block < network->blocks; block++)
+        rows += (network->dilations[block] ? 9 : 0) + network->width + 1;
+    return rows * network->width + (network->width + 1) * network->outputs;
+}
+
+txs_forward_pass txs_plan_pass(txs_dense dense, const txs_network *network, size_t height,
+                               size_t width, size_t most_nodes) {
+    size_t longest = TXS_MAX_BLUR_DILATION;
+    for (size_t block = 0; block < network->blocks; block++)
+        longest = txs_max(longest, network->dilations[block]);
+    /* A step that leaves a thin grid may as well stop just outside it. Rows share their rims. */
+    txs_forward_pass pass = {dense, network, txs_min(longest, height), txs_min(longest, width),
+                             .most_nodes = most_nodes};
+    pass.stride = width + pass.halo_columns;
+    pass.places = (height + 2 * pass.halo_rows) * pass.stride + pass.halo_columns;
+    pass.bytes =
+        (pass.places + most_nodes) * network->width * sizeof(float) + most_nodes * sizeof(txs_run);
+    return pass;
+}
+
+void txs_start_pass(txs_forward_pass *pass, void *memory) {
+    size_t width = pass->network->width;
+    pass->grid = memset(memory, 0, pass->places * width * sizeof(float));
+    pass->packed = pass->grid + pass->places * width;
+    pass->runs = (txs_run *)(pass->packed + pass->most_nodes * width);
+}
+
+static float *state_of(const txs_forward_pass *pass, const txs_run *run, size_t width) {
+    return pass->grid +
+           ((run->y + pass->halo_rows) * pass->stride + run->x + pass->halo_columns) * width;
+}
+
+static void run_layer(txs_dense dense, txs_product_plan plan, bool rectify, bool add) {
+    plan.bias = plan.right + plan.inner * plan.columns;
+    plan.rectify = rectify;
+    plan.add = add;
+    dense->multiply(&plan);
+}
+
+void txs_add_nodes(txs_forward_pass *pass, txs_run run, const float *inputs, size_t node_step,
+                   size_t input_step) {
+    const txs_network *network = pass->network;
+    txs_product_plan plan = txs_plan(inputs, network->weights, run.count, network->inputs,
+                                     network->width, state_of(pass, &run, network->width));
+    plan.left_row_step = node_step;
+    plan.left_inner_step = input_step;
+    run_layer(pass->dense, plan, true, false);
+    pass->runs[pass->n_runs++] = run;
+}
+
+/* From the grid to the packed rows. */
+static void convolve_neighbours(const txs_forward_pass *pass, size_t dilation, size_t width,
+                                const float *taps) {
+    size_t down = txs_min(dilation, pass->halo_rows) * pass->stride * width;
+    size_t across = txs_min(dilation, pass->halo_columns) * width;
+    float *out = pass->packed;
+    TXS_EACH_RUN (run, pass) {
+        const float *state = state_of(pass, run, width), *from[9];
+        for (size_t k = 0; k < 9; k++)
+            from[k] = state - down - across + k / 3 * down + k % 3 * across;
+        if (dilation)
+            pass->dense->depthwise_3x3(from, run->count, width, taps, out);
+        else
+            memcpy(out, state, run->count * width * sizeof *out);
+        out += run->count * width;
+    }
+}
+
+float *txs_finish_pass(const txs_forward_pass *pass) {
+    const txs_network *network = pass->network;
+    size_t width = network->width;
+    const float *weights = network->weights + (network->inputs + 1) * width;
+    for (size_t block = 0; block < network->blocks; block++) {
+        convolve_neighbours(pass, network->dilations[block], width, weights);
+        weights += network->dilations[block] ? 9 * width : 0;
+        const float *weighed = pass->packed;
+        TXS_EACH_RUN (run, pass) {
+            float *state = state_of(pass, run, width);
+            run_layer(pass->dense, txs_plan(weighed, weights, run->count, width, width, state),
+                      true, true);
+            weighed += run->count * width;
+        }
+        weights += (width + 1) * width;
+    }
+    float *out = pass->packed;
+    TXS_EACH_RUN (run, pass) {
+        float *state = state_of(pass, run, width);
+        run_layer(pass->dense, txs_plan(state, weights, run->count, width, network->outputs, out),
+                  false, false);
+        memset(state, 0, run->count * width * sizeof *state);
+        out += run->count * network->outputs;
+    }
+    return pass->packed;
+}
+
+void txs_blur_outputs(const txs_forward_pass *pass, size_t dilation) {
+    size_t width = pass->network->outputs;
+    const float *outputs = pass->packed;
+    TXS_EACH_RUN (run, pass) {
+        memcpy(state_of(pass, run, width), outputs, run->count * width * sizeof *outputs);
+        outputs += run->count * width;
+    }
+    convolve_neighbours(pass, dilation, width, NULL);
+    TXS_EACH_RUN (run, pass)
+        memset(state_of(pass, run, width), 0, run->count * width * sizeof *outputs);
+}

@@ -1,0 +1,56 @@
+/* The small fitted networks of the default method. */
+#ifndef TXS_NN_NETWORK_H
+#define TXS_NN_NETWORK_H
+
+#include "linalg/matrix.h"
+
+enum { TXS_MAX_BLOCKS = 8, TXS_MAX_BLUR_DILATION = 4 };
+
+/* `weights` holds, in order: the first layer's matrix[inputs][width] and bias[width]; for each
+ * block, taps[9][width] unless its reach is 0, matrix[width][width] and bias[width]; and the last
+ * layer's matrix[width][outputs] and bias[outputs]. `width` and `outputs` are padded, and there are
+ * no more outputs than `width`. */
+typedef struct txs_network {
+    size_t inputs, width, outputs, blocks;
+    size_t dilations[TXS_MAX_BLOCKS]; /* how far off the neighbours of each block lie */
+    const float *weights;
+} txs_network;
+
+size_t txs_weight_count(const txs_network *network);
+
+/* Nodes side by side in a row of the grid. */
+typedef struct txs_run {
+    uint32_t y, x, count;
+} txs_run;
+
+/* A network at work on some places of a grid: add the nodes, then finish. To use it again, set
+ * `n_runs` to 0. */
+typedef struct txs_forward_pass {
+    txs_dense dense;
+    const txs_network *network;
+    size_t halo_rows, halo_columns, stride; /* of the grid, whose rim holds no nodes */
+    size_t places, most_nodes, bytes;
+    size_t n_runs;
+    txs_run *runs;
+    float *grid, *packed;
+} txs_forward_pass;
+
+#define TXS_EACH_RUN(run, pass)                                                                    \
+    for (const txs_run *run = (pass)->runs; run < (pass)->runs + (pass)->n_runs; run++)
+
+/* Plans a pass over up to `most_nodes` places of a grid. It then needs `bytes` of memory. */
+txs_forward_pass txs_plan_pass(txs_dense dense, const txs_network *network, size_t height,
+                               size_t width, size_t most_nodes);
+void txs_start_pass(txs_forward_pass *pass, void *memory);
+
+/* Input k of the run's node i is inputs[i * node_step + k * input_step]. */
+void txs_add_nodes(txs_forward_pass *pass, txs_run run, const float *inputs, size_t node_step,
+                   size_t input_step);
+
+/* Returns outputs[nodes][outputs], in the order that the nodes were added. */
+float *txs_finish_pass(const txs_forward_pass *pass);
+
+/* Replaces each output by its mean over 3 x 3 places, up to TXS_MAX_BLUR_DILATION apart. */
+void txs_blur_outputs(const txs_forward_pass *pass, size_t dilation);
+
+#endif

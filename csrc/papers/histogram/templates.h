@@ -1,0 +1,29 @@
+/* The evidence of template matching, at every other pixel of every other row: the sites. */
+#ifndef TXS_HISTOGRAM_TEMPLATES_H
+#define TXS_HISTOGRAM_TEMPLATES_H
+
+#include "papers/histogram/regions.h"
+
+enum { TXS_RIVALS = 3, TXS_PATCH_CHANNELS = 3, TXS_CHANNEL_MARGIN = 2, TXS_EVIDENCE_UNIT = 32 };
+
+/* The commonest labels round a node, its own first. 0 is the background. */
+typedef struct txs_rivals {
+    uint8_t count, labels[TXS_RIVALS];
+} txs_rivals;
+
+typedef struct txs_evidence {
+    /* The first tones as bytes: [height + 2 * margin][pitch], pointing at pixel (0, 0). */
+    const uint8_t *channels[TXS_PATCH_CHANNELS];
+    size_t n_channels, pitch;
+    uint8_t *interior;  /* per node */
+    txs_rivals *rivals; /* per node */
+    size_t rows, columns;
+    /* Per site and rival of its node: about +TXS_EVIDENCE_UNIT in that rival's texture, and minus
+     * as much in another's. */
+    int8_t (*margins)[TXS_RIVALS];
+} txs_evidence;
+
+bool txs_match_templates(txs_call *call, const txs_source *source, const txs_region_map *map,
+                         txs_evidence *evidence);
+
+#endif

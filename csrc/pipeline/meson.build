@@ -1,0 +1,1 @@
+sources += files('fit.c', 'learn.c', 'predict.c', 'segment.c')

@@ -1,0 +1,1 @@
+sources += files('borders.c', 'narrow_band.c', 'pixels.c')
