@@ -6,7 +6,7 @@ python.extension_module(
   'bindings/_core.pyx',
   cython_args: ['-I', meson.current_source_dir()],
   dependencies: core_dep,
-  limited_api: '3.11',
+  limited_api: '3.15',
   install: true,
   subdir: 'texseg',
 )
