@@ -1,25 +1,35 @@
 """The ``texseg`` command. Each subcommand has a module of its name."""
 
+import atexit
+import gc
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
 import texseg
 from texseg.cli._errors import USER_ERRORS, remark, report
-from texseg.cli._fit import fit
-from texseg.cli._score import score
-from texseg.cli._segment import segment
-from texseg.cli._synth import synth
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that runs, since most of a small image's time is start-up."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return ["fit", "score", "segment", "synth"]
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        is_known = name in self.list_commands(context)
+        return getattr(import_module(f"texseg.cli._{name}"), name) if is_known else None
 
 
 @click.group(
-    commands=[segment, fit, score, synth],
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(texseg.__version__, message="texseg %(version)s")
@@ -41,6 +51,8 @@ class _Terminated(BaseException):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status: 1 for a failure, 2 for wrong usage."""
+    if arguments is None:
+        atexit.register(gc.freeze)  # Spares the process a search of all modules for garbage.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A console or a pipe may lack a name's letters.
             stream.reconfigure(errors="backslashreplace")
