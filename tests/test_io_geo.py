@@ -136,6 +136,13 @@ def test_a_world_file_places_the_labels(name, world):
     assert main(["segment", name, "--table", world, "--overwrite"]) == 2
 
 
+def test_a_projection_that_only_the_aux_file_holds_is_carried_over():
+    write("a.tif", GREY, crs="+proj=eqearth +lon_0=11 +datum=WGS84")
+    io.write_labels("b.tif", IDS, like=io.read_image("a.tif"))
+    with rasterio.open("a.tif") as image, rasterio.open("b.tif") as labels:
+        assert labels.crs.to_dict() == image.crs.to_dict()
+
+
 def test_control_points_and_rpcs_are_carried_over():
     points = [
         GroundControlPoint(y, x, 10 + x / 99, 50 - y / 99) for y, x in [(0, 0), (0, 96), (64, 0)]

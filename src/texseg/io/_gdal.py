@@ -122,8 +122,14 @@ def placing_tags(placement: Placement) -> list[tuple[Any, ...]]:
     GDAL does not write the output itself, because it leaves a cut file on a full disk and raises
     nothing.
     """
-    with rasterio.MemoryFile() as file:
-        with _dataset(file.name, "w", "GTiff", 1, 1, 1, dtype="uint8", **placement):
-            pass
-        with tifffile.TiffFile(BytesIO(file.read())) as tiff:
-            return [tag.astuple() for tag in tiff.pages.first.tags if tag.code in _PLACING_TAGS]
+    for flavour in ("STANDARD", "ESRI_PE"):  # The second holds projections that GeoTIFF lacks.
+        with rasterio.Env(GDAL_PAM_ENABLED=False), rasterio.MemoryFile() as file:
+            options = {"dtype": "uint8", "geotiff_keys_flavor": flavour, **placement}
+            with _dataset(file.name, "w", "GTiff", 1, 1, 1, **options):
+                pass
+            with _dataset(file.name) as written, tifffile.TiffFile(BytesIO(file.read())) as tiff:
+                tags = [t.astuple() for t in tiff.pages.first.tags if t.code in _PLACING_TAGS]
+                if "crs" not in placement or written.crs or written.gcps[1]:
+                    return tags
+    warnings.warn("a GeoTIFF cannot hold this projection; assign it to the output", stacklevel=2)
+    return tags
