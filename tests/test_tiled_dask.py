@@ -68,6 +68,12 @@ def test_fit_takes_a_dask_array():
 def test_a_cluster_writes_zarr_and_tiff(client, tmp_path):
     zarr.create_array(tmp_path / "in.zarr", data=IMAGE, chunks=(300, 300))
     with client.as_current():
+        assert tiled._dask.workers_write("out.zarr")
+        stack = da.from_array(np.stack([IMAGE[:300]] * 2), 200)
+        tiled.predict(MODEL, stack, axes="ZYX", out=tmp_path / "stack.zarr", tile_size=768)
+        assert np.array_equal(
+            io.read_labels(tmp_path / "stack.zarr").ids[1], MODEL.predict(IMAGE[:300])
+        )
         for name in ("out.zarr", "out.tif"):
             image = da.from_zarr(tmp_path / "in.zarr")
             tiled.predict(MODEL, image, out=tmp_path / name, tile_size=768)

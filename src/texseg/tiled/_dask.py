@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from texseg._extras import import_extra
 from texseg._inputs import check_seeds
 from texseg.io._windows import FileArray
+from texseg.io._write import suffix
+from texseg.tiled._files import is_path
 from texseg.tiled._labeller import Labeller, Piece
 from texseg.tiled._progress import Progress
 from texseg.tiled._run import Pieces
@@ -87,10 +89,17 @@ def _label_cut(labeller: Labeller, tile: Tile, rest: Source, parts: Sequence[Any
     return labeller.read_and_label(rest.with_parts(parts), tile)
 
 
-def is_shared_zarr(array: Any) -> bool:
-    """Tell whether workers can write an array. They would write to a copy of one in memory."""
-    is_zarr = type(array).__module__.startswith("zarr")
-    return is_zarr and not isinstance(array.store, import_extra("zarr.storage").MemoryStore)
+def workers_write(out: Any) -> bool:
+    """Tell whether there are workers, and a Zarr array that they can all reach.
+
+    Dask's own threads do not count: after a failure they would go on writing to the removed folder.
+    """
+    if import_extra("dask.base").get_scheduler() is None:
+        return False
+    if is_path(out):
+        return suffix(out) == ".zarr"
+    is_zarr = type(out).__module__.startswith("zarr")
+    return is_zarr and not isinstance(out.store, import_extra("zarr.storage").MemoryStore)
 
 
 def on_cluster(

@@ -6,9 +6,7 @@ from typing import Any
 from texseg._budget import parse_memory
 from texseg._inputs import is_dask
 from texseg._model import Model
-from texseg.io._write import suffix
 from texseg.tiled import _dask
-from texseg.tiled._files import is_path
 from texseg.tiled._labeller import Keeper, Labeller
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps
 from texseg.tiled._outputs import check_targets, open_maps
@@ -101,7 +99,7 @@ def predict(
     if lazy and not maps and progress is None:
         if out is None:
             return _dask.lazy_labels(labeller, source, tiling)
-        if _dask.is_shared_zarr(out) or (is_path(out) and suffix(out) == ".zarr"):
+        if _dask.workers_write(out):
             with open_maps(targets, source, model.classes, True, overwrite) as puts:
                 stored = getattr(puts["labels"], "array", out)
                 _dask.store_zarr(_dask.lazy_labels(labeller, source, tiling), stored, tiling)
