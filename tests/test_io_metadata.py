@@ -86,10 +86,10 @@ def test_z_and_time_steps_reach_every_output(dialect, by_tiles):
     options = {dialect: True, "resolution": (4, 4), "metadata": {"axes": "TZYX", **steps}}
     tifffile.imwrite("a.tif", STACK.reshape(3, 2, 48, 64), **options)
     if by_tiles:
-        tiled.predict(tiled.fit("a.tif"), "a.tif", out="l.tif", confidence="c.tif")
+        tiled.predict(tiled.fit("a.tif"), "a.tif", out="l.tif", confidence="c.zarr")
     else:
-        tiled.segment("a.tif", out="l.tif", confidence="c.tif", overlay="o.tif")
-    for name in ["l.tif", "c.tif", "o.tif"][: 3 - by_tiles]:
+        tiled.segment("a.tif", out="l.tif", confidence="c.zarr", overlay="o.tif")
+    for name in ["l.tif", "c.zarr", "o.tif"][: 3 - by_tiles]:
         written = io.read_image(name)
         assert (written.axes[:4], written.time_step) == ("TZYX", (2.5, "min"))
         assert written.pixel_size == PixelSize(0.25, 0.25, "µm", 0.05)

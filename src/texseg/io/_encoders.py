@@ -75,7 +75,7 @@ def png_writer(path: Path, layout: Layout) -> Iterator[Put]:
 
 
 @contextmanager
-def zarr_writer(path: Path, layout: Layout) -> Iterator[Put]:
+def zarr_writer(path: Path, layout: Layout, steps: dict[str, Any]) -> Iterator[Put]:
     """Write a chunk in each call, from threads that are waited for.
 
     After a failure or an interrupt, Zarr's own tasks would go on writing into the removed folder.
@@ -83,6 +83,7 @@ def zarr_writer(path: Path, layout: Layout) -> Iterator[Put]:
     shape, axes, dtype, *_ = layout
     chunks = [{"Y": _CHUNK, "X": _CHUNK, "C": shape[-1]}.get(axis, 1) for axis in axes]
     options = {"shape": shape, "dtype": dtype, "chunks": chunks, "dimension_names": axes.lower()}
+    options["attributes"] = {"steps": steps} if steps else None
     with ThreadPoolExecutor(allowed_cores()) as pool:
         array = pool.submit(import_extra("zarr").create_array, path, **options).result()
 

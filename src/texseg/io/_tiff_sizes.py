@@ -18,12 +18,13 @@ def steps(tiff: TiffFile, image: TiffPageSeries) -> tuple[PixelSize | None, Time
     size, time = _ome_steps(tiff, image) if image.kind == "ome" else (None, None)
     if imagej.get("finterval"):
         time = float(imagej["finterval"]), str(imagej.get("tunit", "s"))
+    if image.name in ("Thumbnail", "Label", "Macro"):
+        return size, time  # A slide's extra picture may carry the tags of its full resolution.
     x, y = (_ratio(page.tags.valueof(name)) for name in ("XResolution", "YResolution"))
     if not size and x and y and (unit := imagej.get("unit")):
         depth = imagej.get("spacing"), imagej.get("zunit", unit)
         size = size_of((1 / y, imagej.get("yunit", unit)), (1 / x, unit), depth)
     if not size and (page.is_fei or page.is_sem or tiff.is_svs):
-        # A thumbnail may carry a copy of the full resolution's metadata.
         return _vendor_size(tiff) if page.shape == tiff.pages.first.shape else None, time
     if not size and page.resolutionunit == RESUNIT.CENTIMETER:  # One in inches is for printing.
         size = size_from_dots_per_cm(x, y)

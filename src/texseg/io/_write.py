@@ -19,8 +19,6 @@ from texseg.io._read import ImageFile
 from texseg.io._tiff_options import tiff_options
 from texseg.pictures import RGB, class_colours
 
-_WRITERS = {".png": png_writer, ".npy": npy_writer, ".zarr": zarr_writer}
-
 
 def write_labels(
     path: str | os.PathLike[str],
@@ -86,7 +84,7 @@ def write_image(
 def suffix(path: str | os.PathLike[str]) -> str:
     """Return the ending that picks an output's format, or refuse it."""
     ending = Path(path).suffix.lower()
-    if ending not in (".tif", ".tiff", *_WRITERS):
+    if ending not in (".tif", ".tiff", ".png", ".npy", ".zarr"):
         raise ValueError(f"{path}: the name must end in .tif, .png, .npy or .zarr")
     return ending
 
@@ -115,12 +113,24 @@ def open_output(
             zarr.open_array(os.path.realpath(path), mode="r")
         except (OSError, ValueError):
             raise FileExistsError(f"{path} is not a Zarr array, so it is never replaced") from None
-    writer = _WRITERS.get(ending) or partial(tiff_writer, options=tiff_options(layout, like))
+    writer: Any = {".png": png_writer, ".npy": npy_writer}.get(ending)
+    if ending == ".zarr":
+        writer = partial(zarr_writer, steps=_steps(like) if like else {})
+    writer = writer or partial(tiff_writer, options=tiff_options(layout, like))
     with (
         atomic_path(path, overwrite=overwrite, folder=ending == ".zarr") as scratch,
         writer(scratch, layout) as put,
     ):
         yield (lambda place, values: put(place, (values * 255).round())) if is_share else put
+
+
+def _steps(like: ImageFile) -> dict[str, Any]:
+    """Return the step and the unit of each axis that has them."""
+    size, steps = like.pixel_size, {"t": like.time_step}
+    if size:
+        lengths = {"z": size.depth, "y": size.height, "x": size.width}
+        steps |= {axis: (length, size.unit) for axis, length in lengths.items() if length}
+    return {axis: step for axis, step in steps.items() if step}
 
 
 def _write(

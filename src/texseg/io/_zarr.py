@@ -14,6 +14,7 @@ from texseg.io._npy import implied_axes
 
 _NAMES = {"T": "t time frame", "Z": "z depth slice plane", "C": "c band channel wavelength rgb"}
 _NAMES |= {"Y": "y lat latitude northing row", "X": "x lon longitude easting col column"}
+_NO_STEP = (0, "")
 _AXES = {name: axis for axis, names in _NAMES.items() for name in names.split()}
 
 
@@ -30,7 +31,10 @@ def open_zarr(path: Path) -> Stored:
     if axes.count("Y") != 1 or axes.count("X") != 1 or len(axes) != array.ndim:
         axes = implied_axes(array.shape)
     kept = [i for i, length in enumerate(array.shape) if length > 1 or axes[i] in "YX"]
-    t, z, y, x = (dict(zip(axes, ome_axes.values(), strict=False)).get(a, (0, "")) for a in "TZYX")
+    steps = dict(zip(axes.lower(), ome_axes.values(), strict=False)) or attributes.get("steps")
+    t, z, y, x = (
+        tuple(steps.get(a, _NO_STEP)) if type(steps) is dict else _NO_STEP for a in "tzyx"
+    )
     scaling = (attributes.get("scale_factor", 1),), (attributes.get("add_offset", 0),)
     header = Header(
         format="Zarr",

@@ -42,7 +42,7 @@ class Keeper:
     counts: bool = False  # Tally the classes.
     shown_step: int | None = None  # Keep every so many pixels, for an overlay.
 
-    def __call__(self, image: Image, result: Result, tile: Tile) -> Piece:
+    def __call__(self, image: Image, result: Result, tile: Tile, threads: int = 1) -> Piece:
         """Cut the margin off a window's result."""
         inner = tile.inner
         maps = {name: getattr(result, name)[inner] for name in self.maps}
@@ -53,8 +53,10 @@ class Keeper:
             tally = Tally.of_result(result)
         elif self.counts:
             cut = Image(pixels, None if image.mask is None else image.mask[inner])
-            found = _core.class_means(new_context(1), cut, labels, result.model.classes[-1] + 1)
-            tally = Tally.of_means(*found, int(np.count_nonzero(valid)))
+            found = _core.class_means(
+                new_context(threads), cut, labels, result.model.classes[-1] + 1
+            )
+            tally = Tally.of_means(*found, valid)
         if step := self.shown_step:
             picks = tuple(slice(-span.start % step, None, step) for span in tile.core)
             shown = [np.ascontiguousarray(array[picks]) for array in (pixels, valid, labels)]
@@ -110,4 +112,4 @@ class Labeller:
             result = Result._from_labels(
                 new_context(1), image, labels, int(labels.max()), confidence=result.confidence
             )
-        return self.keep(image, result, tile)
+        return self.keep(image, result, tile, self.threads)

@@ -26,16 +26,17 @@ class Tally:
         """Tally a whole result."""
         found = result.summary()
         return cls(
-            int(np.count_nonzero(result.mask)),
+            round(found[0].area / found[0].share) if found else int(np.count_nonzero(result.mask)),
             {c.id: c.area for c in found},
             {c.id: np.array(c.mean) for c in found},
             {c.id: c.regions for c in found},
         )
 
     @classmethod
-    def of_means(cls, areas: NDArray[Any], means: NDArray[Any], counted: int) -> Self:
+    def of_means(cls, areas: NDArray[Any], means: NDArray[Any], valid: NDArray[np.bool_]) -> Self:
         """Tally a tile, from arrays by id."""
         ids = (np.flatnonzero(areas[1:]) + 1).tolist()
+        counted = int(np.count_nonzero(valid)) if areas[0] else valid.size
         return cls(counted, {i: int(areas[i]) for i in ids}, {i: means[i] for i in ids})
 
     def add(self, other: Self) -> None:
