@@ -1,6 +1,6 @@
 # The extension is private: the modules beside it check the arguments and document the results.
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +9,11 @@ from texseg._inputs import Image
 from texseg.histograms import Filter, SpectralHistogramSegmenter
 from texseg.quadtree import QuadtreeSegmenter
 
-_Codes: TypeAlias = NDArray[np.uint8]
-_Labels: TypeAlias = NDArray[np.uint16]
-_Floats: TypeAlias = NDArray[np.float32]
-_Doubles: TypeAlias = NDArray[np.float64]
-_Fields: TypeAlias = Mapping[str, Any]
+type _Codes = NDArray[np.uint8]
+type _Labels = NDArray[np.uint16]
+type _Floats = NDArray[np.float32]
+type _Doubles = NDArray[np.float64]
+type _Fields = Mapping[str, Any]
 
 version: str
 FILTER_KINDS: tuple[str, ...]

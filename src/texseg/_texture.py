@@ -155,7 +155,8 @@ class TextureSegmenter:
                 listed, _for_each("masks", masks, len(listed), several), strict=True
             )
         ]
-        marks = list(map(_check_marks, _for_each("seeds", seeds, len(listed), several), checked))
+        given = _for_each("seeds", seeds, len(listed), several)
+        marks = list(map(_check_marks, given, checked, strict=True))
         context = new_context(self.threads)
         return Model._from_handle(
             _core.fit_texture(context, checked, marks, self._settings(value_range))

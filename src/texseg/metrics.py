@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.optimize import linear_sum_assignment
 
 __all__ = ["Scores", "accuracy", "score"]
 
@@ -186,8 +187,6 @@ def _best_pairs(counts: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[
     columns = counts.argmax(axis=1) if counts.size else rows
     # If each class has a best label of its own, that saves the slow import.
     if len(set(columns.tolist())) < len(rows):
-        from scipy.optimize import linear_sum_assignment
-
         rows, columns = linear_sum_assignment(counts, maximize=True)
     meet = counts[rows, columns] > 0
     return rows[meet], columns[meet]

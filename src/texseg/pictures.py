@@ -7,16 +7,17 @@ height and width: an array or a result.
 import colorsys
 import io
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from PIL import Image
 
 from texseg._inputs import MAX_ID, check_image, check_number
 
 __all__ = ["boundaries", "class_colours", "dim_background", "mean_tones", "overlay", "to_rgb"]
 
-RGB: TypeAlias = tuple[int, int, int]
+type RGB = tuple[int, int, int]
 
 # Okabe and Ito's seven colours, then five of Paul Tol's that differ most from them.
 _SAFE_COLOURS = (
@@ -163,8 +164,6 @@ def dim_background(
 
 def overlay_png(image: ArrayLike, labels: ArrayLike, mask: ArrayLike) -> bytes:
     """Return an overlay as PNG data, for a notebook to show."""
-    from PIL import Image
-
     picture = overlay(image, labels, mask=mask)
     data = io.BytesIO()
     Image.fromarray(picture).save(data, "PNG")

@@ -14,6 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import imagecodecs
+lazy import tifffile
+lazy from PIL import Image
 
 from texseg._extras import import_extra
 from texseg._machine import allowed_cores
@@ -29,7 +32,7 @@ class Layout(NamedTuple):
 
     shape: tuple[int, ...]
     axes: str
-    dtype: "np.dtype[Any]"
+    dtype: np.dtype[Any]
     palette: NDArray[np.uint8] | None = None  # It marks labels.
     is_picture: bool = True  # Three bands are red, green and blue.
     tiled: bool = False  # Windows may be narrower than the image.
@@ -61,14 +64,9 @@ def png_writer(path: Path, layout: Layout) -> Iterator[Put]:
     whole = np.zeros(layout.shape, layout.dtype.name)
     yield whole.__setitem__
     if layout.palette is None or whole.dtype != np.uint8:
-        from imagecodecs import PNG, png_encode
-
-        path.write_bytes(
-            png_encode(whole, level=1, filter=PNG.FILTER.UP, strategy=PNG.STRATEGY.RLE)
-        )
+        fast: Any = {"filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+        path.write_bytes(imagecodecs.png_encode(whole, level=1, **fast))
     else:
-        from PIL import Image
-
         picture = Image.fromarray(whole)
         picture.putpalette(layout.palette.tobytes())
         picture.save(path, "PNG")
@@ -97,9 +95,6 @@ def zarr_writer(path: Path, layout: Layout, steps: dict[str, Any]) -> Iterator[P
 @contextmanager
 def tiff_writer(path: Path, layout: Layout, options: dict[str, Any]) -> Iterator[Put]:
     """tifffile takes tiles or strips only in order, so they wait, compressed, in a second file."""
-    import imagecodecs
-    import tifffile
-
     wide = TILE if layout.tiled else layout.shape[layout.axes.index("X")]
     found: dict[tuple[int, ...], tuple[int, int]] = {}
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,13 @@ from texseg._units import PixelSize
 MAX_PIXELS = 10**12
 """The most pixels that a file may declare, over all its slices."""
 
-Colour: TypeAlias = Literal["bands", "RGB", "min-is-white", "palette", "CMYK", "YCbCr"]
-Placement: TypeAlias = dict[str, Any]  # rasterio's crs, transform, gcps and rpcs, where present.
-Scaling: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]  # Scales and offsets, by band.
-TimeStep: TypeAlias = tuple[float, str]  # With its unit.
-Index: TypeAlias = tuple[slice, ...]  # A start and a stop along each stored axis.
-Window: TypeAlias = tuple[slice, slice]  # Rows and columns, each with a start and a stop.
-Decoded: TypeAlias = tuple[NDArray[Any], NDArray[Any] | None]  # Samples, and the file's own mask.
+type Colour = Literal["bands", "RGB", "min-is-white", "palette", "CMYK", "YCbCr"]
+type Placement = dict[str, Any]  # rasterio's crs, transform, gcps and rpcs, where present.
+type Scaling = tuple[tuple[float, ...], tuple[float, ...]]  # Scales and offsets, by band.
+type TimeStep = tuple[float, str]  # With its unit.
+type Index = tuple[slice, ...]  # A start and a stop along each stored axis.
+type Window = tuple[slice, slice]  # Rows and columns, each with a start and a stop.
+type Decoded = tuple[NDArray[Any], NDArray[Any] | None]  # Samples, and the file's own mask.
 
 
 class UnusableFileError(ValueError):
@@ -38,7 +38,7 @@ class Header:
     format: str
     shape: tuple[int, ...]
     axes: str
-    dtype: "np.dtype[Any]"
+    dtype: np.dtype[Any]
     colour: Colour = "bands"
     bits: int = 8
     palette: NDArray[np.uint8] | None = None  # Rows of RGB or RGBA.
@@ -97,7 +97,7 @@ class Header:
                 f"declares {self.pixels:,} pixels, over the limit of {MAX_PIXELS:,}"
             )
 
-    def named(self, axes: str | None) -> "Header":
+    def named(self, axes: str | None) -> Header:
         """Return the header with every axis named, by the file or else by `axes`."""
         if axes is not None:
             axes = check_axes(axes)

@@ -18,6 +18,7 @@ from texseg.io._open import decode, open_stored
 from texseg.io._read import ImageFile, shown
 from texseg.io._windows import FileArray
 from texseg.pictures import RGB
+lazy from texseg.io._gdal import is_same_grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,11 +145,9 @@ def marks_header(header: Header, like: ImageFile | None) -> Header:
 
 def check_extent(header: Header, placement: Placement | None, other: Path) -> None:
     """Refuse a file that lies elsewhere than another, if both say where they lie."""
-    if header.placement and placement:
-        from texseg.io._gdal import is_same_grid
-
-        if not is_same_grid(placement, header.placement, header.plane):
-            raise UnusableFileError(f"has another extent on the map than {other}; warp it to match")
+    own = header.placement
+    if own and placement and not is_same_grid(placement, own, header.plane):
+        raise UnusableFileError(f"has another extent on the map than {other}; warp it to match")
 
 
 def _read_marks(path: Path, like: ImageFile | None) -> tuple[Header, NDArray[Any], Any]:

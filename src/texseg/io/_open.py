@@ -12,6 +12,9 @@ from texseg._machine import allowed_cores, machine_bytes
 from texseg.io._header import Decoded, Header, Index, Stored, UnusableFileError
 from texseg.io._npy import open_npy
 from texseg.io._zarr import open_zarr
+lazy from texseg.io._gdal import through_gdal
+lazy from texseg.io._pillow import open_picture
+lazy from texseg.io._tiff import open_tiff
 
 _SIGNATURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]",
@@ -30,19 +33,13 @@ def open_stored(path: Path, series: int | None = None) -> Iterator[Stored]:
     name = _format_name(path)
     with naming_faults(path, name), ExitStack() as files:
         if name == "TIFF":
-            from texseg.io._tiff import open_tiff
-
             stored = files.enter_context(open_tiff(path, series))
         elif name in ("Zarr", "NumPy"):
             stored = open_zarr(path) if name == "Zarr" else open_npy(path)
         else:
-            from texseg.io._pillow import open_picture
-
             stored = files.enter_context(open_picture(path, name))
         stored.header.check()
         if stored.has_gdal_tags or (name not in ("Zarr", "NumPy") and sidecars(path)):
-            from texseg.io._gdal import through_gdal
-
             stored = through_gdal(path, stored)
         yield stored
 
@@ -52,7 +49,7 @@ def naming_faults(path: Path, format_name: str) -> Iterator[None]:
     """Report what goes wrong in decoding as a ValueError that names the file."""
     try:
         yield
-    except (ImportError, MemoryError):
+    except ImportError, MemoryError:
         raise
     except UnusableFileError as error:
         raise ValueError(f"{path}: {error}") from None

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
+lazy import imagecodecs
 
 from texseg._units import size_from_dots_per_cm
 from texseg.io._header import Colour, Header, Stored, UnusableFileError
@@ -99,8 +100,6 @@ def _pnm_maximum(picture: ImageFile.ImageFile) -> int:
 def _decode(path: Path, picture: ImageFile.ImageFile, header: Header) -> NDArray[Any]:
     # Pillow cuts 16-bit colour to 8 bits, in PNG and in PNM.
     if header.format == "PNG" and header.colour != "palette":
-        import imagecodecs
-
         return np.asarray(imagecodecs.png_decode(path.read_bytes()))
     if header.format == "PNM" and _pnm_maximum(picture):
         tile, count = picture.tile[0], int(np.prod(header.shape))

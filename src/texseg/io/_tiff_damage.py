@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from tifffile import TiffFile, TiffPageSeries
+from tifffile.tifffile import shaped_description_metadata
 
 from texseg.io._header import UnusableFileError
 
@@ -14,8 +15,6 @@ def check_pages(tiff: TiffFile) -> None:
         tiff.filehandle.seek(link)
         _require(tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize))
     if tiff.is_shaped:
-        from tifffile.tifffile import shaped_description_metadata
-
         declared = shaped_description_metadata(tiff.pages.first.shaped_description or "")["shape"]
         whole, page = ([n for n in shape if n > 1] for shape in (declared, tiff.pages.first.shape))
         tiff.is_shaped = whole[len(whole) - len(page) :] == page  # type: ignore[attr-defined]

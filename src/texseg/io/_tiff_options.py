@@ -8,6 +8,7 @@ import numpy as np
 from texseg._units import METRES, converted
 from texseg.io._encoders import Layout
 from texseg.io._read import ImageFile
+lazy from texseg.io._gdal import placing_tags
 
 _CLASSIC_TIFF_BYTES = 2**31  # Half the format's limit, since compression can also enlarge.
 _NO_LABEL = (42113, "s", 0, "0", True)  # GDAL's tag for nodata.
@@ -36,8 +37,6 @@ def tiff_options(layout: Layout, like: ImageFile | None) -> dict[str, Any]:
     if layout.palette is not None and dtype == np.uint8:  # Pillow and ImageJ have no larger ones.
         options |= {"photometric": "palette", "colormap": layout.palette.T.astype(np.uint16) * 257}
     if like and like.placement:
-        from texseg.io._gdal import placing_tags
-
         options["extratags"] += placing_tags(like.placement)
     size = like.pixel_size if like and not like.placement else None
     time = like.time_step if like else None

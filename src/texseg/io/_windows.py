@@ -82,7 +82,7 @@ class FileArray:
         """Return a window's values and mask, keeping up to `spare` bytes for the next one."""
         header = self.header
         index, ahead = header.index(stored_window(header, window), position), self._ahead
-        if not (ahead and all(map(_holds, ahead[0], index))):
+        if not (ahead and all(map(_holds, ahead[0], index, strict=True))):
             self._ahead = ahead = None
             wider = self._widened(index, spare)
             ahead = wider, self._decode(wider, threads)

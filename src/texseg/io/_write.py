@@ -111,7 +111,7 @@ def open_output(
         zarr = import_extra("zarr")
         try:
             zarr.open_array(os.path.realpath(path), mode="r")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise FileExistsError(f"{path} is not a Zarr array, so it is never replaced") from None
     writer: Any = {".png": png_writer, ".npy": npy_writer}.get(ending)
     if ending == ".zarr":

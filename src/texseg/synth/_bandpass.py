@@ -2,6 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.ndimage import find_objects
+lazy from scipy.signal import fftconvolve
 
 from texseg._inputs import check_integer
 from texseg.filters import ProlateBank
@@ -39,8 +41,6 @@ def bandpass_texture(
     -------
     (H, W) float64 array
     """
-    from scipy.signal import fftconvolve
-
     check_integer("region", region, 1, _REGIONS)
     check_integer("octave", octave, 1, MAX_OCTAVES)
     kernel = _symmetric_kernels(ProlateBank(octaves=octave))[(octave - 1) * _REGIONS + region - 1]
@@ -65,9 +65,6 @@ def resynthesize(result: QuadtreeResult, *, rng: Rng = None) -> NDArray[np.float
     (H, W) or (H, W, bands) float64 array
         NaN where the result has no label.
     """
-    from scipy.ndimage import find_objects
-    from scipy.signal import fftconvolve
-
     if not isinstance(result, QuadtreeResult) or result.n_classes == 0:
         raise ValueError(f"result is {result!r}; it must be a quadtree result with some class")
     means = np.array([summary.mean for summary in result.summary()])

@@ -1,14 +1,14 @@
 """Argument types and checks that the generators share."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 MAX_LENGTH = 10**7  # In pixels.
 
-Shape: TypeAlias = int | tuple[int, int]
-Rng: TypeAlias = "int | np.random.Generator | None"
+type Shape = int | tuple[int, int]
+type Rng = int | np.random.Generator | None
 
 
 def as_shape(shape: Shape) -> tuple[int, int]:

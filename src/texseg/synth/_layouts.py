@@ -5,6 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.spatial import KDTree
 
 from texseg._inputs import MAX_ID, check_integer, check_number
 from texseg.synth._checks import MAX_LENGTH, Rng, Shape, as_shape
@@ -117,8 +118,6 @@ def voronoi_layout(
     -------
     (H, W) uint16 array
     """
-    from scipy.spatial import KDTree
-
     height, width = as_shape(shape)
     check_integer("n_classes", n_classes, 1, min(height * width, MAX_ID))
     n_regions = n_classes if n_regions is None else n_regions
@@ -169,7 +168,7 @@ def blob_layout(
 
 
 def _warped_grid(
-    height: int, width: int, spread: float, rng: "np.random.Generator"
+    height: int, width: int, spread: float, rng: np.random.Generator
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Return each pixel's row and column, displaced smoothly by about `spread` pixels."""
     check_number("spread", spread, 0, MAX_LENGTH)

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy import fft
 
 from texseg._inputs import check_choice, check_image
 from texseg.synth._checks import Rng
@@ -26,8 +27,6 @@ def periodogram(image: ArrayLike, *, channel_axis: int | None = None) -> NDArray
     float64 array of the image's shape
         In the order of `numpy.fft.fft2`. Its mean is the image's mean square.
     """
-    from scipy import fft
-
     bands = _as_bands(image, channel_axis)
     spectrum = fft.fft2(bands, axes=_PLANE, norm="ortho")
     return _like(image, spectrum.real**2 + spectrum.imag**2, channel_axis)
@@ -53,8 +52,6 @@ def autocorrelation(
         Entry ``[dy, dx]`` is that lag, and negative indices are negative lags. It has the image's
         size if circular, and otherwise (2H - 1, 2W - 1).
     """
-    from scipy import fft
-
     bands = _as_bands(image, channel_axis)
     height, width = bands.shape[:2]
     size = (height, width) if circular else (2 * height - 1, 2 * width - 1)
@@ -88,8 +85,6 @@ def randomize_phase(
     float64 array of the image's shape
         It is not clipped to the image's range.
     """
-    from scipy import fft
-
     check_choice("distribution", distribution, ("uniform", "two-point"))
     bands = _as_bands(image, channel_axis)
     height, width = bands.shape[:2]

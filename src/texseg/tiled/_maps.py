@@ -9,7 +9,7 @@ import numpy as np
 class Map(NamedTuple):
     """A kind of result. Its name is a flag of `Model.predict` and an attribute of `Result`."""
 
-    dtype: "np.dtype[Any]"
+    dtype: np.dtype[Any]
     per_class: bool  # It has a band for each of the model's classes.
     meaning: str
 

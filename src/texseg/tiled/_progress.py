@@ -1,9 +1,8 @@
 """Sharing one progress callback among the steps of a run."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
-Progress: TypeAlias = Callable[[float], object]
+type Progress = Callable[[float], object]
 
 
 def rising(callback: Progress | None) -> Progress:

@@ -12,7 +12,7 @@ from texseg.tiled._source import Source
 from texseg.tiled._table import Tally
 from texseg.tiled._tiles import Tiling
 
-Pieces = Generator[Piece, None, None]
+Pieces = Generator[Piece]
 PiecesOf = Callable[[Source, Progress], Pieces]  # Labels one slice.
 
 

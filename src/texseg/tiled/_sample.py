@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,6 @@ SAMPLE_BYTES = 2**26
 MAX_UNMARKED_SLICES = 16
 _SCAN_BYTES = 2**23
 _SPARE_BYTES = 2**25
-
-T = TypeVar("T")
 
 
 class Example(NamedTuple):
@@ -166,7 +164,7 @@ def _valid(image: Image) -> NDArray[np.bool_]:
     return np.asarray(valid_pixels(new_context(1), image))
 
 
-def _evenly(items: Sequence[T], count: int) -> list[T]:
+def _evenly[T](items: Sequence[T], count: int) -> list[T]:
     """Pick one item from each of `count` equal runs, at a place that keeps no rhythm."""
     places = (np.arange(count) + np.random.default_rng(0).random(count)) * len(items) / count
     return list(items) if len(items) <= count else [items[int(place)] for place in places]
