@@ -53,9 +53,7 @@ class Keeper:
             tally = Tally.of_result(result)
         elif self.counts:
             cut = Image(pixels, None if image.mask is None else image.mask[inner])
-            found = _core.class_means(
-                new_context(threads), cut, labels, result.model.classes[-1] + 1
-            )
+            found = _core.class_means(new_context(threads), cut, labels, int(labels.max()) + 1)
             tally = Tally.of_means(*found, valid)
         if step := self.shown_step:
             picks = tuple(slice(-span.start % step, None, step) for span in tile.core)
