@@ -121,7 +121,8 @@ def _lies_near(
     places = np.argwhere(colours[index])
     for *stack, row, column in places[:: len(places) // 32 + 1].tolist():
         rows, columns = (slice(max(at - reach, 0), at + reach + 1) for at in (row, column))
-        if not others[index[(*stack, rows, columns)]].any():
+        window: tuple[Any, ...] = (*stack, rows, columns)
+        if not others[index[window]].any():
             return False
     return True
 

@@ -14,7 +14,6 @@ from texseg.io._npy import implied_axes
 
 _NAMES = {"T": "t time frame", "Z": "z depth slice plane", "C": "c band channel wavelength rgb"}
 _NAMES |= {"Y": "y lat latitude northing row", "X": "x lon longitude easting col column"}
-_NO_STEP = (0, "")
 _AXES = {name: axis for axis, names in _NAMES.items() for name in names.split()}
 
 
@@ -32,9 +31,8 @@ def open_zarr(path: Path) -> Stored:
         axes = implied_axes(array.shape)
     kept = [i for i, length in enumerate(array.shape) if length > 1 or axes[i] in "YX"]
     steps = dict(zip(axes.lower(), ome_axes.values(), strict=False)) or attributes.get("steps")
-    t, z, y, x = (
-        tuple(steps.get(a, _NO_STEP)) if type(steps) is dict else _NO_STEP for a in "tzyx"
-    )
+    known: Any = steps if isinstance(steps, dict) else {}
+    t, z, y, x = ((step[0], step[1]) for step in (known.get(a, (0, "")) for a in "tzyx"))
     scaling = (attributes.get("scale_factor", 1),), (attributes.get("add_offset", 0),)
     header = Header(
         format="Zarr",

@@ -36,7 +36,8 @@ def irregular_boundary(
     memory = max(0.0, 1 - (step / spread) ** 2 / 2) if spread else 0.0
     shocks = np.random.default_rng(rng).normal(0, spread, length)
     shocks[1:] *= np.sqrt(1 - memory**2)
-    return np.fromiter(accumulate(shocks, lambda offset, shock: memory * offset + shock), float)
+    kicks: list[float] = shocks.tolist()
+    return np.array(list(accumulate(kicks, lambda offset, shock: memory * offset + shock)))
 
 
 def split_layout(
