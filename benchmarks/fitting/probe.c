@@ -1,7 +1,5 @@
-/* Runs the default method stage by stage, and hands what its networks see to probe.py. */
-#include "classify/training_set.h"
-#include "discover/merge.h"
-#include "refine/borders.h"
+/* Runs the default method with hooks, and hands what its networks see to probe.py. */
+#include "pipeline/stages.h"
 
 typedef struct hooks {
     /* Each may be NULL. The second may change the pairs' odds, and the third the cells' labels. */
@@ -30,61 +28,41 @@ static void show_band(void *user, const txs_band *band, ptrdiff_t row, ptrdiff_t
     ((hooks *)user)->band(grid[0][0], band->classes[0], band->classes[1], row, column);
 }
 
-static bool place_borders(txs_call *call, const txs_source *source,
-                          const txs_preprocessing *preprocessing, txs_features *features,
-                          txs_label_map *classes, hooks *show, uint16_t *labels) {
-    txs_training_set training_set;
-    txs_gaussians gaussians;
-    if (show->classes)
-        classes->count = show->classes(classes->labels, classes->count);
-    if (!txs_renumber(call, classes, NULL) || !txs_add_context(call, features) ||
-        !txs_new_training_set(call, preprocessing->channels, classes->count, 1, 1536,
-                              &training_set))
-        return false;
-    txs_draw_cells(features, classes, INFINITY, &training_set);
-    txs_border_inputs inputs = {source,
-                                preprocessing,
-                                &gaussians,
-                                &txs_border_network,
-                                classes,
-                                1.0f,
-                                show->band ? show_band : NULL,
-                                show};
-    return txs_fit_class_gaussians(call, &training_set, &gaussians) &&
-           txs_refine_borders(call, &inputs, labels, NULL);
+static void show_classes(void *user, txs_label_map *classes) {
+    classes->count = ((hooks *)user)->classes(classes->labels, classes->count);
 }
 
 static bool run(txs_call *call, const texseg_image *image, bool ignore_brightness, int halvings,
                 size_t count, hooks *show, uint16_t *labels) {
-    txs_source source;
-    txs_preprocessing preprocessing = {.ignore_brightness = ignore_brightness};
-    txs_features features;
-    if (!txs_open_source(call, image, &source) ||
-        !txs_choose_channels(call, &source, 1, &preprocessing) ||
-        !txs_extract_features(call, &source, &preprocessing, &features))
+    texseg_texture_settings settings;
+    texseg_texture_defaults(&settings, sizeof settings);
+    settings.scale = TXS_CELL;
+    settings.ignore_brightness = ignore_brightness;
+    settings.n_classes = count;
+    txs_dataset dataset;
+    if (!txs_open_dataset(call, image, 1, &settings, &dataset))
         return false;
-    txs_cells normalised = features.normalised;
-    for (txs_cells fine = normalised; halvings--; fine = normalised)
-        txs_halve_cells(call, &fine, &normalised);
+    dataset.hooks =
+        (txs_hooks){show->pairs ? show_pairs : NULL, show->classes ? show_classes : NULL,
+                    show->band ? show_band : NULL, show, (size_t)halvings + 1};
+    if (labels)
+        return txs_segment(call, &dataset, NULL, &(texseg_outputs){.labels = labels}, NULL);
+
+    txs_features features;
+    if (!txs_extract_features(call, dataset.sources, &dataset.blank.preprocessing, &features))
+        return false;
     if (show->cells) {
-        show->cells(normalised.features, normalised.height, normalised.width, normalised.columns);
+        txs_cells cells = features.normalised;
+        for (txs_cells fine = cells; halvings--; fine = cells)
+            if (!txs_halve_cells(call, &fine, &cells))
+                return false;
+        show->cells(cells.features, cells.height, cells.width, cells.columns);
         return true;
     }
-    txs_descriptors descriptors;
-    txs_label_map classes = {normalised.height, normalised.width,
-                             .labels = TXS_NEW(call, uint32_t, txs_cell_count(&normalised))};
-    txs_merge_settings merge_settings = {count ? count : 1,
-                                         count ? count : TEXSEG_MAX_CLASSES,
-                                         0,
-                                         1.0f,
-                                         0.0f,
-                                         show->edges ? show_pairs : NULL,
-                                         show};
-    return source.valid_count &&
-           txs_find_descriptors(call, &normalised, preprocessing.channels, &descriptors) &&
-           txs_merge_regions(call, &descriptors, &merge_settings, &classes) &&
-           (!labels ||
-            place_borders(call, &source, &preprocessing, &features, &classes, show, labels));
+    txs_learned learned;
+    return dataset.sources->valid_count &&
+           txs_learn(call, &dataset, &features, &(txs_seeds){NULL, {0}}, TXS_NO_CLASSIFIER,
+                     &learned);
 }
 
 /* `classes` is 0 to find the count. `labels` is NULL to stop before the borders. */

@@ -1,1 +1,1 @@
-sources += files('region_classifier.c', 'train.c', 'training_set.c')
+sources += files('outliers.c', 'region_classifier.c', 'train.c', 'training_set.c')

@@ -1,88 +1,36 @@
-/* Scores each cell, and then runs a fixed number of mean-field steps of a Potts model. Nothing
- * further than 10 cells off affects a cell, and nothing depends on the image as a whole.
+/* Scores each cell, and smooths the scores by mean-field inference in a Potts model:
  *
+ *     s   = x A + a + relu(x B + b) C                     scores, from the cell's inputs x
+ *     u_k = max(s_k - max s, -MAX_UNARY) + priors         the unary term
+ *     p   = softmax(u + POTTS_WEIGHT smoothness m)        m is the mean of p over 3 x 3 cells
+ *
+ * The last line starts from m = 0 and is repeated a fixed number of times. So nothing further than
+ * 10 cells off affects a cell, and nothing depends on the image as a whole.
+ *
+ * Reference: Geiger and Girosi, Parallel and deterministic algorithms from MRFs, 1991.
  * Cost: inputs x (classes + hidden units) for each cell.
  */
 #include "classify/region_classifier.h"
 
-enum { STEPS = 4, BATCH = 32 };
+enum {
+    STEPS = 4, /* of mean field; each reaches one cell further */
+    BATCH = 32 /* cells scored at once */
+};
 
-#define MAX_UNARY 10.0f  /* log odds, from one cell */
-#define PRIOR_LOGIT 2.0f /* log odds for the likely class */
-#define POTTS_WEIGHT 7.0f
-#define LAST_INVERSE_TEMPERATURE 0.25f /* mean field is too sure to serve as confidence */
-
-bool txs_extract_features(txs_call *call, const txs_source *source,
-                          const txs_preprocessing *preprocessing, txs_features *features) {
-    *features = (txs_features){.channels = preprocessing->channels};
-    return txs_extract_cells(call, source, preprocessing, &features->cells) &&
-           txs_normalise_illumination(call, &features->cells, preprocessing, &features->normalised);
-}
-
-typedef struct picking_job {
-    const txs_cells *cells;
-    size_t count, picks[TXS_CONTEXT_FEATURES];
-    float *out;
-} picking_job;
-
-static void pick_features(void *argument, size_t index, size_t worker) {
-    (void)worker;
-    const picking_job *job = argument;
-    txs_span span = txs_task_span(index, TXS_CELLS_PER_TASK, txs_cell_count(job->cells));
-    for (size_t cell = span.begin; cell < span.end; cell++)
-        for (size_t k = 0; k < TXS_CONTEXT_FEATURES; k++)
-            job->out[cell * TXS_CONTEXT_FEATURES + k] =
-                k < job->count ? job->cells->features[cell * job->cells->columns + job->picks[k]]
-                               : 0.0f;
-}
-
-bool txs_add_context(txs_call *call, txs_features *features) {
-    enum {
-        FINE = TXS_AT_DERIVATIVES,
-        MIDDLE = FINE + TXS_DERIVATIVES,
-        COARSE = MIDDLE + TXS_DERIVATIVES
-    };
-    /* Tones and extremes; slopes of each octave; sizes of the Laplacian; then the first sides. */
-    picking_job job = {
-        &features->normalised,
-        20,
-        {0,          1,         4,          TXS_AT_EXTREMES, TXS_AT_EXTREMES + 1, FINE,
-         FINE + 1,   FINE + 2,  FINE + 3,   MIDDLE,          MIDDLE + 1,          MIDDLE + 2,
-         MIDDLE + 3, COARSE,    COARSE + 1, TXS_AT_COARSE,   TXS_AT_COARSE + 1,   FINE + 8,
-         MIDDLE + 8, COARSE + 8},
-        NULL};
-    for (size_t channel = 1; channel < txs_min(features->channels, 3); channel++) {
-        job.picks[job.count++] = txs_chroma_at(channel) + TXS_CHROMA_AT_VALUE;
-        job.picks[job.count++] =
-            txs_chroma_at(channel) + TXS_CHROMA_AT_DERIVATIVES + TXS_CHROMA_DERIVATIVES;
-    }
-    size_t size = txs_cell_count(&features->normalised) * TXS_CONTEXT_FEATURES;
-    float *near = features->context[0] = TXS_NEW(call, float, size),
-          *far = features->context[1] = TXS_NEW(call, float, size);
-    job.out = TXS_NEW(call, float, size);
-    txs_parallel(call, "surroundings", txs_cell_tasks(&features->normalised), pick_features, &job);
-    txs_blur_cells(call, &features->normalised, job.out, TXS_CONTEXT_FEATURES, 1, near);
-    txs_blur_cells(call, &features->normalised, near, TXS_CONTEXT_FEATURES, 2, job.out);
-    txs_blur_cells(call, &features->normalised, job.out, TXS_CONTEXT_FEATURES, 3, far);
-    txs_free(call, job.out);
-    return txs_ok(call);
-}
-
-void txs_free_features(txs_call *call, txs_features *features) {
-    if (features->normalised.features != features->cells.features)
-        txs_free(call, features->normalised.features);
-    txs_free(call, features->cells.features);
-    txs_free(call, features->context[0]);
-    txs_free(call, features->context[1]);
-}
+/* These four are logits. */
+#define MAX_UNARY 10.0f   /* against a class, so that neighbours can outvote one odd cell */
+#define PRIOR_LOGIT 2.0f  /* for the likely class: enough to decide a doubtful cell */
+#define SEED_LOGIT 1e3f   /* for the seeded class: more than any neighbours can outvote */
+#define POTTS_WEIGHT 7.0f /* for a class that all the neighbours have, at a smoothness of 1 */
+/* Mean field is too sure of itself to serve as confidence, so its last step is softened. */
+#define LAST_INVERSE_TEMPERATURE 0.25f
 
 void txs_cell_inputs(const txs_features *features, size_t cell, float *inputs) {
-    size_t columns = features->normalised.columns;
-    memcpy(inputs, features->normalised.features + cell * columns, columns * sizeof *inputs);
-    for (size_t k = 0; k < 2; k++)
-        memcpy(inputs + columns + k * TXS_CONTEXT_FEATURES,
-               features->context[k] + cell * TXS_CONTEXT_FEATURES,
-               TXS_CONTEXT_FEATURES * sizeof *inputs);
+    for (const txs_grid *grid = features->grids; grid < features->grids + TXS_CELL_GRIDS; grid++) {
+        size_t columns = (size_t)grid->strides[TXS_X];
+        memcpy(inputs, grid->values + cell * columns, columns * sizeof *inputs);
+        inputs += columns;
+    }
 }
 
 void txs_score_rows(txs_dense dense, const txs_region_classifier *classifier, const float *inputs,
@@ -113,7 +61,6 @@ typedef struct classify_job {
     float *unary, *probabilities, *neighbours;
 } classify_job;
 
-/* Log chances against the best class, capped so that one odd cell can be outvoted. */
 static void find_unary(const classify_job *job, size_t cell, const float *scores, float *unary) {
     size_t classes = job->classifier->classes;
     float top = scores[0];
@@ -124,7 +71,7 @@ static void find_unary(const classify_job *job, size_t cell, const float *scores
     if (job->priors.likely && job->priors.likely[cell])
         unary[job->priors.likely[cell] - 1] += PRIOR_LOGIT;
     if (job->priors.seed_labels && job->priors.seed_labels[cell])
-        unary[job->priors.seed_labels[cell] - 1] += 1e3f;
+        unary[job->priors.seed_labels[cell] - 1] += SEED_LOGIT;
 }
 
 static void score_cells(void *argument, size_t index, size_t worker) {
@@ -161,8 +108,9 @@ static void update_probabilities(void *argument, size_t index, size_t worker) {
     job->dense->softmax(probabilities, count, outputs, job->classifier->classes);
 }
 
-float *txs_classify_cells(txs_call *call, const txs_region_classifier *classifier,
-                          const txs_features *features, float smoothness, txs_priors priors) {
+bool txs_classify_cells(txs_call *call, const txs_region_classifier *classifier,
+                        const txs_features *features, float smoothness, txs_priors priors,
+                        txs_cells *probabilities) {
     size_t outputs = txs_outputs(classifier),
            size = txs_product(txs_cell_count(&features->normalised), outputs);
     size_t tasks = txs_cell_tasks(&features->normalised);
@@ -186,21 +134,24 @@ float *txs_classify_cells(txs_call *call, const txs_region_classifier *classifie
         txs_parallel(call, "smoothing", tasks, update_probabilities, &job);
     }
     txs_release(call, mark);
-    return txs_ok(call) ? job.probabilities : NULL;
+    *probabilities = features->normalised;
+    probabilities->columns = outputs;
+    probabilities->features = job.probabilities;
+    return txs_ok(call);
 }
 
-bool txs_arg_max(txs_call *call, const txs_cells *cells, const float *probabilities, size_t count,
+bool txs_arg_max(txs_call *call, const txs_cells *probabilities, size_t count,
                  txs_label_map *classes) {
-    *classes = (txs_label_map){cells->height, cells->width, count,
-                               .labels = TXS_NEW(call, uint32_t, txs_cell_count(cells))};
+    *classes = (txs_label_map){probabilities->height, probabilities->width, count,
+                               .labels = TXS_NEW(call, uint32_t, txs_cell_count(probabilities))};
     if (!txs_ok(call))
         return false;
-    for (size_t cell = 0; cell < txs_cell_count(cells);
-         cell++, probabilities += txs_round_up(count, TXS_VECTOR)) {
+    for (size_t cell = 0; cell < txs_cell_count(probabilities); cell++) {
+        const float *row = probabilities->features + cell * probabilities->columns;
         uint32_t best = 0;
         for (uint32_t k = 1; k < count; k++)
-            best = probabilities[k] > probabilities[best] ? k : best;
-        classes->labels[cell] = cells->weights[cell] > 0.0f ? best + 1 : 0;
+            best = row[k] > row[best] ? k : best;
+        classes->labels[cell] = probabilities->weights[cell] > 0.0f ? best + 1 : 0;
     }
     return true;
 }

@@ -1,30 +1,46 @@
-/* Fits the classifier. It starts as a linear discriminant, which is all that the classes of a plain
- * segmentation need. Marked classes may have several looks, or differ in spread, so for those a
- * hidden layer is added and all is trained on the cross-entropy. Training runs on whitened inputs,
- * where it converges in a few hundred steps, and draws its batches by a fixed sequence.
+/* Trains the region classifier. It starts as LDA: for whitened inputs z and class means m_k,
  *
- * Cost: inputs² for each cell of the sample; inputs x (classes + hidden units) for each cell drawn.
+ *     score_k = (m_k · z - |m_k|² / 2) x an inverse temperature
+ *
+ * That is all that discovered classes need. A seeded class may hold several textures, or differ
+ * from another in variance alone, so for those a hidden layer is added, and this multilayer
+ * perceptron (MLP) is trained on the cross-entropy by AdamW. On whitened inputs it converges in a
+ * few hundred steps. Batches are drawn by a fixed sequence. Last, the whitening is folded into the
+ * first layer.
+ *
+ * Cost: inputs² for each row of the training set; inputs x (classes + hidden units) for each drawn.
  */
 #include "classify/training_set.h"
 #include "runtime/elementary.h"
 
-enum { BATCH = 32, HIDDEN = 24, MIN_STEPS = 200, QUICK_SAMPLES = 768 };
+enum {
+    BATCH = 32,         /* rows in a step */
+    HIDDEN = 24,        /* units */
+    MIN_STEPS = 200,    /* and one more for each ROWS_PER_STEP rows */
+    ROWS_PER_STEP = 16, /* so that a large set is drawn twice over */
+    QUICK_SAMPLES = 768 /* rows from which plain LDA measures its covariance */
+};
 
-#define FIRST_SPREAD 0.1f /* of the hidden weights */
-#define RATE 0.03f
-#define DECAY 0.8f
+#define INITIAL_RANGE 0.1f  /* of the hidden weights: small, so that training starts at the LDA */
+#define LEARNING_RATE 0.03f /* at its peak; it rises for WARM_UP_STEPS and falls linearly to 0 */
+#define WARM_UP_STEPS 30.0f
+#define WEIGHT_DECAY 0.8f /* times the rate; strong, since strokes show few cells */
+/* Each variance is raised by the share DIAGONAL_LOADING + LOADING_CELLS / rows, so more for a small
+ * set, and by MIN_VARIANCE, for constant inputs. */
 #define DIAGONAL_LOADING 0.05f
 #define LOADING_CELLS 10.0f
 #define MIN_VARIANCE 1e-3f
-#define INITIAL_INVERSE_TEMPERATURE 0.2f
-#define LDA_INVERSE_TEMPERATURE 0.3f /* in the discriminant, whose log odds are too bold */
+/* LDA's logits are too sure, since features are not Gaussian. These scale them down. */
+#define LDA_INVERSE_TEMPERATURE 0.3f
+#define INITIAL_INVERSE_TEMPERATURE 0.2f /* where an MLP starts */
 
 typedef struct training {
     txs_dense dense;
     const txs_training_set *training_set;
     txs_region_classifier *classifier;
     size_t outputs, width, size; /* `size` counts the weights of both layers, which lie together */
-    float *white, *cumulative_weights; /* the sample's inputs, and the running sum of its weights */
+    float *white;                /* the whitened inputs */
+    float *cumulative_weights;   /* of the rows, to draw them by weight */
     float *gradient, *momentum, *second_moment;
     float *inputs, *layer, *errors, *transposed;
     uint32_t random;
@@ -53,6 +69,7 @@ static void multiply_transposed(const training *t, const float *left, size_t lef
     t->dense->multiply(&plan);
 }
 
+/* Backpropagation over one batch. The gradient is summed, not averaged. */
 static void find_gradient(training *t) {
     const txs_region_classifier *classifier = t->classifier;
     size_t inputs = classifier->inputs, hidden = classifier->hidden, rows[BATCH];
@@ -115,15 +132,16 @@ static bool train_mlp(txs_call *call, const txs_training_set *training_set, cons
             (i ? t.cumulative_weights[i - 1] : 0.0f) + training_set->weights[i];
     for (size_t i = 0; i < inputs; i++)
         for (size_t j = outputs; j < width; j++)
-            classifier->first[i * width + j] = FIRST_SPREAD * (txs_random_unit(&t.random) - 0.5f);
-    size_t steps = MIN_STEPS + training_set->count / 16;
+            classifier->first[i * width + j] = INITIAL_RANGE * (txs_random_unit(&t.random) - 0.5f);
+    size_t steps = MIN_STEPS + training_set->count / ROWS_PER_STEP;
     for (size_t step = 0; step < steps; step++) {
         if (step % 64 == 0 && !txs_report(call, "training", (double)step / (double)steps))
             break;
         find_gradient(&t);
-        float schedule = fminf((float)(step + 1) / 30.0f, (float)(steps - step) / (float)steps);
-        t.dense->adamw_step(t.gradient, t.size, RATE * schedule, DECAY, t.momentum, t.second_moment,
-                            classifier->first);
+        float schedule =
+            fminf((float)(step + 1) / WARM_UP_STEPS, (float)(steps - step) / (float)steps);
+        t.dense->adamw_step(t.gradient, t.size, LEARNING_RATE * schedule, WEIGHT_DECAY, t.momentum,
+                            t.second_moment, classifier->first);
     }
     return txs_ok(call);
 }

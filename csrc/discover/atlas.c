@@ -14,9 +14,9 @@ static size_t halved(size_t size, size_t halvings) {
 }
 
 bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
-                   const txs_preprocessing *preprocessing, bool marked, txs_atlas *atlas) {
-    size_t height = 0, width = 0, n_valid = 0, side = txs_from_working(preprocessing, TXS_CELL),
-           gap = count > 1;
+                   const txs_preprocessing *preprocessing, bool seeded, size_t levels,
+                   txs_atlas *atlas) {
+    size_t height = 0, width = 0, n_valid = 0, side = txs_cell_side(preprocessing), gap = count > 1;
     for (size_t i = 0; i < count; i++) {
         height = txs_max(height, txs_cells_along(preprocessing, sources[i].height));
         width = txs_max(width, txs_cells_along(preprocessing, sources[i].width));
@@ -31,6 +31,8 @@ bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
            halved(txs_max(height, width), atlas->halvings) > LONGEST_SIDE ||
            count * halved(height, atlas->halvings) * halved(width, atlas->halvings) > 8 * most)
         atlas->halvings++;
+    if (levels)
+        atlas->halvings = levels - 1;
     atlas->tile_height = halved(height, atlas->halvings) + gap;
     atlas->tile_width = halved(width, atlas->halvings) + gap;
     height = txs_ceil_div(count, atlas->across) * atlas->tile_height - gap;
@@ -42,11 +44,11 @@ bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
         atlas->cells.features = TXS_ZEROS(call, float, height * width * columns);
         atlas->cells.weights = TXS_ZEROS(call, float, height *width);
     }
-    atlas->seed_labels = marked ? TXS_ZEROS(call, uint16_t, height *width) : NULL;
+    atlas->seed_labels = seeded ? TXS_ZEROS(call, uint16_t, height *width) : NULL;
     atlas->classes =
         (txs_label_map){height, width, .labels = TXS_NEW(call, uint32_t, height *width),
                         .seed_labels = atlas->seed_labels,
-                        .ids = marked ? TXS_ZEROS(call, uint16_t, TXS_MAX_REGIONS + 1) : NULL};
+                        .ids = seeded ? TXS_ZEROS(call, uint16_t, TXS_MAX_REGIONS + 1) : NULL};
     return txs_ok(call);
 }
 
@@ -98,7 +100,8 @@ bool txs_classify_atlas(txs_call *call, size_t channels, const txs_merge_setting
     if (TXS_REQUIRE(call, n_valid >= merge_settings->min_classes,
                     "n_classes is %zu, but the pixels that count fill only %zu cells at this scale",
                     merge_settings->min_classes, n_valid) &&
-        txs_find_descriptors(call, &atlas->cells, channels, &descriptors))
+        txs_find_descriptors(call, merge_settings->embedding_network, &atlas->cells, channels,
+                             &descriptors))
         txs_merge_regions(call, &descriptors, merge_settings, &atlas->classes);
     txs_release(call, mark);
     return txs_ok(call);

@@ -13,9 +13,11 @@ typedef struct txs_atlas {
     txs_label_map classes;
 } txs_atlas;
 
-/* Makes room for the images. `preprocessing` gives their grids. */
+/* Makes room for the images. `levels` is 0 to choose how often their grids are halved, or else 1
+ * more than that number. */
 bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
-                   const txs_preprocessing *preprocessing, bool marked, txs_atlas *atlas);
+                   const txs_preprocessing *preprocessing, bool seeded, size_t levels,
+                   txs_atlas *atlas);
 
 /* Puts an image's cells, and their marks unless the canvas has none, in its slot. A canvas of one
  * image may borrow them. */

@@ -9,6 +9,7 @@
  */
 #include "discover/descriptors.h"
 
+#include "features/tile_buffer.h"
 #include "runtime/elementary.h"
 
 enum { LAG = 3, MAX_SAMPLES = 2048, LONGEST_RUN = 32 };
@@ -32,10 +33,10 @@ static void add_cells(txs_forward_pass *pass, const txs_cells *cells, txs_run ru
     txs_add_nodes(pass, run, rows[0], TXS_EMBEDDING_INPUTS, 1);
 }
 
-static bool embed(txs_call *call, const txs_cells *cells, float *descriptors) {
-    txs_forward_pass pass =
-        txs_plan_pass(TXS_KERNELS(call, dense), &txs_embedding_network, cells->height, cells->width,
-                      txs_count_valid_cells(cells));
+static bool embed(txs_call *call, const txs_network *network, const txs_cells *cells,
+                  float *descriptors) {
+    txs_forward_pass pass = txs_plan_pass(TXS_KERNELS(call, dense), network, cells->height,
+                                          cells->width, txs_count_valid_cells(cells));
     char *memory = TXS_NEW(call, char, pass.bytes);
     if (!memory)
         return false;
@@ -122,9 +123,8 @@ static bool find_slow_features(txs_call *call, const txs_cells *cells,
     measure_noise(cells, txs_ceil_div(count, MAX_SAMPLES),
                   txs_start_scatter(dense, size, batch, noise));
     /* A small grid measures the covariance poorly, so more is taken on trust. */
-    txs_regularise(noise, size, DIAGONAL_LOADING + LOADING_CELLS / (float)count, MIN_VARIANCE);
-    txs_cholesky(dense, noise, size);
-    txs_invert_factor(dense, noise, size, whiten);
+    txs_loading loading = {DIAGONAL_LOADING + LOADING_CELLS / (float)count, MIN_VARIANCE};
+    txs_whitening(dense, noise, size, loading, whiten);
 
     txs_transpose(whiten, size, size, transposed);
     txs_multiply(dense, transposed, signal, size, size, size, noise);
@@ -165,14 +165,14 @@ static void find_colour_and_contrast(const float *features, size_t channels, flo
     }
 }
 
-bool txs_find_descriptors(txs_call *call, const txs_cells *cells, size_t channels,
-                          txs_descriptors *descriptors) {
+bool txs_find_descriptors(txs_call *call, const txs_network *embedding, const txs_cells *cells,
+                          size_t channels, txs_descriptors *descriptors) {
     size_t count = txs_cell_count(cells);
     descriptors->cells = *cells;
     descriptors->cells.columns = TXS_DESCRIPTOR_SIZE;
     float *rows = descriptors->cells.features = TXS_ZEROS(call, float, count *TXS_DESCRIPTOR_SIZE);
     descriptors->blurred = TXS_NEW(call, float, count *TXS_DESCRIPTOR_SIZE);
-    if (!embed(call, cells, rows) || !txs_report(call, "classes", 0.0) ||
+    if (!embed(call, embedding, cells, rows) || !txs_report(call, "classes", 0.0) ||
         !find_slow_features(call, cells, descriptors))
         return false;
     for (size_t cell = 0; cell < count; cell++) {

@@ -3,7 +3,8 @@
 #define TXS_DISCOVER_DESCRIPTORS_H
 
 #include "features/cells.h"
-#include "weights/weights.h"
+#include "nn/network.h"
+#include "nn/shapes.h"
 
 /* Where each part of a point begins. */
 enum {
@@ -22,7 +23,7 @@ typedef struct txs_descriptors {
 } txs_descriptors;
 
 /* The points share the cells' weights. */
-bool txs_find_descriptors(txs_call *call, const txs_cells *cells, size_t channels,
-                          txs_descriptors *descriptors);
+bool txs_find_descriptors(txs_call *call, const txs_network *embedding, const txs_cells *cells,
+                          size_t channels, txs_descriptors *descriptors);
 
 #endif

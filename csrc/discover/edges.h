@@ -17,7 +17,7 @@ typedef struct txs_edges {
 
 /* Lists the regions that touch, and for each a few alike that do not. Regions of different ids are
  * never paired. */
-bool txs_score_edges(txs_call *call, const txs_descriptors *descriptors, const txs_label_map *map,
-                     const txs_regions *regions, txs_edges *edges);
+bool txs_score_edges(txs_call *call, const txs_network *network, const txs_descriptors *descriptors,
+                     const txs_label_map *map, const txs_regions *regions, txs_edges *edges);
 
 #endif

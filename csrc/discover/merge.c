@@ -100,7 +100,7 @@ static bool merge_round(txs_call *call, const txs_descriptors *descriptors,
                      settings->min_classes, map) ||
         map->count <= settings->min_classes ||
         !txs_fit_regions(call, &descriptors->cells, NULL, map, &regions) ||
-        !txs_score_edges(call, descriptors, map, &regions, &edges))
+        !txs_score_edges(call, settings->merge_network, descriptors, map, &regions, &edges))
         return false;
     for (size_t i = 0; i < edges.count; i++)
         edges.list[i].logit += settings->merge_bias;
@@ -109,7 +109,7 @@ static bool merge_round(txs_call *call, const txs_descriptors *descriptors,
     size_t count = map->count;
     size_t most = txs_min(count - settings->min_classes, 1 + (size_t)((float)count * PACE));
     if (rank_edges(map, &regions, &edges) == FORCED_EDGE)
-        most = txs_ceil_div(count - txs_min(count, settings->most), 3);
+        most = txs_ceil_div(count - txs_min(count, settings->max_classes), 3);
     uint32_t parents[TXS_MAX_REGIONS + 1];
     return choose_merges(map, &edges, most, parents) && txs_renumber(call, map, parents);
 }
@@ -119,7 +119,8 @@ bool txs_merge_regions(txs_call *call, const txs_descriptors *descriptors,
     size_t n_valid = txs_count_valid_cells(&descriptors->cells);
     size_t target = txs_min(txs_max(n_valid / CELLS_PER_REGION, MIN_REGIONS), MAX_FIRST_REGIONS);
     bool merged = txs_oversegment(
-        call, descriptors, txs_max(target, 2 * txs_max(settings->min_classes, settings->ids)), map);
+        call, descriptors,
+        txs_max(target, 2 * txs_max(settings->min_classes, settings->seed_classes)), map);
     while (merged) {
         size_t mark = txs_mark(call);
         merged = merge_round(call, descriptors, settings, map);

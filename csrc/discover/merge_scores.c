@@ -145,10 +145,10 @@ static float logit_by_flat_value(const txs_region_graph *graph, const txs_edge *
     return flat && distance < TXS_SAME_COLOUR ? OVERRULING : 0.0f;
 }
 
-bool txs_run_merge_network(txs_call *call, const txs_region_graph *graph) {
+bool txs_run_merge_network(txs_call *call, const txs_network *network,
+                           const txs_region_graph *graph) {
     txs_edges *edges = graph->edges;
-    txs_forward_pass pass =
-        txs_plan_pass(graph->dense, &txs_merge_network, 1, edges->count, edges->count);
+    txs_forward_pass pass = txs_plan_pass(graph->dense, network, 1, edges->count, edges->count);
     edges->inputs = TXS_NEW(call, float, edges->count *TXS_MERGE_INPUTS);
     char *memory = TXS_NEW(call, char, pass.bytes);
     if (!txs_ok(call))
@@ -161,7 +161,7 @@ bool txs_run_merge_network(txs_call *call, const txs_region_graph *graph) {
                   1);
     const float *logit = txs_finish_pass(&pass);
     for (txs_edge *edge = edges->list; edge < edges->list + edges->count;
-         edge++, logit += txs_merge_network.outputs)
+         edge++, logit += network->outputs)
         edge->logit = *logit + logit_by_flat_value(graph, edge) -
                       (colours_are_disjoint(graph, &whole, edge) ? OVERRULING : 0.0f);
     return true;

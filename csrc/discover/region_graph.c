@@ -149,8 +149,8 @@ static void add_far_edges(txs_region_graph *graph, uint32_t a) {
         add_edge(graph, a, targets[rank]);
 }
 
-bool txs_score_edges(txs_call *call, const txs_descriptors *descriptors, const txs_label_map *map,
-                     const txs_regions *regions, txs_edges *edges) {
+bool txs_score_edges(txs_call *call, const txs_network *network, const txs_descriptors *descriptors,
+                     const txs_label_map *map, const txs_regions *regions, txs_edges *edges) {
     size_t rows = map->count + 1;
     txs_region_graph graph = {
         TXS_KERNELS(call, dense), descriptors, map, regions, rows, .edges = edges};
@@ -169,5 +169,5 @@ bool txs_score_edges(txs_call *call, const txs_descriptors *descriptors, const t
         add_far_edges(&graph, label);
     walk_borders(&graph);
     return !edges->count ||
-           (txs_measure_variances(call, &graph) && txs_run_merge_network(call, &graph));
+           (txs_measure_variances(call, &graph) && txs_run_merge_network(call, network, &graph));
 }

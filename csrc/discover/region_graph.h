@@ -65,6 +65,7 @@ void txs_sum_parts(const float *squares, float scale, float out[TXS_PARTS]);
 bool txs_measure_variances(txs_call *call, const txs_region_graph *graph);
 
 /* Fills in the pairs' inputs and odds. */
-bool txs_run_merge_network(txs_call *call, const txs_region_graph *graph);
+bool txs_run_merge_network(txs_call *call, const txs_network *network,
+                           const txs_region_graph *graph);
 
 #endif

@@ -11,44 +11,12 @@ enum { MAX_SAMPLES = 1024 };
 #define MIN_VARIANCE 2e-3f
 #define POTTS_WEIGHT 0.7f
 
-#define BORDER_WEIGHT 0.125f
-
 /* Whether two cells lie in different regions. A cell that does not count is in none. */
 static inline uint8_t apart(uint32_t a, uint32_t b) {
     return (a != b) & (a != 0) & (b != 0);
 }
 
-/* The labels of the eight cells about one: beside it, then at its corners. Outside the grid, and
- * where no cell counts, they are its own. */
-static inline void labels_about(const txs_label_map *map, size_t y, size_t x, uint32_t about[8]) {
-    const uint32_t *own = map->labels + y * map->width + x;
-    ptrdiff_t width = (ptrdiff_t)map->width;
-    bool left = x > 0, right = x + 1 < map->width, up = y > 0, down = y + 1 < map->height;
-    const ptrdiff_t steps[8] = {-left,
-                                right,
-                                -width * up,
-                                width * down,
-                                (-width - 1) * (up & left),
-                                (-width + 1) * (up & right),
-                                (width - 1) * (down & left),
-                                (width + 1) * (down & right)};
-    for (size_t k = 0; k < 8; k++)
-        about[k] = own[steps[k]];
-    for (size_t k = 0; k < 8; k++)
-        about[k] = about[k] ? about[k] : *own;
-}
-
-static inline bool at_border(const uint32_t about[8], uint32_t own) {
-    return (about[0] != own) | (about[1] != own) | (about[2] != own) | (about[3] != own);
-}
-
-float txs_sample_weight(const txs_label_map *map, size_t y, size_t x) {
-    uint32_t about[8];
-    labels_about(map, y, x, about);
-    return at_border(about, map->labels[y * map->width + x]) ? BORDER_WEIGHT : 1.0f;
-}
-
-/* The same as at_border for every cell that counts, by loops that vectorise. */
+/* The same as txs_at_border for every cell that counts, by loops that vectorise. */
 static void mark_borders(const txs_label_map *map, uint8_t *restrict seed_labels) {
     size_t width = map->width, height = map->height;
     for (size_t y = 0; y < height; y++, seed_labels += width) {
@@ -77,7 +45,7 @@ bool txs_fit_regions(txs_call *call, const txs_cells *cells, const float *scatte
     mark_borders(map, bordering);
     for (size_t cell = 0; cell < txs_cell_count(cells); cell++) {
         float weight = cells->weights[cell] * (map->labels[cell] ? 1.0f : 0.0f);
-        regions->weights[cell] = weight * (bordering[cell] ? BORDER_WEIGHT : 1.0f);
+        regions->weights[cell] = weight * (bordering[cell] ? TXS_BORDER_WEIGHT : 1.0f);
     }
     txs_free(call, bordering);
     txs_group_totals(map->labels, cells->weights, txs_cell_count(cells), rows, regions->sizes);
@@ -175,8 +143,8 @@ bool txs_run_icm(txs_call *call, const txs_cells *cells, const txs_regions *regi
                     continue;
                 waiting[cell] = false;
                 uint32_t old = map->labels[cell], about[8];
-                labels_about(map, y, x, about);
-                if (!old || !at_border(about, old) || (sizes[old] == 1 && left <= min_classes))
+                txs_labels_about(map, y, x, about);
+                if (!old || !txs_at_border(about, old) || (sizes[old] == 1 && left <= min_classes))
                     continue;
                 uint32_t label = best_neighbour(TXS_KERNELS(call, dense), cells, regions, cell, old,
                                                 about, smoothness * POTTS_WEIGHT);

@@ -3,25 +3,15 @@
 #define TXS_DISCOVER_REGIONS_H
 
 #include "discover/descriptors.h"
+#include "features/label_map.h"
 #include "linalg/lda.h"
 
 enum { TXS_MAX_REGIONS = 600 };
-
-typedef struct txs_label_map {
-    size_t height, width, count;
-    uint32_t *labels; /* [height][width], from 1 to `count`; 0 for a cell that does not count */
-    /* The id marked in each cell and in each region, 0 for none; both NULL without seeds. */
-    const uint16_t *seed_labels;
-    uint16_t *ids; /* [TXS_MAX_REGIONS + 1] */
-} txs_label_map;
 
 /* Whether two regions hold different ids, and so may never be one. `ids` may be NULL. */
 static inline bool txs_ids_clash(const uint16_t *ids, size_t a, size_t b) {
     return ids && ids[a] && ids[b] && ids[a] != ids[b];
 }
-
-/* How much a cell tells of its region. One at a border mixes two textures, so it tells little. */
-float txs_sample_weight(const txs_label_map *map, size_t y, size_t x);
 
 /* Rows are indexed by label. */
 typedef struct txs_regions {

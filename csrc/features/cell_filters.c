@@ -1,5 +1,8 @@
-/* Cells seen otherwise: from further off, blurred, and without their lighting. Cost: linear in the
- * cells. */
+/* Filters over a grid of cells, which leave out the cells that do not count: halving by weighted
+ * means of 2 x 2 cells, and a dilated 3 x 3 box.
+ *
+ * Cost: 1 and 9 products for each feature of each cell.
+ */
 #include "features/cells.h"
 
 typedef struct halve_job {
@@ -60,7 +63,7 @@ static void blur_run(const blur_job *job, size_t first, size_t count, unsigned v
     job->dense->depthwise_3x3(from, count, job->columns, NULL, job->out + first * job->columns);
 }
 
-/* Cells are taken in runs that have the same neighbours counting. */
+/* Cells are taken in runs in which the same neighbours are valid. */
 static void blur_cells(void *argument, size_t index, size_t worker) {
     (void)worker;
     const blur_job *job = argument;
@@ -85,46 +88,4 @@ bool txs_blur_cells(txs_call *call, const txs_cells *grid, const float *in, size
                     size_t dilation, float *out) {
     blur_job job = {TXS_KERNELS(call, dense), grid, in, columns, dilation, out};
     return txs_parallel(call, "smoothing", txs_cell_tasks(grid), blur_cells, &job);
-}
-
-/* Light multiplies every difference, so all are scaled to give the slopes of octave 0 a fixed mean.
- * Tones and signs go, and side values become shares of the main one. */
-static void normalise_cell(const txs_preprocessing *preprocessing, const float *features,
-                           float *out) {
-    float slopes = 0.01f;
-    for (size_t k = 0; k < 4; k++)
-        slopes += 0.25f * txs_magnitude_of_log(features[TXS_AT_MAGNITUDES + k]);
-    size_t count = txs_chroma_at(preprocessing->channels);
-    for (size_t k = TXS_AT_DERIVATIVES; k < count; k++)
-        out[k] = txs_log_magnitude(txs_magnitude_of_log(features[k]) * 0.8f / slopes);
-    /* A mean of logs keeps a trace of the light, which at the finest octave is steady enough to
-     * make a class. There the nearest plain means stand in. */
-    static const uint8_t stand_ins[TXS_DERIVATIVES - 1] = {0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7};
-    for (size_t k = 0; k < TXS_DERIVATIVES - 1; k++)
-        out[TXS_AT_DERIVATIVES + k] = out[TXS_AT_MAGNITUDES + stand_ins[k]] - 0.5f;
-    out[TXS_AT_EXTREMES] = out[TXS_AT_EXTREMES + 1] = 0.0f;
-    for (size_t k = TXS_AT_DERIVATIVES + TXS_DERIVATIVES - 1; k < TXS_AT_COARSE;
-         k += TXS_DERIVATIVES)
-        out[k] = 0.0f;
-    float light = txs_light(preprocessing, features[TXS_AT_INTENSITIES]);
-    for (size_t channel = 1; channel < preprocessing->channels; channel++) {
-        size_t at = txs_chroma_at(channel);
-        out[at] = 3.0f * (features[at] - preprocessing->black[channel]) / light;
-        for (size_t k = TXS_CHROMA_AT_REGRESSIONS; k < TXS_CHROMA_FEATURES; k++)
-            out[at + k] = features[at + k];
-    }
-}
-
-bool txs_normalise_illumination(txs_call *call, const txs_cells *cells,
-                                const txs_preprocessing *preprocessing, txs_cells *normalised) {
-    *normalised = *cells;
-    if (!preprocessing->ignore_brightness)
-        return txs_ok(call);
-    size_t columns = cells->columns;
-    normalised->features = TXS_ZEROS(call, float, txs_cell_count(cells) * columns);
-    for (size_t cell = 0; normalised->features && cell < txs_cell_count(cells); cell++)
-        if (cells->weights[cell] > 0.0f)
-            normalise_cell(preprocessing, cells->features + cell * columns,
-                           normalised->features + cell * columns);
-    return txs_ok(call);
 }

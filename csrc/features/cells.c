@@ -1,18 +1,38 @@
-/* Describes each cell by the two papers' means: the envelopes of Spann's prolate quadrature filters
- * (thesis, section 5.2), and the distributions of filter responses of Liu, Wang and Srivastava
- * (section 2). A distribution is kept as its mean log size, mean size and mean sign instead of as
- * bins. Means of that kind hold for a single pixel too, so what is learned of a class on cells can
- * later judge the pixels at its border.
+/* Texture features of cells. Each is a mean over the cell. With L(x) = txs_log_magnitude(x), and
+ * the differences of kernels/derivatives.h, the luminance v gives:
  *
- * Cost: about 400 operations a pixel for one channel, and 60 for each further one.
+ *     intensities   v, and |v - t| at four thresholds t, which sketch the histogram of v
+ *     derivatives   L(first and second differences), and the sign of the Laplacian; octaves 0 to 2
+ *     coarse        L(first differences) at octave 3
+ *     envelopes     L(the mean envelope) of six prolate quadrature filters; octaves 0 to 2
+ *     magnitudes    |first and second differences| at octave 0
+ *     extremes      the minimum and the maximum of each column of pixels
+ *
+ * Each chroma channel gives its value, L(gradient), L(Laplacian), and the regression of its
+ * gradient on that of the luminance.
+ *
+ * A distribution of responses is thus kept as a few means instead of as bins. Means hold for a
+ * single pixel too, so a class that is measured on cells can later label the pixels at its border.
+ *
+ * References: Spann's thesis (1985), section 5.2, for the envelopes; Liu, Wang and Srivastava
+ * (2001), section 2, for texture as distributions of filter responses.
+ * Cost: about 400 operations a pixel for the luminance, and 60 for each further channel.
  */
 #include "features/cells.h"
 
+#include "features/tile_buffer.h"
 #include "image/prolate.h"
 #include "image/separable.h"
 #include "runtime/elementary.h"
 
-enum { HALO = 16, BLOCK_CELLS = TXS_BLOCK_SIDE / TXS_CELL };
+enum {
+    HALO = 16, /* working pixels about a block that the coarsest filters read */
+    BLOCK_CELLS = TXS_BLOCK_SIDE / TXS_CELL
+};
+
+/* Added to the mean squared gradient that a regression divides by, so that flat cells give 0. */
+#define REGRESSION_FLOOR (4.0f * TXS_NOISE_FLOOR * TXS_NOISE_FLOOR)
+#define PROLATE_HALF_BAND (1.0 / 8.0) /* cycles a pixel, as in the thesis's first octave */
 
 typedef struct extract_job {
     const txs_source *source;
@@ -27,7 +47,7 @@ typedef struct extract_job {
 typedef struct cell_row {
     const extract_job *job;
     const txs_tile_buffer *tile;
-    size_t top, count; /* its first row in the window, and its cells */
+    size_t top, count; /* its first row in the tile, and its cells */
     float *out;
     txs_sums *sums; /* zeros between uses */
 } cell_row;
@@ -36,7 +56,7 @@ static const float *pixel_row(const cell_row *s, size_t channel, size_t octave, 
     return txs_tile_at(s->tile, channel, octave, (s->top >> octave) + y, HALO >> octave);
 }
 
-/* The samples along the strip, in whole vectors, since a scalar tail costs more than the spare
+/* The samples along the row, in whole vectors, since a scalar tail costs more than the spare
  * ones. */
 static size_t samples(const cell_row *s, size_t side) {
     return txs_round_up(s->count * side, TXS_VECTOR);
@@ -88,12 +108,13 @@ static void extract_luminance(const cell_row *s) {
     for (size_t y = 0; y < TXS_CELL; y++)
         kernels->intensities(pixel_row(s, 0, 0, y), s->count * TXS_CELL, s->sums);
     pool(s, TXS_INTENSITIES, TXS_CELL, TXS_AT_INTENSITIES);
-    for (size_t octave = 0; octave < 3; octave++) {
+    for (size_t octave = 0; octave < TXS_FULL_OCTAVES; octave++) {
         extract(s, kernels->derivatives, TXS_DERIVATIVES, TXS_DERIVATIVES, 0, octave,
                 TXS_AT_DERIVATIVES + octave * TXS_DERIVATIVES);
         extract_envelopes(s, octave);
     }
-    extract(s, kernels->derivatives, TXS_DERIVATIVES, 4, 0, 3, TXS_AT_COARSE);
+    extract(s, kernels->derivatives, TXS_DERIVATIVES, TXS_DIRECTIONS, 0, TXS_FULL_OCTAVES,
+            TXS_AT_COARSE);
     extract(s, kernels->magnitudes, TXS_MAGNITUDES, TXS_MAGNITUDES, 0, 0, TXS_AT_MAGNITUDES);
     extract_extremes(s);
     for (size_t cell = 0; cell < s->count; cell++) {
@@ -103,7 +124,8 @@ static void extract_luminance(const cell_row *s) {
     }
 }
 
-/* How the side channel changes with the main one: for colour, the hue of the texture's contrast. */
+/* The least-squares slope of the chroma's gradient on the luminance's, squashed into ±1. For
+ * colour, this is the hue of the texture's contrast. */
 static void extract_regression(const cell_row *s, size_t channel, size_t octave) {
     size_t side = TXS_CELL >> octave,
            at = txs_chroma_at(channel) + TXS_CHROMA_AT_REGRESSIONS + octave;
@@ -114,7 +136,7 @@ static void extract_regression(const cell_row *s, size_t channel, size_t octave)
                                             txs_tile_stride(octave), samples(s, side), s->sums);
     s->tile->kernels->pool(s->sums, 2, side, s->count, 1.0f / (float)(side * side), means[0], 2);
     for (size_t cell = 0; cell < s->count; cell++) {
-        float slope = means[cell][0] / (means[cell][1] + 4.0f * TXS_NOISE_FLOOR * TXS_NOISE_FLOOR);
+        float slope = means[cell][0] / (means[cell][1] + REGRESSION_FLOOR);
         s->out[cell * s->job->cells->columns + at] = slope / (1.0f + fabsf(slope));
     }
 }
@@ -127,7 +149,7 @@ static void extract_chroma(const cell_row *s, size_t channel) {
     pool(s, 1, TXS_CELL, at + TXS_CHROMA_AT_VALUE);
     for (size_t octave = 0; octave < TXS_OCTAVES; octave++)
         extract(s, s->tile->kernels->chroma_derivatives, TXS_CHROMA_DERIVATIVES,
-                octave < 3 ? TXS_CHROMA_DERIVATIVES : 1, channel, octave,
+                octave < TXS_FULL_OCTAVES ? TXS_CHROMA_DERIVATIVES : 1, channel, octave,
                 at + TXS_CHROMA_AT_DERIVATIVES + octave * TXS_CHROMA_DERIVATIVES);
     for (size_t octave = 0; octave < 2; octave++)
         extract_regression(s, channel, octave);
@@ -135,7 +157,7 @@ static void extract_chroma(const cell_row *s, size_t channel) {
 
 static float valid_share(const txs_source *source, const txs_preprocessing *preprocessing,
                          size_t row, size_t column) {
-    size_t side = txs_from_working(preprocessing, TXS_CELL);
+    size_t side = txs_cell_side(preprocessing);
     txs_span ys = txs_task_span(row, side, source->height);
     txs_span xs = txs_task_span(column, side, source->width);
     size_t count = source->valid ? 0 : (ys.end - ys.begin) * (xs.end - xs.begin);
@@ -187,6 +209,14 @@ static void extract_block(void *argument, size_t index, size_t worker) {
     }
 }
 
+void txs_take_pointwise(const float *features, size_t channels, float *out) {
+    memset(out, 0, txs_pointwise_columns(channels) * sizeof *out);
+    memcpy(out, features, TXS_POINTWISE_LUMINANCE * sizeof *out);
+    for (size_t channel = 1; channel < channels; channel++)
+        memcpy(out + TXS_POINTWISE_LUMINANCE + (channel - 1) * TXS_POINTWISE_CHROMA,
+               features + txs_chroma_at(channel), TXS_POINTWISE_CHROMA * sizeof *out);
+}
+
 txs_cells txs_new_cells(txs_call *call, size_t height, size_t width, size_t columns) {
     size_t count = txs_product(height, width);
     float *features = TXS_NEW(call, float, txs_product(count, columns));
@@ -196,7 +226,7 @@ txs_cells txs_new_cells(txs_call *call, size_t height, size_t width, size_t colu
 static txs_quadrature design_quadrature(void) {
     txs_quadrature bank;
     double envelope[TXS_ENVELOPE_TAPS], taps[2][TXS_ENVELOPE_TAPS];
-    txs_prolate(1.0 / 8.0, TXS_ENVELOPE_TAPS, envelope);
+    txs_prolate(PROLATE_HALF_BAND, TXS_ENVELOPE_TAPS, envelope);
     for (size_t band = 0; band < 2; band++) {
         txs_modulate(envelope, TXS_ENVELOPE_TAPS, (double)(2 * band + 1) * TXS_PI / 4.0, taps[0],
                      taps[1]);

@@ -1,17 +1,30 @@
-/* Chooses the channels from a sample of pixels. Three bands give brightness and two opponent
- * colours; other counts give their leading principal components. One gain brings the main channel
- * to a deviation of about 1, judged by quantiles so that a few wild pixels do not matter.
+/* Chooses the channels from a sample of pixels. Three bands give luminance and two opponent
+ * colours:
  *
- * Cost: constant in the pixels, but for a scan of any mask; linear in the bands.
+ *     (R + G + B) / 3,    R - G,    (R + G) / 2 - B
+ *
+ * Other counts give their leading principal components. One gain brings the luminance to a standard
+ * deviation of about 1, measured after clipping so that a few wild pixels do not matter.
+ *
+ * Cost: constant in the pixels, but for a scan of any mask; bands² for the components.
  */
 #include "features/preprocessing.h"
 #include "runtime/select.h"
 
+/* The sample: so many rows in all, runs in a row, and pixels in a run. */
 enum { SAMPLE_ROWS = 48, RUNS = 16, RUN = 4 };
 
-/* A band that varies less than this share of the liveliest one is raised to it. */
+/* A band whose deviation is under this share of the largest is amplified to it, so that bands in
+ * small units still count; but not by more than MAX_RAISE, which would amplify rounding alone. */
 #define MIN_SHARE 0.25
 #define MAX_RAISE 1e6
+#define CLIPPED_SHARE 0.002 /* of the sample, at each end */
+/* Chroma counts this much towards the gain, for images whose luminance is flat. */
+#define CHROMA_SHARE 0.25
+#define MIN_DEVIATION 1e-6 /* in scaled samples; a flatter image keeps a gain of 1 */
+/* Added to each variance, as a share of the largest. Bands that the sample found flat thus keep a
+ * direction, in case they vary elsewhere. */
+#define DIAGONAL_LOADING 1e-3f
 
 typedef struct sample {
     size_t count, bands, room;
@@ -57,9 +70,10 @@ static double quantile(sample *s, const float *values, double share) {
     return txs_select(s->work, s->count, (size_t)(share * (double)(s->count - 1) + 0.5));
 }
 
-/* Tames wild values and centres the rest. Returns their deviation, and writes the centre. */
+/* Clips wild values and centres the rest. Returns their deviation, and writes the centre. */
 static double standardise(sample *s, float *values, double *centre) {
-    float low = (float)quantile(s, values, 0.002), high = (float)quantile(s, values, 0.998);
+    float low = (float)quantile(s, values, CLIPPED_SHARE),
+          high = (float)quantile(s, values, 1.0 - CLIPPED_SHARE);
     double sum = 0.0, squares = 0.0;
     for (size_t i = 0; i < s->count; i++)
         sum += values[i] = values[i] < low ? low : values[i] > high ? high : values[i];
@@ -93,9 +107,8 @@ static bool find_components(txs_call *call, const sample *s, const double *raise
         largest = fmaxf(largest, covariance[band * size + band]);
     for (size_t i = 0; i < size * size; i++)
         covariance[i] /= largest;
-    /* Bands that the sample found flat keep a direction, in case they vary elsewhere. */
     for (size_t band = 0; band < s->bands; band++)
-        covariance[band * size + band] += 1e-3f;
+        covariance[band * size + band] += DIAGONAL_LOADING;
     txs_leading_eigenvectors(dense, covariance, size, preprocessing->channels, work, vectors,
                              values);
     for (size_t channel = 0; channel < preprocessing->channels; channel++) {
@@ -116,13 +129,13 @@ static bool mix_bands(txs_call *call, sample *s, txs_preprocessing *preprocessin
     float *channel = TXS_NEW(call, float, s->room);
     if (!txs_ok(call))
         return false;
-    double liveliest = 0.0, centre;
+    double largest = 0.0, centre;
     for (size_t band = 0; band < bands; band++) {
         raises[band] = standardise(s, s->values + band * s->room, &centres[band]);
-        liveliest = fmax(liveliest, raises[band]);
+        largest = fmax(largest, raises[band]);
     }
     for (size_t band = 0; band < bands; band++) {
-        double raise = raises[band] > 0.0 ? MIN_SHARE * liveliest / raises[band] : 1.0;
+        double raise = raises[band] > 0.0 ? MIN_SHARE * largest / raises[band] : 1.0;
         raises[band] = raise > 1.0 && raise < MAX_RAISE ? raise : 1.0;
     }
     if (bands == 1)
@@ -132,7 +145,6 @@ static bool mix_bands(txs_call *call, sample *s, txs_preprocessing *preprocessin
     else if (!find_components(call, s, raises, preprocessing))
         return false;
 
-    /* Side channels count a little, for images whose main channel is flat. */
     double deviation = 0.0;
     for (size_t c = 0; c < txs_min(preprocessing->channels, 3); c++) {
         memset(channel, 0, s->room * sizeof *channel);
@@ -141,9 +153,9 @@ static bool mix_bands(txs_call *call, sample *s, txs_preprocessing *preprocessin
                 ->add_scaled(s->values + band * s->room,
                              preprocessing->channel_matrix[c * bands + band] * (float)raises[band],
                              s->room, channel);
-        deviation = fmax(deviation, standardise(s, channel, &centre) * (c ? 0.25 : 1.0));
+        deviation = fmax(deviation, standardise(s, channel, &centre) * (c ? CHROMA_SHARE : 1.0));
     }
-    double gain = deviation > 1e-6 ? 1.0 / deviation : 1.0;
+    double gain = deviation > MIN_DEVIATION ? 1.0 / deviation : 1.0;
     for (size_t c = 0; c < preprocessing->channels; c++) {
         double offset = 0.0;
         for (size_t band = 0; band < bands; band++) {

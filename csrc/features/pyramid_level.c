@@ -1,18 +1,31 @@
-/* Chooses the working size. An image that was enlarged, or taken at an empty magnification, has
- * much less curvature from pixel to pixel than its half-size copy, and is halved until it has not.
+/* Chooses the working resolution. An image that was enlarged, or taken at an empty magnification,
+ * has much smaller second differences than its half-size copy. It is halved while
+ *
+ *     mean |second difference| at octave 0  <  BLURRED x the same at octave 1
+ *
  * A very small image is doubled, to give it enough cells.
  *
- * Cost: constant, being that of a few windows at each level.
+ * Cost: constant, being that of a few patches at each level.
  */
-#include "features/preprocessing.h"
+#include "features/tile_buffer.h"
 
-enum { PROBES = 3, SIDE = 48, HALO = 8, CELLS = (SIDE + 2 * HALO) / TXS_CELL };
-enum { MIN_HALVED = 224, MAX_DOUBLED = 100, MAX_IMAGES = 8 };
+enum {
+    PROBES = 3, /* patches along each side of an image */
+    SIDE = 48,  /* working pixels along a patch */
+    HALO = 8,   /* working pixels about it, for the filters */
+    CELLS = (SIDE + 2 * HALO) / TXS_CELL,
+    MAX_IMAGES = 8,    /* that are probed */
+    MIN_HALVED = 224,  /* working pixels that a halving must leave along the shortest side */
+    MAX_DOUBLED = 100, /* an image of fewer pixels than this squared is doubled */
+};
+
+/* A little over √2, so that `scale` rounds to the nearest power of two. */
+#define ROUNDING 1.42
 
 /* Sharp images measure 0.65 to 2, and their double-size copies 0.4 to 0.6. */
 #define BLURRED 0.6f
 
-/* Adds the mean size of the curvature across and down, at octaves 0 and 1. */
+/* Adds the mean magnitude of the second differences across and down, at octaves 0 and 1. */
 static void probe(const txs_tile_buffer *tile, const txs_source *source,
                   const txs_preprocessing *preprocessing, size_t y, size_t x, float curvatures[2]) {
     if (source->valid && !source->valid[y * source->width + x])
@@ -28,7 +41,8 @@ static void probe(const txs_tile_buffer *tile, const txs_source *source,
             tile->kernels->magnitudes(txs_tile_at(tile, 0, octave, halo + row, halo),
                                       txs_tile_stride(octave), side, sums);
         for (size_t i = 0; i < side; i++)
-            curvatures[octave] += (sums[4][i] + sums[5][i]) / (float)(side * side);
+            curvatures[octave] +=
+                (sums[TXS_DIRECTIONS][i] + sums[TXS_DIRECTIONS + 1][i]) / (float)(side * side);
     }
 }
 
@@ -48,7 +62,7 @@ bool txs_choose_pyramid_level(txs_call *call, const txs_source *sources, size_t 
     if (scale > 0.0) {
         preprocessing->pyramid_level = TXS_MIN_PYRAMID_LEVEL;
         while (preprocessing->pyramid_level < TXS_MAX_PYRAMID_LEVEL &&
-               scale > 1.42 * (double)txs_from_working(preprocessing, TXS_CELL))
+               scale > ROUNDING * (double)txs_cell_side(preprocessing))
             preprocessing->pyramid_level++;
         return txs_ok(call);
     }

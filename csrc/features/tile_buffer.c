@@ -1,8 +1,16 @@
-/* Reads a rectangle of the image as channels at the working size, and builds its pyramid.
- * Cost: bands x channels products for each pixel read. */
-#include "features/preprocessing.h"
+/* Fills a tile buffer. Each band is brought to the working resolution, by box means or by linear
+ * interpolation, and then
+ *
+ *     channel c = offsets[c] + Σ_b channel_matrix[c][b] band_b
+ *
+ * Each further octave is the one before, filtered by [1 3 3 1] / 8 both ways and halved.
+ *
+ * Reference: Burt and Adelson, The Laplacian pyramid as a compact image code, 1983.
+ * Cost: bands x channels products for each pixel read.
+ */
+#include "features/tile_buffer.h"
 
-enum { WIDEST = TXS_TILE_SIDE << TXS_MAX_PYRAMID_LEVEL };
+enum { WIDEST = TXS_TILE_SIDE << TXS_MAX_PYRAMID_LEVEL }; /* pixels under a row of a tile */
 
 /* Each working pixel is the mean of a square of pixels. */
 static void read_reduced(const txs_tile_buffer *tile, const txs_source *source, size_t band,
@@ -13,13 +21,12 @@ static void read_reduced(const txs_tile_buffer *tile, const txs_source *source, 
     memset(sum, 0, length * sizeof *sum);
     for (ptrdiff_t i = 0; i < side; i++) {
         txs_read_row(source, band, y * side + i, x * side, length, row);
-        tile->dense->add_scaled(row, 1.0f / (float)(side * side), length, sum);
+        tile->dense->add_scaled(row, 1.0f / (float)side, length, sum);
     }
-    while (length > count) {
-        length /= 2;
-        for (size_t i = 0; i < length; i++)
-            row[i] = sum[2 * i] + sum[2 * i + 1];
-        memcpy(length > count ? sum : out, row, length * sizeof *row);
+    /* The rows are averaged already, so each halving takes one row for both. */
+    for (float *from = sum, *to; length > count; length /= 2, from = to) {
+        to = length == 2 * count ? out : from == sum ? row : sum;
+        tile->filters->halve(from, from, length, to);
     }
 }
 
@@ -41,7 +48,7 @@ static void read_enlarged(const txs_source *source, size_t band, ptrdiff_t y, pt
 static void load_row(const txs_tile_buffer *tile, const txs_source *source,
                      const txs_preprocessing *preprocessing, ptrdiff_t y, ptrdiff_t x, size_t count,
                      size_t row, size_t column) {
-    enum { GROUP = 16 };
+    enum { GROUP = 16 }; /* bands in one pass */
     float bands[GROUP][TXS_TILE_SIDE], before[TXS_TILE_SIDE], weights[GROUP + 1];
     const float *rows[GROUP + 1] = {before};
     if (preprocessing->pyramid_level == 0)
@@ -101,7 +108,7 @@ void txs_load_tile(const txs_tile_buffer *tile, const txs_source *source,
         if (xs.begin < xs.end)
             load_row(tile, source, preprocessing, top + (ptrdiff_t)y, left + (ptrdiff_t)x,
                      xs.end * TXS_CELL - x, y, x);
-        /* Rows are shrunk as soon as they can be, while they are still in the cache. */
+        /* Rows are downsampled as soon as they can be, while they are still in the cache. */
         done[0]++;
         for (size_t octave = 1; octave < octaves; octave++)
             while (done[octave] < height >> octave &&

@@ -75,6 +75,9 @@ TEXSEG_API void texseg_context_set_threads(texseg_context *context, size_t threa
 TEXSEG_API texseg_cpu_level texseg_context_cap_cpu(texseg_context *context, texseg_cpu_level cap);
 TEXSEG_API void texseg_context_set_progress(texseg_context *context, texseg_progress progress,
                                             void *user);
+/* For the progress callback: the share of the whole call that is done. It never falls, and is 1 at
+ * the last report. Only the default method's functions keep it; during the others it is 0. */
+TEXSEG_API double texseg_context_share_done(const texseg_context *context);
 /* Why the last call failed, or "". The context owns the text, until its next call. */
 TEXSEG_API const char *texseg_context_message(const texseg_context *context);
 
@@ -384,6 +387,34 @@ TEXSEG_API texseg_status texseg_predict(texseg_context *context, const texseg_mo
                                         const texseg_predict_settings *settings, uint16_t *labels,
                                         float *confidence);
 
+/* Where the results of a labelling go. Start from {0}, and set `size` and those that you want.
+ * Later versions may add fields at the end. */
+typedef struct texseg_outputs {
+    size_t size;       /* of this struct, as the caller knows it */
+    uint16_t *labels;  /* [height][width]; required */
+    float *confidence; /* [height][width] */
+    /* The number of classes may not be known before the call, so this is asked once for room for
+     * probabilities[height][width][n_classes]. It returns NULL if memory is short. Classes come in
+     * the order of the model's ids. A pixel that counts has a sum of 1, and any other has zeros.
+     * The likeliest class is the label, but for seeds, min_size and reject_unknown. */
+    float *(*probabilities)(void *user, size_t n_classes);
+    void *user;
+} texseg_outputs;
+
+/* As texseg_segment, with any of the outputs. */
+TEXSEG_API texseg_status texseg_segment_into(texseg_context *context, const texseg_image *image,
+                                             const uint16_t *seeds,
+                                             const texseg_texture_settings *settings,
+                                             const texseg_outputs *outputs, texseg_model **model);
+
+/* As texseg_predict, with any of the outputs. `seeds` is NULL, or [height][width] of the model's
+ * ids and 0 elsewhere. A seeded pixel that counts gets its id and a confidence of 1, and its region
+ * is exempt from min_size. Seeds teach the model nothing. */
+TEXSEG_API texseg_status texseg_predict_into(texseg_context *context, const texseg_model *model,
+                                             const texseg_image *image, const uint16_t *seeds,
+                                             const texseg_predict_settings *settings,
+                                             const texseg_outputs *outputs);
+
 /* Later versions may add fields at the end. */
 typedef struct texseg_model_info {
     texseg_dtype dtype;
@@ -407,6 +438,48 @@ TEXSEG_API texseg_status texseg_model_load(texseg_context *context, const void *
 
 /* NULL is allowed. */
 TEXSEG_API void texseg_model_destroy(texseg_model *model);
+
+/* ---- The default method's features ---- */
+
+/* Features at the nodes of a regular grid. Axes are (z, y, x), and an image has one node along z.
+ * Along an axis, node i covers the pixels from i * step to (i + 1) * step. Feature f of a node is
+ * values[z * strides[0] + y * strides[1] + x * strides[2] + f * feature_stride]. */
+typedef struct texseg_feature_grid {
+    size_t size; /* of this struct, as its maker knows it */
+    size_t shape[3];
+    double step[3];
+    size_t n_features;
+    const float *values;
+    ptrdiff_t strides[3], feature_stride; /* in floats */
+    /* Which nodes count. Both are packed as `shape`, and either may be NULL. */
+    const float *weights;     /* the share of a node's pixels that count */
+    const uint8_t *mask;      /* nonzero where a node counts */
+    const char *const *names; /* [n_features] */
+} texseg_feature_grid;
+
+/* A list of grids. Like a model, it never changes, and needs only its allocator to outlive it. */
+typedef struct texseg_feature_set texseg_feature_set;
+
+/* Extracts what the classifier sees of an image. Of the settings, `scale` and `ignore_brightness`
+ * matter. *features is for the caller to destroy, or NULL on failure. */
+TEXSEG_API texseg_status texseg_extract_features(texseg_context *context, const texseg_image *image,
+                                                 const texseg_texture_settings *settings,
+                                                 texseg_feature_set **features);
+
+/* The grid of that index, which the set owns, or NULL past the last. */
+TEXSEG_API const texseg_feature_grid *texseg_feature_set_grid(const texseg_feature_set *features,
+                                                              size_t index);
+
+/* NULL is allowed. */
+TEXSEG_API void texseg_feature_set_destroy(texseg_feature_set *features);
+
+/* Interpolates a grid linearly, between the nodes that count, at each pixel of an image of `shape`.
+ * Feature f of pixel i goes to out[i * pixel_stride + f], so that grids can be laid side by side.
+ * A pixel gets zeros if no node about it counts, or if `mask` is not NULL and mask[i] is 0. */
+TEXSEG_API texseg_status texseg_upsample_grid(texseg_context *context,
+                                              const texseg_feature_grid *grid,
+                                              const size_t shape[3], const uint8_t *mask,
+                                              size_t pixel_stride, float *out);
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,4 @@
-/* Parting even and odd values, which halving in any way begins with. */
+/* Splitting even and odd values, which every kind of downsampling begins with. */
 #ifndef TXS_KERNELS_DEINTERLEAVE_H
 #define TXS_KERNELS_DEINTERLEAVE_H
 

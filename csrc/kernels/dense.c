@@ -1,3 +1,4 @@
+/* Dense kernels. Each sum runs in the same order at every vector width, and so rounds alike. */
 #include "kernels/dense.h"
 
 #include <math.h>
@@ -21,7 +22,12 @@ typedef float vector;
 #define RECTIFY(x) ((x) > 0.0f ? (x) : 0.0f)
 #endif
 
-enum { PARTS = TXS_VECTOR / WIDTH, MAX_ROWS = 4, MAX_VECTORS = 4, CACHED_ROWS = 32 };
+enum {
+    PARTS = TXS_VECTOR / WIDTH,
+    MAX_ROWS = 4, /* of a block of sums, which must fit the registers */
+    MAX_VECTORS = 4,
+    CACHED_ROWS = 32 /* taken at once by the 3 x 3 filter, to stay in the first-level cache */
+};
 
 TXS_INLINE vector load(const float *from) {
     vector value;
@@ -190,14 +196,21 @@ static void softmax(float *rows, size_t count, size_t columns, size_t used) {
     }
 }
 
+/* 1 - β1 and 1 - β2. They forget faster than is usual, since training takes only hundreds of steps.
+ */
+#define MOMENTUM_RATE 0.15f
+#define SECOND_MOMENT_RATE 0.02f
+#define ADAM_EPSILON 1e-4f
+
 static void adamw_step(const float *restrict gradient, size_t count, float rate, float decay,
                        float *restrict momentum, float *restrict second_moment,
                        float *restrict weights) {
     for (size_t i = 0; i < count; i++) {
         float slope = gradient[i] + 1e-12f; /* keeps the averages from going subnormal */
-        momentum[i] += 0.15f * (slope - momentum[i]);
-        second_moment[i] += 0.02f * (slope * slope - second_moment[i]);
-        weights[i] -= rate * (momentum[i] / (sqrtf(second_moment[i]) + 1e-4f) + decay * weights[i]);
+        momentum[i] += MOMENTUM_RATE * (slope - momentum[i]);
+        second_moment[i] += SECOND_MOMENT_RATE * (slope * slope - second_moment[i]);
+        weights[i] -=
+            rate * (momentum[i] / (sqrtf(second_moment[i]) + ADAM_EPSILON) + decay * weights[i]);
     }
 }
 

@@ -45,9 +45,9 @@ typedef struct txs_dense_kernels {
     void (*add_scaled)(const float *in, float weight, size_t count, float *out);
     /* out = in, held within ±limit. */
     void (*clamp)(const float *in, float limit, size_t count, float *out);
-    /* Turns the first `used` scores of each row into chances, and the rest into 0. */
+    /* Turns the first `used` scores of each row into probabilities, and the rest into 0. */
     void (*softmax)(float *rows, size_t count, size_t columns, size_t used);
-    /* One step of Adam (Kingma and Ba, 2015), with weight decay. */
+    /* One step of AdamW (Loshchilov and Hutter, 2019), without bias correction. */
     void (*adamw_step)(const float *gradient, size_t count, float rate, float decay,
                        float *momentum, float *second_moment, float *weights);
     float (*dot)(const float *a, const float *b, size_t columns);

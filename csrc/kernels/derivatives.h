@@ -1,4 +1,11 @@
-/* The statistics of one pixel. Cells sum them, and strips weigh them. */
+/* The features of one pixel. Cells average them, and the narrow band projects them on a
+ * discriminant.
+ *
+ * Along each direction, for a pixel v with neighbours a and b on either side:
+ *
+ *     first difference    |a - v| + |b - v|
+ *     second difference   a + b - 2 v
+ */
 #ifndef TXS_KERNELS_DERIVATIVES_H
 #define TXS_KERNELS_DERIVATIVES_H
 
@@ -6,7 +13,7 @@
 
 /* Across, down, and along the two diagonals. */
 typedef struct txs_differences {
-    float first[4], second[4];
+    float first[TXS_DIRECTIONS], second[TXS_DIRECTIONS];
 } txs_differences;
 
 TXS_INLINE txs_differences txs_differences_at(const float *row, size_t stride, size_t x) {
@@ -22,6 +29,8 @@ TXS_INLINE txs_differences txs_differences_at(const float *row, size_t stride, s
     return d;
 }
 
+/* The value, and its distances from four thresholds spread over ±1 standard deviation. A linear
+ * classifier can make any function of the value from them that bends only there. */
 TXS_INLINE void txs_intensities_of(float value, float out[TXS_INTENSITIES]) {
     out[0] = value;
     out[1] = fabsf(value + 1.0f);
@@ -30,6 +39,9 @@ TXS_INLINE void txs_intensities_of(float value, float out[TXS_INTENSITIES]) {
     out[4] = fabsf(value - 1.0f);
 }
 
+/* Log magnitudes of the four first and four second differences, of the Laplacian, and of the
+ * differences xxyy, 2 xy and xx - yy. Last comes the Laplacian's sign, softened near 0, which tells
+ * bright spots from dark ones. */
 TXS_INLINE void txs_derivatives_at(const float *row, size_t stride, size_t x,
                                    float out[TXS_DERIVATIVES]) {
     txs_differences d = txs_differences_at(row, stride, x);
@@ -38,13 +50,14 @@ TXS_INLINE void txs_derivatives_at(const float *row, size_t stride, size_t x,
         out[4 + k] = txs_log_magnitude(d.second[k]);
     }
     float laplacian = d.second[0] + d.second[1];
-    out[8] = txs_log_magnitude(laplacian);
+    out[TXS_LAPLACIAN] = txs_log_magnitude(laplacian);
     out[9] = txs_log_magnitude(d.second[2] + d.second[3] - 2.0f * laplacian);
     out[10] = txs_log_magnitude(d.second[2] - d.second[3]);
     out[11] = txs_log_magnitude(d.second[0] - d.second[1]);
-    out[12] = laplacian / (fabsf(laplacian) + TXS_NOISE_FLOOR);
+    out[TXS_LAPLACIAN_SIGN] = laplacian / (fabsf(laplacian) + TXS_NOISE_FLOOR);
 }
 
+/* Log magnitudes of the gradient and of the Laplacian. */
 TXS_INLINE void txs_chroma_derivatives_at(const float *row, size_t stride, size_t x,
                                           float out[TXS_CHROMA_DERIVATIVES]) {
     txs_differences d = txs_differences_at(row, stride, x);

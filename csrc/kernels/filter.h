@@ -21,7 +21,7 @@ typedef struct txs_filter_kernels {
      * half the products. There is at least one tap. `out` must not overlap a row. */
     void (*convolve[3])(const float *const *rows, const float *taps, size_t n_taps, size_t count,
                         float *out);
-    /* Deals out 2 * pairs values: even[x] = in[2x], odd[x] = in[2x + 1]. */
+    /* Splits 2 * pairs values: even[x] = in[2x], odd[x] = in[2x + 1]. */
     void (*deinterleave)(const float *in, size_t pairs, float *even, float *odd);
     /* Means of 2 x 2 blocks of two rows of `count` values. An odd last column is a block alone. */
     void (*halve)(const float *upper, const float *lower, size_t count, float *out);

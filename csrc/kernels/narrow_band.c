@@ -1,12 +1,18 @@
+/* Projects each pixel's pointwise features on two discriminants as they are computed, so that they
+ * are never stored. The four pixels of a node share their features of octave 1.
+ *
+ * Cost: about 200 operations a pixel.
+ */
 #include "kernels/narrow_band.h"
 
 #include "kernels/deinterleave.h"
 #include "kernels/derivatives.h"
 #include "runtime/elementary.h"
 
+/* The classes' means project within ±1. This bounds the say of a wild pixel. */
 #define LDA_LIMIT 4.0f
 
-enum { STEPPING_CHANNELS = 3 };
+enum { STEPPING_CHANNELS = 3 }; /* whose steps are summed: the most that training saw */
 
 TXS_INLINE float project(const float *weights, const float *values, size_t count) {
     float sum = weights[0] * values[0];
@@ -16,10 +22,10 @@ TXS_INLINE float project(const float *weights, const float *values, size_t count
 }
 
 static const float *chroma_weights(const txs_lda_plan *plan, size_t lda, size_t channel) {
-    return plan->weights[lda] + TXS_PIXEL_LUMINANCE + (channel - 1) * TXS_PIXEL_CHROMA;
+    return plan->weights[lda] + TXS_POINTWISE_LUMINANCE + (channel - 1) * TXS_POINTWISE_CHROMA;
 }
 
-/* Writes the part of the first cue that comes from one octave's details. */
+/* Writes the part of the first discriminant that comes from one octave's derivatives. */
 TXS_INLINE void project_derivatives(const txs_lda_plan *plan, size_t octave,
                                     const float *restrict row, size_t count, float *restrict out) {
     size_t stride = plan->stride >> octave;
@@ -39,6 +45,7 @@ TXS_INLINE void project_derivatives(const txs_lda_plan *plan, size_t octave,
     }
 }
 
+/* Writes a row for each kind of input: the two discriminants, and the steps across and down. */
 TXS_INLINE void pixel_inputs(const txs_lda_plan *plan, const float *restrict row, size_t count,
                              txs_sums *restrict out) {
     project_derivatives(plan, 0, row, count, out[0]);
@@ -91,7 +98,9 @@ static void node_inputs(const txs_lda_plan *given, const float *fine, const floa
             _Alignas(64) float sides[2][TXS_ROW / 2];
             txs_deinterleave(pixels[k], nodes, sides[0], sides[1]);
             for (size_t side = 0; side < 2; side++) {
-                float *to = out + (4 * k + 2 * half + side) * plan.out_step;
+                static const size_t inputs[4] = {TXS_IN_LDA, TXS_IN_INTENSITY_LDA,
+                                                 TXS_IN_STEP_ACROSS, TXS_IN_STEP_DOWN};
+                float *to = out + (inputs[k] + 2 * half + side) * plan.out_step;
                 if (k < 2)
                     clamp_projection(sides[side], shared[k], nodes, to);
                 else

@@ -1,3 +1,4 @@
+/* The row kernels behind features/cells.c, which defines the features and gives their cost. */
 #include "kernels/deinterleave.h"
 #include "kernels/derivatives.h"
 #include "kernels/filter.h"

@@ -1,5 +1,5 @@
-/* Kernels that describe the pixels of a row. Each adds its statistics to rows of `sums`, so that
- * calls for successive rows sum them down a cell. They read one pixel around. */
+/* Kernels that extract features from a row of pixels. Each adds its values to rows of `sums`, so
+ * that calls for successive rows sum them down a cell. They read one pixel around. */
 #ifndef TXS_KERNELS_TEXTURE_FEATURES_H
 #define TXS_KERNELS_TEXTURE_FEATURES_H
 
@@ -9,18 +9,26 @@
 #include "kernels/dispatch.h"
 
 enum {
-    TXS_ROW = 128,       /* the most pixels in one call */
-    TXS_INTENSITIES = 5, /* the value, and its distance from four levels */
-    TXS_DERIVATIVES =
-        13,             /* log sizes of 4 slopes and 8 curvatures, and the sign of the Laplacian */
-    TXS_MAGNITUDES = 8, /* plain sizes of 4 slopes and 4 curvatures */
-    TXS_CHROMA_DERIVATIVES = 2 /* log sizes of the gradient and the Laplacian */
+    TXS_ROW = 128,      /* the most pixels in one call */
+    TXS_DIRECTIONS = 4, /* across, down, and along the two diagonals */
+    /* How many values each kernel gives. derivatives.h defines them. */
+    TXS_INTENSITIES = 5,
+    TXS_DERIVATIVES = 13,
+    TXS_MAGNITUDES = 2 * TXS_DIRECTIONS,
+    TXS_CHROMA_DERIVATIVES = 2,
+    /* Two places among the derivatives. */
+    TXS_LAPLACIAN = 2 * TXS_DIRECTIONS,
+    TXS_LAPLACIAN_SIGN = TXS_DERIVATIVES - 1,
+    /* The pointwise features are those that a single pixel has too: the intensities, and the
+     * derivatives of octaves 0 and 1. They come first among the features of each channel. */
+    TXS_POINTWISE_LUMINANCE = TXS_INTENSITIES + 2 * TXS_DERIVATIVES,
+    TXS_POINTWISE_CHROMA = 1 + 2 * TXS_CHROMA_DERIVATIVES
 };
 
-/* Differences well below this, in deviations of the image, count as none. */
+/* In standard deviations of the image. Differences well below it count as none. */
 #define TXS_NOISE_FLOOR 0.02f
 
-/* log2(1 + |x| / TXS_NOISE_FLOOR), exact at powers of two and straight between them. */
+/* log2(1 + |x| / TXS_NOISE_FLOOR), exact at powers of two and linear between them. */
 static inline float txs_log_magnitude(float x) {
     float lifted = fabsf(x) * (1.0f / TXS_NOISE_FLOOR) + 1.0f;
     int32_t bits;
@@ -65,7 +73,7 @@ typedef struct txs_texture_features_kernels {
      * columns, for k below `kinds`. Then clears those sums, in whole vectors. */
     void (*pool)(txs_sums *sums, size_t kinds, size_t side, size_t cells, float scale, float *out,
                  size_t step);
-    /* A row of half the size: weights of 1 3 3 1 over four rows, then over 2x - 1 to 2x + 2.
+    /* A row of the next octave: weights of 1 3 3 1 over four rows, then over 2x - 1 to 2x + 2.
      * `work` is room for 4 * count + 8. */
     void (*downsample)(const float *const rows[4], size_t count, float *work, float *out);
 } txs_texture_features_kernels;

@@ -1,19 +1,11 @@
-/* Connected regions by runs and union-find. Each run of equal labels joins those it touches in the
- * row above; a second pass numbers the roots. Cost: linear in pixels, with 4 bytes a run. */
+/* Connected components in two passes. Each run of equal labels is united with those that it touches
+ * in the row above, and the second pass numbers the roots.
+ *
+ * Reference: Rosenfeld and Pfaltz, Sequential operations in digital picture processing, 1966.
+ * Cost: linear in pixels, with 4 bytes a run.
+ */
 #include "labels/labels.h"
-
-static uint32_t root_of(uint32_t *parents, uint32_t run) {
-    while (parents[run] != run)
-        run = parents[run] = parents[parents[run]];
-    return run;
-}
-
-/* The earlier root wins, so a parent never comes after its child. */
-static void join(uint32_t *parents, uint32_t a, uint32_t b) {
-    a = root_of(parents, a);
-    b = root_of(parents, b);
-    parents[a > b ? a : b] = a > b ? b : a;
-}
+#include "labels/union_find.h"
 
 static size_t count_runs(const uint16_t *labels, size_t height, size_t width) {
     size_t runs = height;
@@ -46,7 +38,7 @@ bool txs_connected_components(txs_call *call, const uint16_t *labels, size_t hei
             for (size_t i = x - (diagonal && x); run && y && i < last;
                  i = kernels->run_end(row - width, i, last))
                 if ((row - width)[i] == row[x])
-                    join(parents, run, regions[(y - 1) * width + i]);
+                    txs_unite(parents, run, regions[(y - 1) * width + i]);
         }
     }
 

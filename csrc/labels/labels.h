@@ -30,11 +30,12 @@ bool txs_clear_invalid(txs_call *call, const txs_source *source, uint16_t *label
  */
 bool txs_remove_isolated(txs_call *call, uint16_t *labels, size_t height, size_t width);
 
-enum { TXS_MAX_SMALL_COMPONENT = 15 }; /* the most pixels */
+enum { TXS_MAX_SMALL_COMPONENT = 15 }; /* pixels: less than a quarter of a cell */
 
-/* Gives each speck within a square of labels the label above it, and sets its `odds` to 0. */
+/* Gives each small component within a square of labels the label above it, and sets its `logits` to
+ * 0. */
 void txs_remove_small_components(const txs_labels_kernels *kernels, uint16_t *labels, size_t side,
-                                 float *odds);
+                                 float *logits);
 
 /* As texseg_connected_regions. With `diagonal` false, regions are 4-connected. */
 bool txs_connected_components(txs_call *call, const uint16_t *labels, size_t height, size_t width,

@@ -1,5 +1,8 @@
-/* Cost: a pass over the seeds for each function, by runs of equal ids. */
+/* Reads seeds a run of equal ids at a time, since most of them are 0.
+ * Cost: one pass over the seeds for each function. */
 #include "labels/seeds.h"
+
+#include <string.h>
 
 #include "labels/labels.h"
 
@@ -21,26 +24,40 @@ static size_t count_valid(const txs_source *source, size_t y, txs_span xs) {
 bool txs_list_seed_ids(txs_call *call, const txs_source *sources, const uint16_t *const *seeds,
                        size_t count, txs_seed_ids *ids) {
     enum { UNUSED, MASKED, USED };
-    uint16_t *seed_labels = TXS_ZEROS(call, uint16_t, UINT16_MAX + 1);
-    *ids = (txs_seed_ids){.labels = seed_labels};
+    uint16_t *labels = TXS_ZEROS(call, uint16_t, UINT16_MAX + 1);
+    *ids = (txs_seed_ids){.labels = labels};
     for (size_t i = 0; i < count && txs_report(call, "seeds", (double)i / (double)count); i++)
         for (size_t y = 0; seeds[i] && y < sources[i].height; y++) {
             const uint16_t *row = seeds[i] + y * sources[i].width;
             for (txs_span run = {0, 0};
                  next_run(TXS_KERNELS(call, labels), row, sources[i].width, &run);)
-                if (seed_labels[row[run.begin]] != USED)
-                    seed_labels[row[run.begin]] = count_valid(&sources[i], y, run) ? USED : MASKED;
+                if (labels[row[run.begin]] != USED)
+                    labels[row[run.begin]] = count_valid(&sources[i], y, run) ? USED : MASKED;
         }
     for (size_t id = 1; id <= UINT16_MAX && txs_ok(call); id++)
-        if (seed_labels[id] != UNUSED &&
-            TXS_REQUIRE(call, seed_labels[id] == USED,
-                        "seeds of class %zu are all on masked pixels", id) &&
+        if (labels[id] != UNUSED &&
+            TXS_REQUIRE(call, labels[id] == USED, "seeds of class %zu are all on masked pixels",
+                        id) &&
             TXS_REQUIRE(call, ids->count < TEXSEG_MAX_CLASSES,
                         "seeds holds more than %d different ids", TEXSEG_MAX_CLASSES)) {
-            seed_labels[id] = (uint16_t)++ids->count;
+            labels[id] = (uint16_t)++ids->count;
             ids->ids[ids->count] = (uint16_t)id;
         }
     return TXS_REQUIRE(call, ids->count, "seeds marks no pixel: it is 0 everywhere");
+}
+
+uint16_t txs_find_unknown_seed(const txs_call *call, const txs_source *source,
+                               const uint16_t *seeds, const uint16_t *known, size_t count) {
+    uint8_t is_known[(UINT16_MAX + 1) / 8] = {0}; /* a bit for each id */
+    for (size_t k = 0; k < count; k++)
+        is_known[known[k] / 8] |= (uint8_t)(1 << known[k] % 8);
+    size_t pixels = source->height * source->width;
+    for (txs_span run = {0, 0}; next_run(TXS_KERNELS(call, labels), seeds, pixels, &run);) {
+        uint16_t id = seeds[run.begin];
+        if (!(is_known[id / 8] >> id % 8 & 1))
+            return id;
+    }
+    return 0;
 }
 
 /* Boyer and Moore's vote, which finds a majority if there is one. */
@@ -55,12 +72,11 @@ static void vote(uint16_t label, size_t count, uint16_t *leader, size_t *lead) {
     }
 }
 
-bool txs_label_seeded_cells(txs_call *call, const txs_source *source,
-                            const txs_preprocessing *preprocessing, const uint16_t *seeds,
-                            const txs_seed_ids *ids, txs_seed_labels *seed_labels) {
-    size_t side = txs_from_working(preprocessing, TXS_CELL),
-           width = txs_cells_along(preprocessing, source->width);
-    size_t count = txs_cells_along(preprocessing, source->height) * width;
+bool txs_label_seeded_cells(txs_call *call, const txs_source *source, size_t side,
+                            const uint16_t *seeds, const txs_seed_ids *ids,
+                            txs_seed_labels *seed_labels) {
+    size_t width = txs_ceil_div(source->width, side);
+    size_t count = txs_ceil_div(source->height, side) * width;
     *seed_labels = (txs_seed_labels){.cells = TXS_ZEROS(call, uint16_t, count)};
     size_t *leads = TXS_NEW(call, size_t, width);
     if (!txs_ok(call))
@@ -87,13 +103,16 @@ bool txs_label_seeded_cells(txs_call *call, const txs_source *source,
     return true;
 }
 
-void txs_impose_seeds(const txs_source *source, const uint16_t *seeds, uint16_t *labels,
-                      float *confidence) {
-    size_t count = source->height * source->width;
-    for (size_t i = 0; confidence && i < count; i++)
-        confidence[i] = seeds[i] && labels[i] ? 1.0f : confidence[i];
-    for (size_t i = 0; i < count; i++) {
-        uint16_t seed = seeds[i], label = labels[i];
-        labels[i] = ((seed != 0) & (label != 0)) ? seed : label;
+void txs_impose_seeds(const txs_call *call, const txs_source *source, const uint16_t *seeds,
+                      const uint16_t *label_of_id, uint16_t *labels, float *confidence) {
+    const txs_labels_kernels *kernels = TXS_KERNELS(call, labels);
+    const uint8_t *valid = source->valid;
+    for (txs_span run = {0, 0}; next_run(kernels, seeds, source->height * source->width, &run);) {
+        uint16_t id = seeds[run.begin];
+        kernels->fill(labels + run.begin, run.end - run.begin, label_of_id ? label_of_id[id] : id);
+        if (valid)
+            kernels->clear_invalid(labels + run.begin, valid + run.begin, run.end - run.begin);
+        for (size_t i = run.begin; confidence && i < run.end; i++)
+            confidence[i] = labels[i] ? 1.0f : 0.0f;
     }
 }

@@ -1,12 +1,12 @@
-/* Seeds, as marks on cells. A mark is the rank of a seed's id among all the ids, from 1. */
+/* Seeds. An id is the user's number for a class. A seed label is the rank of that id, from 1. */
 #ifndef TXS_LABELS_SEEDS_H
 #define TXS_LABELS_SEEDS_H
 
-#include "features/cells.h"
+#include "image/source.h"
 
 typedef struct txs_seed_ids {
     size_t count;
-    uint16_t ids[TEXSEG_MAX_CLASSES + 1]; /* by mark; 0 has id 0 */
+    uint16_t ids[TEXSEG_MAX_CLASSES + 1]; /* by label; 0 has id 0 */
     uint16_t *labels;                     /* by id */
 } txs_seed_ids;
 
@@ -15,19 +15,26 @@ typedef struct txs_seed_ids {
 bool txs_list_seed_ids(txs_call *call, const txs_source *sources, const uint16_t *const *seeds,
                        size_t count, txs_seed_ids *ids);
 
+/* The first id in the seeds that is not among known[count], or 0. */
+uint16_t txs_find_unknown_seed(const txs_call *call, const txs_source *source,
+                               const uint16_t *seeds, const uint16_t *known, size_t count);
+
+/* Seeds at the resolution of cells. */
 typedef struct txs_seed_labels {
-    uint16_t *cells; /* the commonest mark in each cell, or 0 */
+    uint16_t *cells; /* the commonest label in each cell, or 0 */
     size_t marked;   /* how many cells have one */
-    /* By mark: for one that is outnumbered wherever it occurs, 1 + a cell that holds it; else 0. */
+    /* By label: for one that is the commonest nowhere, 1 + a cell that holds it; else 0. */
     size_t outnumbered[TEXSEG_MAX_CLASSES + 1];
 } txs_seed_labels;
 
-bool txs_label_seeded_cells(txs_call *call, const txs_source *source,
-                            const txs_preprocessing *preprocessing, const uint16_t *seeds,
-                            const txs_seed_ids *ids, txs_seed_labels *seed_labels);
+/* For cells that are `side` pixels wide. */
+bool txs_label_seeded_cells(txs_call *call, const txs_source *source, size_t side,
+                            const uint16_t *seeds, const txs_seed_ids *ids,
+                            txs_seed_labels *seed_labels);
 
-/* Gives each seeded pixel that counts its seed's id and, unless it is NULL, a confidence of 1. */
-void txs_impose_seeds(const txs_source *source, const uint16_t *seeds, uint16_t *labels,
-                      float *confidence);
+/* Gives each seeded pixel that counts its id or, unless `label_of_id` is NULL, the label of that.
+ * Unless `confidence` is NULL, the pixel gets 1 there. */
+void txs_impose_seeds(const txs_call *call, const txs_source *source, const uint16_t *seeds,
+                      const uint16_t *label_of_id, uint16_t *labels, float *confidence);
 
 #endif

@@ -1,15 +1,16 @@
-/* In each round a small region joins its largest neighbour, if that one is larger or must stay. Of
- * two small neighbours at least one goes, so few rounds are needed.
+/* The sieve, which enforces `min_size`. In each round a small region joins its largest neighbour,
+ * if that one is larger or must stay. Of two small neighbours at least one goes, so few rounds are
+ * needed.
  *
  * Cost: linear in the pixels for each round.
  */
 #include "labels/sieve.h"
 
 #include "labels/labels.h"
+#include "labels/union_find.h"
 
 typedef struct region {
     size_t area;
-    uint32_t target; /* the neighbour that it joins, or 0 */
     uint16_t label;
     bool stays;
 } region;
@@ -17,12 +18,13 @@ typedef struct region {
 typedef struct sieve_job {
     uint16_t *labels;
     size_t height, width, count;
-    uint32_t *numbers;
+    uint32_t *numbers; /* the region of each pixel */
+    uint32_t *parents; /* the neighbour that each region joins, or itself */
     region *regions;
 } sieve_job;
 
-static bool choose_stayers(txs_call *call, const sieve_job *a, uint64_t min_size,
-                           const uint16_t *seeds, bool keep_classes) {
+static bool mark_lasting_regions(txs_call *call, const sieve_job *a, uint64_t min_size,
+                                 const uint16_t *seeds, bool keep_classes) {
     uint32_t *largest = keep_classes ? TXS_ZEROS(call, uint32_t, UINT16_MAX + 1) : NULL;
     if (!txs_ok(call))
         return false;
@@ -51,37 +53,36 @@ static bool outranks(const region *regions, uint32_t a, uint32_t b) {
     return regions[a].area != regions[b].area ? regions[a].area > regions[b].area : a < b;
 }
 
-static void meet(region *regions, uint32_t a, uint32_t b) {
+static inline void meet(const sieve_job *job, uint32_t a, uint32_t b) {
     if (a == b || !a || !b)
         return;
-    uint32_t upper = outranks(regions, a, b) ? a : b;
-    region *lower = &regions[a + b - upper];
-    if (!lower->stays && (!lower->target || outranks(regions, upper, lower->target)))
-        lower->target = upper;
+    uint32_t upper = outranks(job->regions, a, b) ? a : b, lower = a + b - upper;
+    if (!job->regions[lower].stays && outranks(job->regions, upper, job->parents[lower]))
+        job->parents[lower] = upper;
 }
 
 /* Returns whether any region joined another. */
 static bool join_regions(const sieve_job *a, float *confidence) {
-    region *regions = a->regions;
+    const region *regions = a->regions;
+    for (uint32_t k = 0; k <= a->count; k++)
+        a->parents[k] = k;
     for (size_t y = 0; y < a->height; y++) {
         const uint32_t *row = a->numbers + y * a->width;
         for (size_t x = 0; x < a->width; x++) {
-            meet(regions, row[x], row[x + (x + 1 < a->width)]);
-            meet(regions, row[x], row[x + (y + 1 < a->height) * a->width]);
+            meet(a, row[x], row[x + (x + 1 < a->width)]);
+            meet(a, row[x], row[x + (y + 1 < a->height) * a->width]);
         }
     }
     bool any = false;
-    for (size_t k = 1; k <= a->count; k++) {
-        while (regions[k].target && regions[regions[k].target].target)
-            regions[k].target = regions[regions[k].target].target;
-        any |= regions[k].target != 0;
+    for (uint32_t k = 1; k <= a->count; k++) {
+        a->parents[k] = txs_find_root(a->parents, k);
+        any |= a->parents[k] != k;
     }
     for (size_t i = 0; any && i < a->height * a->width; i++) {
-        uint32_t target = regions[a->numbers[i]].target;
-        if (target && confidence && a->labels[i] != regions[target].label)
+        uint16_t label = regions[a->parents[a->numbers[i]]].label;
+        if (confidence && a->labels[i] != label)
             confidence[i] = 0.0f;
-        if (target)
-            a->labels[i] = regions[target].label;
+        a->labels[i] = label;
     }
     return any;
 }
@@ -92,10 +93,12 @@ bool txs_sieve(txs_call *call, uint16_t *labels, size_t height, size_t width, ui
         size_t mark = txs_mark(call);
         sieve_job a = {labels, height, width, .numbers = TXS_NEW(call, uint32_t, height *width)};
         if (txs_ok(call) &&
-            txs_connected_components(call, labels, height, width, false, a.numbers, &a.count))
+            txs_connected_components(call, labels, height, width, false, a.numbers, &a.count)) {
             a.regions = TXS_ZEROS(call, region, a.count + 1);
-        joined =
-            choose_stayers(call, &a, min_size, seeds, keep_classes) && join_regions(&a, confidence);
+            a.parents = TXS_NEW(call, uint32_t, a.count + 1);
+        }
+        joined = mark_lasting_regions(call, &a, min_size, seeds, keep_classes) &&
+                 join_regions(&a, confidence);
         txs_release(call, mark);
     }
     return txs_ok(call);

@@ -1,3 +1,4 @@
+/* The removal of regions that are smaller than `min_size`. */
 #ifndef TXS_LABELS_SIEVE_H
 #define TXS_LABELS_SIEVE_H
 

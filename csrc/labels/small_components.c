@@ -1,10 +1,13 @@
-/* Removes specks. A region's top row has nothing of its label above it, so only such runs are
- * flooded, and each flood stops as soon as it outgrows a speck.
+/* Removes small components from a square of labels, by flood fill. Unlike the sieve it allocates
+ * nothing and looks only nearby, so a task can run it and tiles stay exact. A component's top row
+ * has nothing of its label above it, so only such runs are flooded, and each flood stops as soon as
+ * it is too large.
+ *
  * Cost: one step per run of labels.
  */
 #include "labels/labels.h"
 
-/* Lists the 8-connected region of a pixel. Returns its area, or 0 if it is no speck or may go on
+/* Lists the 8-connected region of a pixel. Returns its area, or 0 if it is too large or may go on
  * beyond the square. */
 static size_t flood(const uint16_t *labels, size_t side, size_t first,
                     size_t found[TXS_MAX_SMALL_COMPONENT]) {
@@ -30,7 +33,7 @@ static size_t flood(const uint16_t *labels, size_t side, size_t first,
 }
 
 void txs_remove_small_components(const txs_labels_kernels *kernels, uint16_t *labels, size_t side,
-                                 float *odds) {
+                                 float *logits) {
     for (size_t y = 1; y + 1 < side; y++) {
         const uint16_t *row = labels + y * side, *above = row - side;
         for (size_t x = kernels->run_end(row, 0, side), end; x < side; x = end) {
@@ -43,7 +46,7 @@ void txs_remove_small_components(const txs_labels_kernels *kernels, uint16_t *la
                 count = top && around ? flood(labels, side, y * side + x, found) : 0;
             for (size_t k = 0; k < count; k++) {
                 labels[found[k]] = around;
-                odds[found[k]] = 0.0f;
+                logits[found[k]] = 0.0f;
             }
         }
     }

@@ -1,29 +1,38 @@
-/* A Gaussian for each look, and Fisher's discriminant for each pair of looks: the full-covariance
- * form of Spann's weighting of features by their signal-to-noise ratio (thesis, eq. 5.57).
+/* Class Gaussians, and Fisher's linear discriminant for a pair of them.
  *
- * Cost: features² for each cell of the sample; features³ / 3 for a cue.
+ * Classes a and b have means m, covariances S and sample counts n. Then
+ *
+ *     S    = (n_a S_a + n_b S_b) / (n_a + n_b), with diagonal loading
+ *     w    = S^-1 (m_a - m_b)
+ *     d²   = w · (m_a - m_b)                                  the Fisher ratio
+ *     f(x) = 2 w · (x - (m_a + m_b) / 2) / (d² + 2 d)
+ *
+ * The term 2 d shrinks f where the classes overlap: its value at the means is ±d / (d + 2). This is
+ * the full-covariance form of Spann's weighting by signal-to-noise ratio (thesis, equation 5.57).
+ *
+ * Reference: Fisher, The use of multiple measurements in taxonomic problems, 1936.
+ * Cost: columns² for each row of the sample; columns³ / 3 for a pair.
  */
 #include "linalg/gaussians.h"
 
-#define MAX_SAMPLE_COUNT 100.0f
+#include <math.h>
+#include <string.h>
 
-void txs_take_pixel_features(const float *features, size_t channels, float *out) {
-    memset(out, 0, txs_pixel_features(channels) * sizeof *out);
-    memcpy(out, features, TXS_PIXEL_LUMINANCE * sizeof *out);
-    for (size_t channel = 1; channel < channels; channel++)
-        memcpy(out + TXS_PIXEL_LUMINANCE + (channel - 1) * TXS_PIXEL_CHROMA,
-               features + txs_chroma_at(channel), TXS_PIXEL_CHROMA * sizeof *out);
-}
+/* Rows. Past this a covariance is trusted no further, so a large class cannot swamp a small one. */
+#define MAX_SAMPLE_COUNT 100.0f
+/* Diagonal loading that even a well-sampled pair gets: a share of each variance, and a variance. */
+#define MIN_LOADING 0.01f
+#define MIN_VARIANCE 1e-4f
+#define MIN_FISHER_RATIO 1e-3f /* keeps f finite for equal means */
 
 bool txs_fit_gaussians(txs_call *call, const txs_rows *sample, size_t count,
                        txs_gaussians *gaussians) {
     size_t size = sample->columns;
     *gaussians = (txs_gaussians){.count = count, .columns = size};
-    gaussians->ids = TXS_NEW(call, uint16_t, count + 1);
     gaussians->sample_counts = TXS_NEW(call, float, count + 1);
     gaussians->means = TXS_NEW(call, float, (count + 1) * size);
     gaussians->covariances = TXS_ZEROS(call, float, (count + 1) * size * size);
-    float batch[TXS_SCATTER_BATCH * TXS_MAX_PIXEL_FEATURES];
+    float batch[TXS_SCATTER_BATCH * TXS_MAX_GAUSSIAN_COLUMNS];
     if (!txs_ok(call))
         return false;
     txs_dense dense = TXS_KERNELS(call, dense);
@@ -31,49 +40,43 @@ bool txs_fit_gaussians(txs_call *call, const txs_rows *sample, size_t count,
     for (uint32_t k = 0; k <= count; k++) {
         txs_within_covariance(dense, sample, gaussians->means, k, 1, batch,
                               gaussians->covariances + k * size * size);
-        gaussians->ids[k] = (uint16_t)k;
         gaussians->sample_counts[k] = fminf(gaussians->sample_counts[k] + 1.0f, MAX_SAMPLE_COUNT);
     }
     return true;
 }
 
-void txs_fit_pairwise_lda(txs_dense dense, const txs_gaussians *gaussians, size_t channels,
-                          size_t first, size_t second, bool intensities_only,
-                          txs_pairwise_lda *lda) {
-    size_t columns = gaussians->columns, used[TXS_MAX_PIXEL_FEATURES], count = 0;
-    for (size_t k = 0; k < TXS_PIXEL_LUMINANCE + (channels - 1) * TXS_PIXEL_CHROMA; k++)
-        if (!intensities_only || k < TXS_INTENSITIES ||
-            (k >= TXS_PIXEL_LUMINANCE && (k - TXS_PIXEL_LUMINANCE) % TXS_PIXEL_CHROMA == 0))
-            used[count++] = k;
+void txs_fit_pairwise_lda(txs_dense dense, const txs_gaussians *gaussians, size_t first,
+                          size_t second, const size_t *used, size_t count, txs_pairwise_lda *lda) {
+    size_t columns = gaussians->columns;
     size_t size = txs_round_up(count, TXS_VECTOR);
     const float *means[2] = {gaussians->means + first * columns,
                              gaussians->means + second * columns};
-    const float *spreads[2] = {gaussians->covariances + first * columns * columns,
-                               gaussians->covariances + second * columns * columns};
+    const float *covariances[2] = {gaussians->covariances + first * columns * columns,
+                                   gaussians->covariances + second * columns * columns};
     float sample_counts = gaussians->sample_counts[first] + gaussians->sample_counts[second];
     float share = gaussians->sample_counts[first] / sample_counts;
-    float within[TXS_MAX_PIXEL_FEATURES * TXS_MAX_PIXEL_FEATURES];
-    float line[TXS_MAX_PIXEL_FEATURES] = {0};
+    float within[TXS_MAX_GAUSSIAN_COLUMNS * TXS_MAX_GAUSSIAN_COLUMNS];
+    float w[TXS_MAX_GAUSSIAN_COLUMNS] = {0};
     memset(within, 0, size * size * sizeof *within);
     for (size_t i = 0; i < count; i++) {
-        line[i] = means[0][used[i]] - means[1][used[i]];
+        w[i] = means[0][used[i]] - means[1][used[i]];
         for (size_t j = i; j < count; j++) {
             size_t at = used[i] * columns + used[j];
-            within[i * size + j] = share * spreads[0][at] + (1.0f - share) * spreads[1][at];
+            within[i * size + j] = share * covariances[0][at] + (1.0f - share) * covariances[1][at];
         }
     }
-    txs_regularise(within, size, 0.01f + 2.0f / sample_counts, 1e-4f);
+    txs_regularise(within, size,
+                   (txs_loading){MIN_LOADING + txs_loading_for(sample_counts), MIN_VARIANCE});
     txs_cholesky(dense, within, size);
-    txs_solve(dense, within, size, line);
+    txs_solve(dense, within, size, w);
 
     *lda = (txs_pairwise_lda){.fisher_ratio = 0.0f};
     for (size_t i = 0; i < count; i++)
-        lda->fisher_ratio += line[i] * (means[0][used[i]] - means[1][used[i]]);
-    lda->fisher_ratio = fmaxf(lda->fisher_ratio, 1e-3f);
-    /* A weak cue is scaled by its noise instead, so that it stays within bounds. */
+        lda->fisher_ratio += w[i] * (means[0][used[i]] - means[1][used[i]]);
+    lda->fisher_ratio = fmaxf(lda->fisher_ratio, MIN_FISHER_RATIO);
     float scale = 2.0f / (lda->fisher_ratio + 2.0f * sqrtf(lda->fisher_ratio));
     for (size_t i = 0; i < count; i++) {
-        lda->weights[used[i]] = scale * line[i];
-        lda->bias -= scale * line[i] * 0.5f * (means[0][used[i]] + means[1][used[i]]);
+        lda->weights[used[i]] = scale * w[i];
+        lda->bias -= scale * w[i] * 0.5f * (means[0][used[i]] + means[1][used[i]]);
     }
 }

@@ -1,5 +1,14 @@
-/* Group means, pooled covariance and Fisher's linear discriminant.
- * Cost: columns² for each row used and each group, and columns³ once. */
+/* Linear discriminant analysis (LDA): Gaussians that share one covariance.
+ *
+ * With the weighted mean m_k of each group, and the covariance S of rows about their own means:
+ *
+ *     score_k(x) = m_k' S^-1 x - m_k' S^-1 m_k / 2
+ *
+ * S^-1 is kept as W W', where the whitening matrix W is the inverse of the Cholesky factor of S.
+ *
+ * Reference: Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, section 4.3.
+ * Cost: columns² for each row used and each group, and columns³ once.
+ */
 #include "linalg/lda.h"
 
 #include <math.h>
@@ -47,9 +56,7 @@ float *txs_find_whitening(txs_call *call, const txs_rows *rows, size_t skip, con
     if (!txs_ok(call))
         return NULL;
     txs_within_covariance(dense, rows, means, TXS_ALL_GROUPS, skip, within + size * size, within);
-    txs_regularise(within, size, loading.share, loading.floor);
-    txs_cholesky(dense, within, size);
-    txs_invert_factor(dense, within, size, whiten);
+    txs_whitening(dense, within, size, loading, whiten);
     txs_free(call, within);
     return whiten;
 }

@@ -27,11 +27,6 @@ void txs_group_means(txs_dense dense, const txs_rows *rows, size_t groups, float
 void txs_within_covariance(txs_dense dense, const txs_rows *rows, const float *means,
                            uint32_t group, size_t skip, float *batch, float *covariance);
 
-/* What txs_regularise adds to a covariance. */
-typedef struct txs_loading {
-    float share, floor;
-} txs_loading;
-
 /* Allocates [columns][columns] that, multiplied into rows, gives them unit covariance within
  * groups. It is measured on every `skip`-th row. */
 float *txs_find_whitening(txs_call *call, const txs_rows *rows, size_t skip, const float *means,

@@ -9,7 +9,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { ITERATIONS = 10, STRIP = 16 };
+enum {
+    ITERATIONS = 10, /* of orthogonal iteration; callers need the subspace, not exact vectors */
+    STRIP = 16       /* rows of a scatter matrix summed at once */
+};
 
 void txs_multiply(txs_dense dense, const float *left, const float *right, size_t rows, size_t inner,
                   size_t columns, float *out) {
@@ -60,9 +63,9 @@ void txs_finish_scatter(txs_scatter *scatter, float total) {
             scatter->sum[j * size + i] = scatter->sum[i * size + j] *= scale;
 }
 
-void txs_regularise(float *matrix, size_t size, float share, float floor) {
+void txs_regularise(float *matrix, size_t size, txs_loading loading) {
     for (size_t i = 0; i < size; i++)
-        matrix[i * size + i] += share * matrix[i * size + i] + floor;
+        matrix[i * size + i] += loading.share * matrix[i * size + i] + loading.floor;
 }
 
 void txs_cholesky(txs_dense dense, float *matrix, size_t size) {
@@ -103,6 +106,13 @@ void txs_invert_factor(txs_dense dense, const float *factor, size_t size, float 
             dense->add_scaled(inverse + k * size + first, -scale * factor[i * size + k],
                               size - first, row + first);
     }
+}
+
+void txs_whitening(txs_dense dense, float *covariance, size_t size, txs_loading loading,
+                   float *whiten) {
+    txs_regularise(covariance, size, loading);
+    txs_cholesky(dense, covariance, size);
+    txs_invert_factor(dense, covariance, size, whiten);
 }
 
 /* Gram-Schmidt. Writes the length that each row had left. */

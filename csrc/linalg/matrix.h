@@ -51,8 +51,12 @@ void txs_scatter_difference(txs_scatter *scatter, const float *a, const float *b
 /* Completes the sum, and divides it by `total` unless that is 0. */
 void txs_finish_scatter(txs_scatter *scatter, float total);
 
-/* Multiplies the diagonal by 1 + `share`, and adds `floor` to it. */
-void txs_regularise(float *matrix, size_t size, float share, float floor);
+/* Diagonal loading: the diagonal is multiplied by 1 + `share`, and `floor` is added to it. */
+typedef struct txs_loading {
+    float share, floor;
+} txs_loading;
+
+void txs_regularise(float *matrix, size_t size, txs_loading loading);
 
 /* Replaces a covariance by the upper triangular U with UᵀU equal to it. A direction that rounding
  * has left without variance keeps a trace of it. */
@@ -63,6 +67,11 @@ void txs_solve(txs_dense dense, const float *factor, size_t size, float *vector)
 
 /* Writes the inverse of U: rows multiplied by it have unit covariance. */
 void txs_invert_factor(txs_dense dense, const float *factor, size_t size, float *inverse);
+
+/* Writes the whitening matrix of a covariance, after diagonal loading. Overwrites the covariance.
+ */
+void txs_whitening(txs_dense dense, float *covariance, size_t size, txs_loading loading,
+                   float *whiten);
 
 /* Approximates the `count` leading eigenvectors[count][size] of a covariance, and their
  * eigenvalues. `work` is room for [count][size]. Vectors past its rank are 0. */

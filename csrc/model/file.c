@@ -1,7 +1,8 @@
-/* The model file; docs/models.md gives its layout. One walk over the fields measures, writes or
- * reads them, so the three cannot disagree. Reading checks each size before it is used. */
+/* The model file; docs/models.md gives its layout. One walk over the fields, by the serialise
+ * functions, measures, writes or reads them, so the three cannot disagree. Reading checks each size
+ * before it is used. */
 #include "model/model.h"
-#include "refine/narrow_band.h"
+#include "nn/shapes.h"
 
 enum { VERSION = 1, MAGIC_SIZE = 8, HEADER_SIZE = MAGIC_SIZE + 4 + 8, CHECKSUM_SIZE = 4 };
 
@@ -104,14 +105,13 @@ static void serialise_preprocessing(stream *s, txs_preprocessing *preprocessing)
     serialise_floats(s, preprocessing->black, preprocessing->channels);
 }
 
-static void serialise_gaussians(stream *s, size_t channels, txs_gaussians *gaussians) {
+static void serialise_gaussians(stream *s, size_t channels, uint16_t *ids,
+                                txs_gaussians *gaussians) {
     size_t rows =
         1 + (gaussians->count = serialise_count(s, gaussians->count, 1, TEXSEG_MAX_CLASSES, 1));
-    size_t columns = gaussians->columns = txs_pixel_features(channels);
-    if (s->in)
-        gaussians->ids = TXS_ZEROS(s->call, uint16_t, rows);
+    size_t columns = gaussians->columns = txs_pointwise_columns(channels);
     for (size_t k = 1; txs_ok(s->call) && k < rows; k++)
-        gaussians->ids[k] = (uint16_t)serialise_count(s, gaussians->ids[k], 1, UINT16_MAX, 1);
+        ids[k] = (uint16_t)serialise_count(s, ids[k], 1, UINT16_MAX, 1);
     gaussians->sample_counts = serialise_array(s, gaussians->sample_counts, rows);
     gaussians->means = serialise_array(s, gaussians->means, rows * columns);
     gaussians->covariances = serialise_array(s, gaussians->covariances, rows * columns * columns);
@@ -131,8 +131,9 @@ static void serialise_classifier(stream *s, size_t channels, size_t classes,
 
 static void serialise_borders(stream *s, txs_network *network) {
     network->inputs = TXS_BORDER_INPUTS;
-    network->outputs = TXS_VECTOR;
-    network->width = serialise_count(s, network->width, TXS_VECTOR, 64, TXS_VECTOR);
+    network->outputs = TXS_BORDER_OUTPUTS;
+    network->width =
+        serialise_count(s, network->width, TXS_VECTOR, TXS_MAX_BORDER_WIDTH, TXS_VECTOR);
     network->blocks = serialise_count(s, network->blocks, 0, TXS_MAX_BLOCKS, 1);
     for (size_t block = 0; block < network->blocks; block++)
         network->dilations[block] =
@@ -147,7 +148,7 @@ static bool serialise_model(stream *s, txs_model *model) {
     serialise_floats(s, &model->smoothness, 1);
     model->min_size = serialise_bits(s, model->min_size, 8);
     serialise_preprocessing(s, &model->preprocessing);
-    serialise_gaussians(s, model->preprocessing.channels, &model->gaussians);
+    serialise_gaussians(s, model->preprocessing.channels, model->ids, &model->gaussians);
     serialise_classifier(s, model->preprocessing.channels, model->gaussians.count,
                          &model->classifier);
     serialise_borders(s, &model->borders);
@@ -172,6 +173,18 @@ static uint32_t checksum(const uint8_t *bytes, size_t size) {
     return ~crc;
 }
 
+size_t txs_list_model_ids(const txs_model *model, uint16_t ids[TEXSEG_MAX_CLASSES]) {
+    size_t count = 0;
+    for (uint32_t last = 0, next;; last = next) {
+        next = UINT32_MAX;
+        for (size_t k = 1; k <= model->gaussians.count; k++)
+            next = model->ids[k] > last && model->ids[k] < next ? model->ids[k] : next;
+        if (next == UINT32_MAX)
+            return count;
+        ids[count++] = (uint16_t)next;
+    }
+}
+
 static texseg_model *new_model(txs_call *call, const txs_model *model, size_t size) {
     texseg_allocator allocator = txs_allocator(call);
     texseg_model *packed = allocator.allocate(allocator.user, sizeof *packed + size);
@@ -187,18 +200,9 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
                             .ids = packed->ids,
                             .halo = txs_from_working(&model->preprocessing, TXS_MODEL_HALO),
                             .grid = txs_from_working(&model->preprocessing, TXS_MODEL_GRID),
-                            .scale = txs_from_working(&model->preprocessing, TXS_CELL),
+                            .scale = txs_cell_side(&model->preprocessing),
                             .min_size = model->min_size};
-    /* Each id once, rising. */
-    for (uint32_t last = 0, next = 0; next <= UINT16_MAX; last = next) {
-        next = UINT16_MAX + 1;
-        for (size_t k = 1; k <= model->gaussians.count; k++)
-            next = model->gaussians.ids[k] > last && model->gaussians.ids[k] < next
-                       ? model->gaussians.ids[k]
-                       : next;
-        if (next <= UINT16_MAX)
-            packed->ids[packed->info.n_classes++] = (uint16_t)next;
-    }
+    packed->info.n_classes = txs_list_model_ids(model, packed->ids);
     return packed;
 }
 

@@ -3,6 +3,8 @@
 #define TXS_MODEL_MODEL_H
 
 #include "classify/region_classifier.h"
+#include "linalg/gaussians.h"
+#include "nn/network.h"
 
 /* In working pixels: a block. Predictions depend on nothing further off than two of these. */
 enum { TXS_MODEL_GRID = TXS_BLOCK_SIDE, TXS_MODEL_HALO = 2 * TXS_MODEL_GRID };
@@ -13,10 +15,17 @@ typedef struct txs_model {
     float smoothness;
     uint64_t min_size;
     txs_preprocessing preprocessing;
-    txs_gaussians gaussians;
+    /* By label, from 1. A discovered class that kept no pixel shares the id of the one that took
+     * them. */
+    uint16_t ids[TEXSEG_MAX_CLASSES + 1];
+    txs_gaussians
+        gaussians; /* of each class's pointwise features; `count` is that of the classes */
     txs_region_classifier classifier;
     txs_network borders; /* stored too, so that later weights do not change a model's labels */
 } txs_model;
+
+/* Writes each of the model's ids once, rising. Returns how many there are. */
+size_t txs_list_model_ids(const txs_model *model, uint16_t ids[TEXSEG_MAX_CLASSES]);
 
 /* The public model is its file, checked. */
 struct texseg_model {

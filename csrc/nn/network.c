@@ -1,6 +1,11 @@
-/* A rectified linear layer, residual blocks, and a linear layer. A block first weighs each channel
- * over 3 x 3 neighbours, and then mixes the channels. Only the listed nodes are computed, and all
- * other places read as 0, so one routine serves masked grids, narrow strips and plain lists.
+/* A residual network of depthwise separable convolutions. For the inputs x of each node:
+ *
+ *     h  = relu(x A + a)
+ *     h += relu(D(h) B + b)     for each block, where D is a dilated depthwise 3 x 3 filter
+ *     y  = h C + c
+ *
+ * Only the listed nodes are computed, and all other places read as 0, so one routine serves masked
+ * grids, narrow bands and plain lists.
  *
  * Reference: the separable blocks of Howard and others, MobileNets, 2017.
  * Cost: one product a weight for each node.
@@ -10,10 +15,11 @@
 #include <string.h>
 
 size_t txs_weight_count(const txs_network *network) {
-    size_t rows = network->inputs + 1;
+    size_t filtered = 0;
     for (size_t block = 0; block < network->blocks; block++)
-        rows += (network->dilations[block] ? 9 : 0) + network->width + 1;
-    return rows * network->width + (network->width + 1) * network->outputs;
+        filtered += network->dilations[block] > 0;
+    return TXS_WEIGHT_COUNT(network->inputs, network->width, network->outputs, network->blocks,
+                            filtered);
 }
 
 txs_forward_pass txs_plan_pass(txs_dense dense, const txs_network *network, size_t height,
@@ -21,7 +27,7 @@ txs_forward_pass txs_plan_pass(txs_dense dense, const txs_network *network, size
     size_t longest = TXS_MAX_BLUR_DILATION;
     for (size_t block = 0; block < network->blocks; block++)
         longest = txs_max(longest, network->dilations[block]);
-    /* A step that leaves a thin grid may as well stop just outside it. Rows share their rims. */
+    /* A step that leaves a thin grid may as well stop just outside it. Rows share their halos. */
     txs_forward_pass pass = {dense, network, txs_min(longest, height), txs_min(longest, width),
                              .most_nodes = most_nodes};
     pass.stride = width + pass.halo_columns;

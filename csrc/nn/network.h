@@ -1,4 +1,4 @@
-/* The small fitted networks of the default method. */
+/* The forward pass of a small convolutional network, on chosen nodes of a grid. */
 #ifndef TXS_NN_NETWORK_H
 #define TXS_NN_NETWORK_H
 
@@ -7,14 +7,19 @@
 enum { TXS_MAX_BLOCKS = 8, TXS_MAX_BLUR_DILATION = 4 };
 
 /* `weights` holds, in order: the first layer's matrix[inputs][width] and bias[width]; for each
- * block, taps[9][width] unless its reach is 0, matrix[width][width] and bias[width]; and the last
- * layer's matrix[width][outputs] and bias[outputs]. `width` and `outputs` are padded, and there are
- * no more outputs than `width`. */
+ * block, taps[9][width] unless its dilation is 0, matrix[width][width] and bias[width]; and the
+ * last layer's matrix[width][outputs] and bias[outputs]. `width` and `outputs` are padded, and
+ * there are no more outputs than `width`. */
 typedef struct txs_network {
     size_t inputs, width, outputs, blocks;
-    size_t dilations[TXS_MAX_BLOCKS]; /* how far off the neighbours of each block lie */
+    size_t dilations[TXS_MAX_BLOCKS]; /* of each block's 3 x 3 filter, in nodes; 0 for none */
     const float *weights;
 } txs_network;
+
+/* `filtered` of the blocks have a 3 x 3 filter. */
+#define TXS_WEIGHT_COUNT(inputs, width, outputs, blocks, filtered)                                 \
+    (((inputs) + 1 + 9 * (filtered) + (blocks) * ((width) + 1)) * (width) +                        \
+     ((width) + 1) * (outputs))
 
 size_t txs_weight_count(const txs_network *network);
 
@@ -23,12 +28,12 @@ typedef struct txs_run {
     uint32_t y, x, count;
 } txs_run;
 
-/* A network at work on some places of a grid: add the nodes, then finish. To use it again, set
+/* A forward pass over some places of a grid: add the nodes, then finish. To use it again, set
  * `n_runs` to 0. */
 typedef struct txs_forward_pass {
     txs_dense dense;
     const txs_network *network;
-    size_t halo_rows, halo_columns, stride; /* of the grid, whose rim holds no nodes */
+    size_t halo_rows, halo_columns, stride; /* of the grid, whose halo holds no nodes */
     size_t places, most_nodes, bytes;
     size_t n_runs;
     txs_run *runs;

@@ -1,221 +1,239 @@
-/* Without seeds, the classes are found on all the images together. With seeds, each image's marks
- * first grow into the regions that they lie in, so that even one marked pixel gives a good sample;
- * the marked cells themselves weigh the most.
+/* From features to a classifier, by way of training labels on cells.
  *
- * Cost: linear in the pixels. One image is described at a time.
+ * Without seeds, discover/ finds the labels, on all the images together. With seeds, each image's
+ * seeded cells are the labels. They also grow into the regions that they lie in, so that even one
+ * seeded pixel gives a good sample, though the grown cells weigh less.
+ *
+ * Cost: linear in the cells. Training takes a bounded sample of them.
  */
-#include "pipeline/learn.h"
+#include "discover/atlas.h"
+#include "features/illumination.h"
+#include "pipeline/stages.h"
 
-enum { QUICK_BUDGET = 1536, BUDGET_OF_SEVERAL = 16384 };
+/* Rows of the training set, for one image and for several. Seeds get as many again for grown cells.
+ */
+enum { BUDGET_OF_ONE = 1536, BUDGET_OF_SEVERAL = 16384 };
 
-/* The cells of a doubled image hold so few pixels that chance makes them differ more, and the more
- * so where there are only about this many. */
+/* The cells of a doubled image hold so few pixels that chance makes them differ more. So its merge
+ * logits get DOUBLED_BIAS, and more where it has only about FEW_CELLS cells. */
+#define DOUBLED_BIAS 1.0f
 #define FEW_CELLS 110.0f
-#define GROWN_WEIGHT 20.0f /* of all that a class grew into, in marked cells */
+#define GROWN_WEIGHT 20.0f /* of all that a class grew into, in seeded cells */
+#define LABELS_SHARE 0.85  /* of the time, for progress reports; training takes the rest */
 
-static const texseg_texture_settings defaults = {.size = sizeof defaults, .smoothness = 1.0};
-
-void texseg_texture_defaults(texseg_texture_settings *settings, size_t size) {
-    txs_write_defaults(settings, size, &defaults, sizeof defaults);
-}
-
-static bool check_settings(txs_call *call, const texseg_texture_settings *s) {
-    return TXS_REQUIRE(call,
-                       s->n_classes <= TEXSEG_MAX_CLASSES && s->max_classes <= TEXSEG_MAX_CLASSES,
-                       "n_classes and max_classes must be at most %d", TEXSEG_MAX_CLASSES) &&
-           TXS_REQUIRE(call, !s->max_classes || s->n_classes <= s->max_classes,
-                       "n_classes is %zu, but max_classes is %zu", s->n_classes, s->max_classes) &&
-           TXS_REQUIRE(call, s->scale >= 0.0 && s->scale <= 1024.0,
-                       "scale is %g; it must be 0 to 1024", s->scale) &&
-           TXS_REQUIRE(call, s->smoothness >= 0.0 && s->smoothness <= 100.0,
-                       "smoothness is %g; it must be 0 to 100", s->smoothness) &&
-           TXS_REQUIRE(call,
-                       isfinite(s->value_high - s->value_low) && s->value_low <= s->value_high,
-                       "value_range must rise from one finite value to another");
-}
-
-static bool check_count(txs_call *call, const txs_fit_state *state) {
-    const texseg_texture_settings *s = &state->settings;
-    size_t marked = state->ids.count;
-    if (state->seeds)
-        return TXS_REQUIRE(call, !s->n_classes || s->n_classes == marked,
-                           "n_classes is %zu, but seeds marks %zu classes", s->n_classes, marked) &&
-               TXS_REQUIRE(call, !s->max_classes || s->max_classes >= marked,
-                           "max_classes is %zu, but seeds marks %zu classes", s->max_classes,
-                           marked);
-    const txs_source *only = state->sources;
-    return TXS_REQUIRE(
-        call, s->n_classes < 2 || state->count > 1 || !only->constant || !only->valid_count,
-        "n_classes is %zu, but all the pixels that count are equal", s->n_classes);
-}
-
-/* Integers span their type. Floats are taken to span 0 to 1 if their values suggest it. */
-static void choose_range(const txs_fit_state *state, txs_model *model) {
-    texseg_dtype dtype = model->dtype;
-    model->value_low = state->settings.value_low;
-    model->value_high = state->settings.value_high;
-    if (model->value_low < model->value_high)
-        return;
-    if (dtype < TEXSEG_UINT32) {
-        double values = dtype < TEXSEG_UINT16 ? 256.0 : 65536.0;
-        model->value_low = dtype == TEXSEG_INT8 || dtype == TEXSEG_INT16 ? -values / 2.0 : 0.0;
-        model->value_high = model->value_low + values - 1.0;
-        return;
-    }
-    bool unit = dtype >= TEXSEG_FLOAT16;
-    for (size_t band = 0; band < model->preprocessing.bands; band++) {
-        const txs_scale *scale = &model->preprocessing.scales[band];
-        unit &= scale->offset >= 0.0 && scale->offset <= 1.0 && scale->gain >= 1.0;
-    }
-    model->value_low = 0.0;
-    model->value_high = unit;
-}
-
-bool txs_start_fit(txs_call *call, const texseg_image *images, const uint16_t *const *seeds,
-                   size_t count, const texseg_texture_settings *settings, txs_fit_state *state) {
-    *state = (txs_fit_state){.settings = defaults, .count = count};
-    if (!txs_read_settings(call, settings, &state->settings, sizeof defaults) ||
-        !check_settings(call, &state->settings) ||
-        !TXS_REQUIRE(call, images && count >= 1 && count <= TEXSEG_MAX_IMAGES,
-                     "there must be 1 to %d images", TEXSEG_MAX_IMAGES))
+bool txs_open_seeds(txs_call *call, const txs_dataset *dataset, const uint16_t *const *images,
+                    txs_seeds *seeds) {
+    *seeds = (txs_seeds){NULL, {0}};
+    for (size_t i = 0; images && i < dataset->count; i++)
+        seeds->images = images[i] ? images : seeds->images;
+    const texseg_texture_settings *s = &dataset->settings;
+    const txs_source *first = dataset->sources;
+    if (!seeds->images)
+        return TXS_REQUIRE(
+            call, s->n_classes < 2 || dataset->count > 1 || !first->constant || !first->valid_count,
+            "n_classes is %zu, but all the pixels that count are equal", s->n_classes);
+    if (!txs_list_seed_ids(call, dataset->sources, images, dataset->count, &seeds->ids))
         return false;
-    txs_source *sources = state->sources = TXS_NEW(call, txs_source, count);
-    size_t largest = 0;
-    for (size_t i = 0; i < count; i++)
-        largest = txs_max(largest, txs_sample_count(&images[i]));
-    txs_limit_workers(call, largest);
-    for (size_t i = 0; i < count; i++) {
-        if (!TXS_REQUIRE(call, images[i].bands == images->bands && images[i].dtype == images->dtype,
-                         "image %zu differs from the first in its dtype or its number of bands",
-                         i) ||
-            !txs_open_source(call, &images[i], &sources[i]))
+    size_t count = seeds->ids.count;
+    return TXS_REQUIRE(call, !s->n_classes || s->n_classes == count,
+                       "n_classes is %zu, but seeds marks %zu classes", s->n_classes, count) &&
+           TXS_REQUIRE(call, !s->max_classes || s->max_classes >= count,
+                       "max_classes is %zu, but seeds marks %zu classes", s->max_classes, count);
+}
+
+static size_t budget(const txs_dataset *dataset) {
+    return dataset->count > 1 ? BUDGET_OF_SEVERAL : BUDGET_OF_ONE;
+}
+
+static txs_merge_settings merge_settings(const txs_dataset *dataset, size_t min_classes,
+                                         size_t max_classes) {
+    return (txs_merge_settings){dataset->embedding_network,
+                                dataset->merge_network,
+                                min_classes,
+                                max_classes,
+                                .smoothness = dataset->blank.smoothness,
+                                .callback = dataset->hooks.on_edges,
+                                .user = dataset->hooks.user};
+}
+
+/* Gives image i its share of a pass over the images, which spans `from` to `to` of `whole`. */
+static void set_image_progress(txs_call *call, const txs_dataset *dataset, size_t i,
+                               txs_progress whole, double from, double to) {
+    double each = (to - from) / (double)dataset->count;
+    txs_set_progress(call, whole, from + each * (double)i, from + each * (double)(i + 1));
+}
+
+/* ---- Without seeds ---- */
+
+/* Discovery needs the cells alone, so no other features are extracted for it. */
+static bool paste_image(txs_call *call, const txs_dataset *dataset, size_t i, txs_atlas *atlas) {
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    size_t mark = txs_mark(call);
+    txs_cells cells, normalised;
+    if (txs_extract_cells(call, &dataset->sources[i], preprocessing, &cells) &&
+        txs_normalise_illumination(call, &cells, preprocessing, &normalised))
+        txs_paste_cells(call, &normalised, NULL, i, atlas);
+    txs_release(call, mark);
+    return txs_ok(call);
+}
+
+static bool discover_classes(txs_call *call, const txs_dataset *dataset, txs_atlas *atlas) {
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    const texseg_texture_settings *s = &dataset->settings;
+    size_t max_classes = s->n_classes     ? s->n_classes
+                         : s->max_classes ? s->max_classes
+                                          : TEXSEG_MAX_CLASSES;
+    txs_merge_settings settings = merge_settings(dataset, txs_max(s->n_classes, 1), max_classes);
+    if (preprocessing->pyramid_level < 0)
+        settings.merge_bias =
+            DOUBLED_BIAS + FEW_CELLS / (float)txs_count_valid_cells(&atlas->cells);
+    return txs_classify_atlas(call, preprocessing->channels, &settings, atlas);
+}
+
+static bool sample_one_image(txs_call *call, const txs_dataset *dataset,
+                             const txs_features *features, txs_atlas *atlas, txs_learned *learned) {
+    txs_label_map *classes = &learned->classes;
+    if (!txs_paste_cells(call, &features->normalised, NULL, 0, atlas) ||
+        !discover_classes(call, dataset, atlas) ||
+        !txs_copy_classes_down(call, atlas, 0, &features->normalised, dataset->blank.smoothness,
+                               classes))
+        return false;
+    if (dataset->hooks.on_classes) {
+        dataset->hooks.on_classes(dataset->hooks.user, classes);
+        txs_renumber(call, classes, NULL);
+    }
+    if (txs_new_training_set(call, features->preprocessing->channels, classes->count, 1,
+                             budget(dataset), &learned->training_set))
+        txs_draw_cells(features, classes, INFINITY, &learned->training_set);
+    return txs_ok(call);
+}
+
+/* Takes two passes: one to fill the atlas, and one to sample each image's classes. */
+static bool sample_several_images(txs_call *call, const txs_dataset *dataset, txs_atlas *atlas,
+                                  txs_learned *learned) {
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    txs_progress whole = call->progress;
+    for (size_t i = 0; i < dataset->count; i++) {
+        set_image_progress(call, dataset, i, whole, 0.0, 0.4);
+        if (!paste_image(call, dataset, i, atlas))
             return false;
-        state->seeds = seeds && seeds[i] ? seeds : state->seeds;
     }
-    txs_model *model = &state->model;
-    *model = (txs_model){.dtype = images->dtype,
-                         .smoothness = (float)state->settings.smoothness,
-                         .min_size = state->settings.min_size,
-                         .preprocessing.ignore_brightness = state->settings.ignore_brightness,
-                         .borders = txs_border_network};
-    if ((state->seeds && !txs_list_seed_ids(call, sources, seeds, count, &state->ids)) ||
-        !check_count(call, state) ||
-        !txs_choose_channels(call, sources, count, &model->preprocessing))
+    txs_set_progress(call, whole, 0.4, 0.5);
+    if (!discover_classes(call, dataset, atlas) ||
+        !txs_new_training_set(call, preprocessing->channels, atlas->classes.count, dataset->count,
+                              budget(dataset), &learned->training_set))
         return false;
-    choose_range(state, model);
-    return txs_choose_pyramid_level(call, sources, count, state->settings.scale,
-                                    &model->preprocessing);
+    for (size_t i = 0, mark = txs_mark(call); i < dataset->count; i++, txs_release(call, mark)) {
+        set_image_progress(call, dataset, i, whole, 0.5, 1.0);
+        txs_features features;
+        txs_label_map classes;
+        if (!txs_extract_features(call, &dataset->sources[i], preprocessing, &features) ||
+            !txs_copy_classes_down(call, atlas, i, &features.normalised, dataset->blank.smoothness,
+                                   &classes))
+            return false;
+        txs_draw_cells(&features, &classes, INFINITY, &learned->training_set);
+    }
+    return true;
 }
 
-static size_t budget(const txs_fit_state *state) {
-    return state->count > 1 ? BUDGET_OF_SEVERAL : QUICK_BUDGET;
-}
-
-/* One image's scene is kept. Those of several are made anew when needed, to bound the memory. */
-static void forget_features(txs_call *call, const txs_fit_state *state, size_t mark) {
-    if (state->count > 1)
-        txs_release(call, mark);
-}
-
-static bool find_classes(txs_call *call, txs_fit_state *state) {
-    const txs_preprocessing *preprocessing = &state->model.preprocessing;
-    const texseg_texture_settings *s = &state->settings;
-    txs_features *features = &state->features;
+static bool sample_discovered(txs_call *call, const txs_dataset *dataset,
+                              const txs_features *features, txs_learned *learned) {
     txs_atlas atlas;
-    txs_new_atlas(call, state->sources, state->count, preprocessing, false, &atlas);
-    for (size_t i = 0, mark = txs_mark(call); i < state->count;
-         i++, forget_features(call, state, mark))
-        if (!txs_ok(call) ||
-            !txs_extract_features(call, &state->sources[i], preprocessing, features) ||
-            !txs_paste_cells(call, &features->normalised, NULL, i, &atlas))
-            return false;
-    size_t most = s->n_classes     ? s->n_classes
-                  : s->max_classes ? s->max_classes
-                                   : TEXSEG_MAX_CLASSES;
-    txs_merge_settings merge_settings = {
-        txs_max(s->n_classes, 1), most, .smoothness = state->model.smoothness,
-        .merge_bias = preprocessing->pyramid_level < 0
-                          ? 1.0f + FEW_CELLS / (float)txs_count_valid_cells(&atlas.cells)
-                          : 0.0f};
-    if (!txs_classify_atlas(call, preprocessing->channels, &merge_settings, &atlas) ||
-        !txs_new_training_set(call, preprocessing->channels, atlas.classes.count, state->count,
-                              budget(state), &state->training_set))
-        return false;
-    for (size_t i = 0, mark = txs_mark(call); i < state->count;
-         i++, forget_features(call, state, mark)) {
-        if ((state->count > 1 &&
-             !txs_extract_features(call, &state->sources[i], preprocessing, features)) ||
-            !txs_copy_classes_down(call, &atlas, i, &features->normalised,
-                                   merge_settings.smoothness, &state->classes) ||
-            !txs_add_context(call, features))
-            return false;
-        txs_draw_cells(features, &state->classes, INFINITY, &state->training_set);
-    }
-    return true;
+    return txs_new_atlas(call, dataset->sources, dataset->count, &dataset->blank.preprocessing,
+                         false, dataset->hooks.atlas_levels, &atlas) &&
+           (features ? sample_one_image(call, dataset, features, &atlas, learned)
+                     : sample_several_images(call, dataset, &atlas, learned));
 }
 
-/* Regions that no mark lies in, and that resemble none with a mark, are left at 0. */
-static bool grow_seeds(txs_call *call, txs_fit_state *state, const txs_source *source) {
-    const txs_preprocessing *preprocessing = &state->model.preprocessing;
-    const txs_cells *normalised = &state->features.normalised;
+/* ---- With seeds ---- */
+
+/* Regions that hold no seed, and that merge with none that does, are left at 0. */
+static bool grow_seeds(txs_call *call, const txs_dataset *dataset, const txs_features *features,
+                       size_t n_classes, txs_learned *learned) {
+    const txs_cells *cells = &features->normalised;
+    txs_merge_settings settings = merge_settings(dataset, 1, TXS_MAX_REGIONS);
+    settings.seed_classes = n_classes;
     txs_atlas atlas;
-    txs_merge_settings merge_settings = {1, TXS_MAX_REGIONS, state->ids.count,
-                                         .smoothness = state->model.smoothness};
-    if (!txs_new_atlas(call, source, 1, preprocessing, true, &atlas) ||
-        !txs_paste_cells(call, normalised, state->seed_labels.cells, 0, &atlas) ||
-        !txs_classify_atlas(call, preprocessing->channels, &merge_settings, &atlas) ||
-        !txs_copy_classes_down(call, &atlas, 0, normalised, merge_settings.smoothness,
-                               &state->classes))
+    if (!txs_new_atlas(call, features->source, 1, features->preprocessing, true,
+                       dataset->hooks.atlas_levels, &atlas) ||
+        !txs_paste_cells(call, cells, learned->seed_labels.cells, 0, &atlas) ||
+        !txs_classify_atlas(call, features->preprocessing->channels, &settings, &atlas) ||
+        !txs_copy_classes_down(call, &atlas, 0, cells, settings.smoothness, &learned->classes))
         return false;
-    for (size_t cell = 0; cell < txs_cell_count(normalised); cell++)
-        state->classes.labels[cell] = atlas.classes.ids[state->classes.labels[cell]];
-    state->classes.count = state->ids.count;
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
+        learned->classes.labels[cell] = atlas.classes.ids[learned->classes.labels[cell]];
+    learned->classes.count = n_classes;
     return true;
 }
 
-static bool sample_seeds(txs_call *call, txs_fit_state *state, const txs_source *source,
-                         const uint16_t *seeds) {
-    txs_features *features = &state->features;
-    txs_seed_labels *seed_labels = &state->seed_labels;
-    if (!txs_extract_features(call, source, &state->model.preprocessing, features) ||
-        !txs_add_context(call, features) ||
-        !txs_label_seeded_cells(call, source, &state->model.preprocessing, seeds, &state->ids,
-                                seed_labels))
+/* Makes up to two draws from one image: of the seeded cells, and of those that they grew into. */
+static bool sample_seeded_image(txs_call *call, const txs_dataset *dataset,
+                                const txs_features *features, const uint16_t *seeds,
+                                const txs_seed_ids *ids, txs_learned *learned) {
+    const txs_cells *cells = &features->cells;
+    txs_seed_labels *seeded = &learned->seed_labels;
+    learned->classes = (txs_label_map){cells->height, cells->width, ids->count,
+                                       .labels = TXS_NEW(call, uint32_t, txs_cell_count(cells))};
+    if (!txs_label_seeded_cells(call, features->source, txs_cell_side(features->preprocessing),
+                                seeds, ids, seeded))
         return false;
-    size_t count = txs_cell_count(&features->cells);
-    txs_label_map marked = {features->cells.height, features->cells.width, state->ids.count,
-                            .labels = TXS_NEW(call, uint32_t, count)};
-    if (!txs_ok(call))
-        return false;
-    for (size_t cell = 0; cell < count; cell++)
-        marked.labels[cell] = seed_labels->cells[cell];
-    txs_draw_cells(features, &marked, INFINITY, &state->training_set);
-    for (uint32_t mark = 1; mark <= state->ids.count; mark++)
-        if (seed_labels->outnumbered[mark])
-            txs_take_cell(features, seed_labels->outnumbered[mark] - 1, mark, 1.0f, 1.0f,
-                          &state->training_set);
-    state->classes = marked;
-    if (!seed_labels->marked || 2 * seed_labels->marked > txs_count_valid_cells(&features->cells) ||
-        !grow_seeds(call, state, source))
-        return txs_ok(call);
-    txs_draw_cells(features, &state->classes, GROWN_WEIGHT, &state->training_set);
-    return true;
+    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
+        learned->classes.labels[cell] = seeded->cells[cell];
+    txs_draw_cells(features, &learned->classes, INFINITY, &learned->training_set);
+    for (uint32_t label = 1; label <= ids->count; label++)
+        if (seeded->outnumbered[label])
+            txs_take_cell(features, seeded->outnumbered[label] - 1, label, 1.0f, 1.0f,
+                          &learned->training_set);
+
+    /* Seeds that cover half the cells need no help. */
+    if (!seeded->marked || 2 * seeded->marked > txs_count_valid_cells(cells))
+        return true;
+    if (grow_seeds(call, dataset, features, ids->count, learned))
+        txs_draw_cells(features, &learned->classes, GROWN_WEIGHT, &learned->training_set);
+    return txs_ok(call);
 }
 
-bool txs_learn_classes(txs_call *call, txs_fit_state *state) {
-    if (!state->seeds)
-        return find_classes(call, state) &&
-               txs_fit_class_gaussians(call, &state->training_set, &state->model.gaussians);
-    txs_new_training_set(call, state->model.preprocessing.channels, state->ids.count,
-                         2 * state->count, 2 * budget(state), &state->training_set);
-    for (size_t i = 0, mark = txs_mark(call); i < state->count;
-         i++, forget_features(call, state, mark))
-        if (!txs_ok(call) ||
-            (state->seeds[i] && !sample_seeds(call, state, &state->sources[i], state->seeds[i])))
+static bool sample_seeded(txs_call *call, const txs_dataset *dataset, const txs_features *given,
+                          const txs_seeds *seeds, txs_learned *learned) {
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    if (!txs_new_training_set(call, preprocessing->channels, seeds->ids.count, 2 * dataset->count,
+                              2 * budget(dataset), &learned->training_set))
+        return false;
+    if (given)
+        return sample_seeded_image(call, dataset, given, seeds->images[0], &seeds->ids, learned);
+    txs_progress whole = call->progress;
+    for (size_t i = 0, mark = txs_mark(call); i < dataset->count; i++, txs_release(call, mark)) {
+        set_image_progress(call, dataset, i, whole, 0.0, 1.0);
+        txs_features features;
+        if (seeds->images[i] &&
+            (!txs_extract_features(call, &dataset->sources[i], preprocessing, &features) ||
+             !sample_seeded_image(call, dataset, &features, seeds->images[i], &seeds->ids,
+                                  learned)))
             return false;
-    if (!txs_fit_class_gaussians(call, &state->training_set, &state->model.gaussians))
-        return false;
-    txs_augment_context(&state->training_set);
-    memcpy(state->model.gaussians.ids, state->ids.ids, (state->ids.count + 1) * sizeof(uint16_t));
+    }
+    /* Those of the last image have been freed. */
+    learned->seed_labels.cells = NULL;
+    learned->classes.labels = NULL;
     return true;
+}
+
+bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *features,
+               const txs_seeds *seeds, txs_classifier_kind kind, txs_learned *learned) {
+    *learned = (txs_learned){.model = dataset->blank};
+    txs_model *model = &learned->model;
+    txs_progress whole = call->progress;
+    txs_set_progress(call, whole, 0.0, LABELS_SHARE);
+    if (!(seeds->images ? sample_seeded(call, dataset, features, seeds, learned)
+                        : sample_discovered(call, dataset, features, learned)) ||
+        !txs_fit_class_gaussians(call, &learned->training_set, &model->gaussians))
+        return false;
+    for (uint16_t label = 1; label <= model->gaussians.count; label++)
+        model->ids[label] = seeds->images ? seeds->ids.ids[label] : label;
+
+    txs_set_progress(call, whole, LABELS_SHARE, 1.0);
+    if (seeds->images)
+        txs_augment_context(&learned->training_set);
+    return kind == TXS_NO_CLASSIFIER ||
+           txs_train_region_classifier(call, &learned->training_set, kind == TXS_MLP,
+                                       &model->classifier);
 }

@@ -1,1 +1,10 @@
-sources += files('fit.c', 'learn.c', 'predict.c', 'segment.c')
+sources += files(
+  'dataset.c',
+  'extract.c',
+  'fit.c',
+  'label.c',
+  'learn.c',
+  'outputs.c',
+  'predict.c',
+  'segment.c',
+)

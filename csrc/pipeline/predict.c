@@ -1,7 +1,11 @@
-/* Labels an image by a model: cells, their classes, then borders. Every step is local and uses the
- * model's scaling. Cost: linear in the pixels. */
-#include "labels/sieve.h"
-#include "refine/pixels.h"
+/* Labels an image by a saved model, with the model's own preprocessing. */
+#include "classify/outliers.h"
+#include "pipeline/stages.h"
+#include "refine/confidence.h"
+
+/* Where each stage ends, as a share of a typical call's time, for progress reports. */
+#define EXTRACTED 0.5
+#define LABELLED 0.9
 
 static const texseg_predict_settings defaults = {.size = sizeof defaults};
 
@@ -47,35 +51,71 @@ static bool adopt_scales(txs_call *call, const txs_model *model,
     return true;
 }
 
+static bool check_seeds(txs_call *call, const texseg_model_info *info, const txs_source *source,
+                        const uint16_t *seeds) {
+    int unknown =
+        seeds ? txs_find_unknown_seed(call, source, seeds, info->ids, info->n_classes) : 0;
+    return TXS_REQUIRE(
+        call, !unknown,
+        "seeds holds the id %d, which is not among the model's classes; to add a class, fit again",
+        unknown);
+}
+
 static bool predict(txs_call *call, const texseg_model *packed, const texseg_image *image,
-                    const texseg_predict_settings *settings, uint16_t *labels, float *confidence) {
+                    const uint16_t *seeds, const texseg_predict_settings *settings,
+                    const texseg_outputs *outputs) {
     txs_model model;
     txs_source source;
-    txs_features features;
-    txs_label_map classes;
     if (!txs_unpack_model(call, packed, &model) || !txs_open_source(call, image, &source) ||
         !adopt_scales(call, &model, settings, &source) ||
-        !txs_extract_features(call, &source, &model.preprocessing, &features) ||
-        !txs_add_context(call, &features))
+        !check_seeds(call, &packed->info, &source, seeds))
         return false;
-    float *probabilities = txs_classify_cells(call, &model.classifier, &features, model.smoothness,
-                                              (txs_priors){NULL, NULL});
-    uint64_t min_size = settings->min_size ? settings->min_size : model.min_size;
-    return txs_arg_max(call, &features.cells, probabilities, model.gaussians.count, &classes) &&
-           txs_label_pixels(call, &source, &model, &features, &classes, probabilities, labels,
-                            confidence) &&
-           (!settings->reject_unknown ||
-            txs_reject_unknown(call, &source, &model, &features, &classes, labels, confidence)) &&
-           txs_sieve(call, labels, source.height, source.width, min_size, NULL, false, confidence);
+
+    txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
+    txs_features features;
+    if (!txs_extract_features(call, &source, &model.preprocessing, &features))
+        return false;
+
+    txs_set_progress(call, TXS_WHOLE_CALL, EXTRACTED, LABELLED);
+    txs_label_map classes;
+    txs_labelling labelling;
+    if (!txs_new_labelling(call, &source, outputs, &labelling) ||
+        !txs_label_features(call, &model, &features, NULL, NULL, &classes, &labelling))
+        return false;
+
+    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
+    txs_copy_labelling(&source, &labelling, outputs);
+    txs_cells outliers;
+    if (settings->reject_unknown &&
+        (!txs_find_outliers(call, &model.gaussians, &features, &classes, &outliers) ||
+         !txs_reject_outliers(call, &features, outliers, outputs->labels, outputs->confidence)))
+        return false;
+    txs_free_features(call, &features);
+    txs_constraints constraints = {seeds, settings->min_size ? settings->min_size : model.min_size,
+                                   false};
+    return txs_apply_constraints(call, &source, constraints, outputs->labels,
+                                 outputs->confidence) &&
+           txs_write_probabilities(call, &model, &features, &labelling, model.ids, outputs) &&
+           txs_report_end(call);
+}
+
+texseg_status texseg_predict_into(texseg_context *context, const texseg_model *model,
+                                  const texseg_image *image, const uint16_t *seeds,
+                                  const texseg_predict_settings *given_settings,
+                                  const texseg_outputs *given_outputs) {
+    txs_call call;
+    texseg_predict_settings settings = defaults;
+    texseg_outputs outputs;
+    if (txs_begin(&call, context) &&
+        txs_read_settings(&call, given_settings, &settings, sizeof settings) &&
+        txs_read_outputs(&call, given_outputs, &outputs))
+        predict(&call, model, image, seeds, &settings, &outputs);
+    return txs_end(&call);
 }
 
 texseg_status texseg_predict(texseg_context *context, const texseg_model *model,
-                             const texseg_image *image, const texseg_predict_settings *given,
+                             const texseg_image *image, const texseg_predict_settings *settings,
                              uint16_t *labels, float *confidence) {
-    txs_call call;
-    texseg_predict_settings settings = defaults;
-    if (txs_begin(&call, context) && txs_read_settings(&call, given, &settings, sizeof settings) &&
-        TXS_REQUIRE(&call, labels, "labels is NULL"))
-        predict(&call, model, image, &settings, labels, confidence);
-    return txs_end(&call);
+    texseg_outputs outputs = {.size = sizeof outputs, .labels = labels, .confidence = confidence};
+    return texseg_predict_into(context, model, image, NULL, settings, &outputs);
 }

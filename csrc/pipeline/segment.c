@@ -1,47 +1,52 @@
-/* The default method on one image. Without seeds, the cells keep the classes that were found. With
- * seeds, a classifier trained on the marks has its say beside the regions that grew from them. */
+/* The default method on one image: every stage of stages.h, in order. */
 #include "labels/labels.h"
-#include "labels/sieve.h"
-#include "pipeline/learn.h"
-#include "refine/pixels.h"
+#include "pipeline/stages.h"
 
-/* Gives a class its cells back. */
-static void restore_class(const txs_fit_state *state, uint32_t label, uint16_t *labels) {
-    const txs_source *source = state->sources;
-    size_t side = txs_from_working(&state->model.preprocessing, TXS_CELL);
-    for (size_t y = 0; y < source->height; y++) {
-        const uint32_t *cells = state->classes.labels + y / side * state->classes.width;
-        for (size_t x = 0; x < source->width; x++, labels++)
+/* Where each stage ends, as a share of a typical call's time, for progress reports. */
+#define EXTRACTED 0.4
+#define LEARNED 0.6
+#define LABELLED 0.9
+
+/* Gives a class the pixels of its cells back. */
+static void restore_class(const txs_features *features, const txs_label_map *classes,
+                          uint32_t label, uint16_t *labels) {
+    size_t side = txs_cell_side(features->preprocessing);
+    for (size_t y = 0; y < features->source->height; y++) {
+        const uint32_t *cells = classes->labels + y / side * classes->width;
+        for (size_t x = 0; x < features->source->width; x++, labels++)
             *labels = *labels && cells[x / side] == label ? (uint16_t)label : *labels;
     }
 }
 
-/* Placing the borders may swallow a small class, which a given count does not allow. */
-static bool keep_every_class(txs_call *call, const txs_fit_state *state, uint16_t *labels) {
-    size_t areas[TEXSEG_MAX_CLASSES + 1], pixels = state->sources->height * state->sources->width;
+/* Border refinement may swallow a small class, which a given `n_classes` does not allow. */
+static bool keep_every_class(txs_call *call, const txs_features *features,
+                             const txs_label_map *classes, uint16_t *labels) {
+    size_t areas[TEXSEG_MAX_CLASSES + 1],
+        pixels = features->source->height * features->source->width;
     for (bool restored = true; restored;) {
-        if (!txs_count_areas(call, labels, pixels, state->classes.count + 1, areas))
+        if (!txs_count_areas(call, labels, pixels, classes->count + 1, areas))
             return false;
         restored = false;
-        for (uint32_t label = 1; label <= state->classes.count; label++)
+        for (uint32_t label = 1; label <= classes->count; label++)
             if (!areas[label]) {
-                restore_class(state, label, labels);
+                restore_class(features, classes, label, labels);
                 restored = true;
             }
     }
     return true;
 }
 
-/* In the model, a class that has lost all its pixels takes the id that they now have. */
-static bool number_classes(txs_call *call, txs_fit_state *state, uint16_t *labels) {
-    const txs_source *source = state->sources;
-    uint16_t *ids = state->model.gaussians.ids;
-    size_t count, side = txs_from_working(&state->model.preprocessing, TXS_CELL);
-    if (!txs_number_by_area(call, labels, source->height * source->width, state->classes.count + 1,
-                            ids, &count))
+/* Numbers discovered classes by falling area, in `labels` and in `ids`. A class that has lost all
+ * its pixels takes the id that they now have. */
+static bool number_classes(txs_call *call, const txs_features *features,
+                           const txs_label_map *classes, uint16_t *ids, uint16_t *labels) {
+    const txs_source *source = features->source;
+    size_t count, side = txs_cell_side(features->preprocessing);
+    if (!txs_number_by_area(call, labels, source->height * source->width, classes->count + 1, ids,
+                            &count))
         return false;
-    for (size_t y = 0; count < state->classes.count && y < source->height; y++) {
-        const uint32_t *cells = state->classes.labels + y / side * state->classes.width;
+    for (size_t y = 0; count < classes->count && y < source->height; y++) {
+        const uint32_t *cells = classes->labels + y / side * classes->width;
         for (size_t x = 0; x < source->width; x++, labels++)
             if (*labels && !ids[cells[x / side]])
                 ids[cells[x / side]] = *labels;
@@ -49,53 +54,79 @@ static bool number_classes(txs_call *call, txs_fit_state *state, uint16_t *label
     return true;
 }
 
-static bool segment(txs_call *call, txs_fit_state *state, const uint16_t *seeds, uint16_t *labels,
-                    float *confidence, bool needs_classifier) {
-    const txs_source *source = state->sources;
-    txs_model *model = &state->model;
-    if (!txs_learn_classes(call, state) ||
-        (needs_classifier && !txs_train_region_classifier(call, &state->training_set, seeds != NULL,
-                                                          &model->classifier)))
+/* For an image of which no pixel counts. It has no classes, and so no model. */
+static bool write_nothing(txs_call *call, const txs_source *source, const texseg_outputs *outputs) {
+    size_t pixels = source->height * source->width;
+    memset(outputs->labels, 0, pixels * sizeof *outputs->labels);
+    if (outputs->confidence)
+        memset(outputs->confidence, 0, pixels * sizeof *outputs->confidence);
+    if (outputs->probabilities)
+        outputs->probabilities(outputs->user, 0);
+    return txs_report_end(call);
+}
+
+bool txs_segment(txs_call *call, const txs_dataset *dataset, const uint16_t *seed_image,
+                 const texseg_outputs *outputs, texseg_model **packed) {
+    const txs_source *source = dataset->sources;
+    txs_seeds seeds;
+    if (!txs_open_seeds(call, dataset, &seed_image, &seeds))
         return false;
-    txs_priors priors = {seeds ? state->seed_labels.cells : NULL, state->classes.labels};
-    float *probabilities = seeds || confidence
-                               ? txs_classify_cells(call, &model->classifier, &state->features,
-                                                    model->smoothness, priors)
-                               : NULL;
-    if (!txs_ok(call) ||
-        (seeds && !txs_arg_max(call, &state->features.cells, probabilities, model->gaussians.count,
-                               &state->classes)) ||
-        !txs_label_pixels(call, source, model, &state->features, &state->classes, probabilities,
-                          labels, confidence))
+    if (!source->valid_count)
+        return write_nothing(call, source, outputs);
+
+    txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
+    txs_features features;
+    if (!txs_extract_features(call, source, &dataset->blank.preprocessing, &features))
         return false;
-    txs_free_features(call, &state->features);
-    bool counted = !seeds && state->settings.n_classes;
-    if (seeds)
-        txs_impose_seeds(source, seeds, labels, confidence);
-    return (!counted || keep_every_class(call, state, labels)) &&
-           txs_sieve(call, labels, source->height, source->width, model->min_size, seeds, counted,
-                     confidence) &&
-           (seeds || number_classes(call, state, labels));
+
+    txs_set_progress(call, TXS_WHOLE_CALL, EXTRACTED, LEARNED);
+    bool labels_alone = !outputs->confidence && !outputs->probabilities && !packed;
+    txs_classifier_kind kind = seed_image ? TXS_MLP : labels_alone ? TXS_NO_CLASSIFIER : TXS_LDA;
+    txs_learned learned;
+    if (!txs_learn(call, dataset, &features, &seeds, kind, &learned))
+        return false;
+
+    txs_set_progress(call, TXS_WHOLE_CALL, LEARNED, LABELLED);
+    txs_model *model = &learned.model;
+    bool counted = !seed_image && dataset->settings.n_classes;
+    txs_label_map classes;
+    txs_labelling labelling;
+    if (!txs_new_labelling(call, source, outputs, &labelling) ||
+        !txs_label_features(call, model, &features, &learned, &dataset->hooks, &classes,
+                            &labelling) ||
+        (counted && !keep_every_class(call, &features, &classes, labelling.labels)))
+        return false;
+    txs_free_features(call, &features);
+
+    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
+    uint16_t labelled_with[TEXSEG_MAX_CLASSES + 1];
+    memcpy(labelled_with, model->ids, sizeof labelled_with);
+    txs_copy_labelling(source, &labelling, outputs);
+    txs_constraints constraints = {seed_image, model->min_size, counted};
+    return txs_apply_constraints(call, source, constraints, outputs->labels, outputs->confidence) &&
+           (seed_image || number_classes(call, &features, &classes, model->ids, outputs->labels)) &&
+           txs_write_probabilities(call, model, &features, &labelling, labelled_with, outputs) &&
+           txs_report_end(call) && (!packed || txs_pack_model(call, model, packed));
+}
+
+texseg_status texseg_segment_into(texseg_context *context, const texseg_image *image,
+                                  const uint16_t *seeds, const texseg_texture_settings *settings,
+                                  const texseg_outputs *given, texseg_model **model) {
+    txs_call call;
+    txs_dataset dataset;
+    texseg_outputs outputs;
+    if (model)
+        *model = NULL;
+    if (txs_begin(&call, context) && TXS_REQUIRE(&call, image, "image is NULL") &&
+        txs_read_outputs(&call, given, &outputs) &&
+        txs_open_dataset(&call, image, 1, settings, &dataset))
+        txs_segment(&call, &dataset, seeds, &outputs, model);
+    return txs_end(&call);
 }
 
 texseg_status texseg_segment(texseg_context *context, const texseg_image *image,
                              const uint16_t *seeds, const texseg_texture_settings *settings,
                              uint16_t *labels, float *confidence, texseg_model **model) {
-    txs_call call;
-    txs_fit_state state;
-    if (model)
-        *model = NULL;
-    if (!txs_begin(&call, context) ||
-        !TXS_REQUIRE(&call, image && labels, "image or labels is NULL") ||
-        !txs_start_fit(&call, image, &seeds, 1, settings, &state))
-        return txs_end(&call);
-    if (!state.sources->valid_count) {
-        memset(labels, 0, image->height * image->width * sizeof *labels);
-        if (confidence)
-            memset(confidence, 0, image->height * image->width * sizeof *confidence);
-    } else if (segment(&call, &state, seeds, labels, confidence, seeds || confidence || model) &&
-               model) {
-        txs_pack_model(&call, &state.model, model);
-    }
-    return txs_end(&call);
+    texseg_outputs outputs = {.size = sizeof outputs, .labels = labels, .confidence = confidence};
+    return texseg_segment_into(context, image, seeds, settings, &outputs, model);
 }

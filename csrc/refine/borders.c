@@ -1,11 +1,18 @@
-/* Brings borders down from cells to pixels in a strip along each, as Spann does (thesis, section
- * 3.5.5). In place of his noise-adaptive filter, a small network smooths the evidence of each pair
- * of looks and draws the border to an edge where there is one. Where strips overlap, a pixel goes
- * to the surest claim. Specks are then removed.
+/* Border refinement in a narrow band: the cells within one of where two classes touch. There a
+ * small network smooths the pair's discriminant, and draws the border to an edge if there is one.
+ * It gives each pixel a logit for each class, a and b, against neither. The pixel's margin is
+ *
+ *     max(a, b) - max(min(a, b), 0)
+ *
+ * Where bands overlap, the largest margin wins. Small components are then removed, and the labels
+ * are interpolated from the working resolution to the image's.
  *
  * Blocks are anchored at the image's origin and use nothing further than 4 cells off, so a part of
  * an image gets the same labels as the whole.
- * Cost: about 900 products a pixel of the strips, which are 4 cells wide.
+ *
+ * Reference: the band is that of Spann's thesis (1985), section 3.5.5. The network takes the place
+ * of his noise-adaptive filter.
+ * Cost: about 900 products a pixel of the bands, which are 4 cells wide.
  */
 #include "refine/borders.h"
 
@@ -19,9 +26,12 @@ enum {
     MAX_BLOCK_CLASSES = 64      /* in one block; any more keep the borders of their cells */
 };
 
-/* Log odds: of a pixel in no strip, and what a claim must beat to move a pixel. */
-#define SURE 8.0f
-#define MIN_LOGIT -1.5f
+/* These three are logits. */
+#define SURE 8.0f       /* the margin of a pixel in no band, and the most for any */
+#define MIN_LOGIT -1.5f /* the margin that a band must beat to change a pixel's label */
+#define MIN_VOTE 0.05f  /* of a working pixel in interpolation, so that each counts a little */
+/* About 1 / √2, so that `smoothness` rounds to the nearest power of two. */
+#define ROUNDING 0.71f
 
 typedef struct workspace {
     uint16_t ids[SIDE][SIDE];
@@ -35,6 +45,7 @@ typedef struct workspace {
 typedef struct border_job {
     txs_border_inputs in;
     txs_tile_buffer tile; /* without memory */
+    const txs_narrow_band_kernels *kernels;
     const txs_labels_kernels *runs;
     txs_scratch workspaces, tiles, passes, states;
     uint16_t *labels;
@@ -52,7 +63,8 @@ static size_t clamp_index(ptrdiff_t index, size_t size) {
     return index < 0 ? 0 : txs_min((size_t)index, size - 1);
 }
 
-/* Cells beyond the grid repeat its edge, but do not count. */
+/* Lists the classes about a block, with the cells of each. Cells beyond the grid repeat its edge,
+ * but do not count. */
 static void sort_cells(const block *b) {
     const txs_label_map *cells = b->job->in.cells;
     workspace *space = b->space;
@@ -91,7 +103,7 @@ static txs_cell_set dilate(const txs_cell_set *set) {
     return out;
 }
 
-/* The cells within one of where two looks touch. False if none is the block's own. */
+/* The cells within one of where two classes touch. False if none is the block's own. */
 static bool find_band(const workspace *space, txs_band *band) {
     enum { FIRST = TXS_SET_HALO + TXS_BLOCK_HALO };
     txs_cell_set contact = dilate(band->members[0]), other = dilate(band->members[1]);
@@ -107,14 +119,14 @@ static bool find_band(const workspace *space, txs_band *band) {
     return own >> FIRST & ((1u << BLOCK_CELLS) - 1);
 }
 
+/* Starts each working pixel with the id of its cell. */
 static void paint_cells(const block *b) {
     const txs_label_map *cells = b->job->in.cells;
     for (size_t i = 0; i < TXS_SPAN; i++) {
         const uint32_t *row =
             cells->labels + clamp_index(b->row + (ptrdiff_t)i, cells->height) * cells->width;
         for (size_t j = 0; j < TXS_SPAN; j++) {
-            uint16_t id =
-                b->job->in.gaussians->ids[row[clamp_index(b->column + (ptrdiff_t)j, cells->width)]];
+            uint16_t id = b->job->in.ids[row[clamp_index(b->column + (ptrdiff_t)j, cells->width)]];
             for (size_t x = j * TXS_CELL; x < (j + 1) * TXS_CELL; x++)
                 b->space->ids[i * TXS_CELL][x] = id;
         }
@@ -126,13 +138,14 @@ static void paint_cells(const block *b) {
             b->space->logit[y][x] = MIN_LOGIT;
 }
 
-/* A node's outputs are its four pixels' log odds of the first look, then of the second, each
- * against neither. */
+/* Gives each pixel of a row of nodes to the pair's better class, if that beats its margin so far.
+ */
 static void update_arg_max(const float *restrict outputs, size_t nodes, uint16_t first,
                            uint16_t second, float *restrict best, uint16_t *restrict ids) {
     for (size_t node = 0; node < nodes; node++)
         for (size_t k = 0; k < 2; k++) {
-            float a = outputs[node * TXS_VECTOR + k], b = outputs[node * TXS_VECTOR + 4 + k];
+            float a = outputs[node * TXS_BORDER_OUTPUTS + k],
+                  b = outputs[node * TXS_BORDER_OUTPUTS + 4 + k];
             float high = a > b ? a : b, low = a < b ? a : b,
                   logit = high - (low > 0.0f ? low : 0.0f);
             size_t x = 2 * node + k;
@@ -144,25 +157,24 @@ static void update_arg_max(const float *restrict outputs, size_t nodes, uint16_t
 
 static void label_band(const block *b, const txs_tile_buffer *tile, const txs_band *band) {
     const txs_border_inputs *in = &b->job->in;
-    txs_add_band_nodes(tile, in->preprocessing->channels, in->gaussians, band);
+    txs_add_band_nodes(b->job->kernels, tile, in->preprocessing->channels, in->gaussians, band);
     if (in->callback)
         in->callback(in->user, band, b->row, b->column);
     const float *outputs = txs_finish_pass(band->pass);
     /* The network's own smoothing is that of smoothness 1. Each doubling adds a wider blur. */
     for (size_t dilation = 1;
-         dilation <= TXS_MAX_BLUR_DILATION && in->smoothness > 0.71f * (float)(1 << dilation);
+         dilation <= TXS_MAX_BLUR_DILATION && in->smoothness > ROUNDING * (float)(1 << dilation);
          dilation++)
         txs_blur_outputs(band->pass, dilation);
     TXS_EACH_RUN (run, band->pass) {
         for (size_t half = 0, y = 2 * run->y, x = 2 * run->x; half < 2; half++, y++)
-            update_arg_max(outputs + 2 * half, run->count, in->gaussians->ids[band->classes[0]],
-                           in->gaussians->ids[band->classes[1]], &b->space->logit[y][x],
-                           &b->space->ids[y][x]);
-        outputs += run->count * TXS_VECTOR;
+            update_arg_max(outputs + 2 * half, run->count, in->ids[band->classes[0]],
+                           in->ids[band->classes[1]], &b->space->logit[y][x], &b->space->ids[y][x]);
+        outputs += run->count * TXS_BORDER_OUTPUTS;
     }
 }
 
-/* Finds the strip of the block's looks i and j. */
+/* Finds the band of the block's classes i and j. */
 static bool band_of_pair(workspace *space, size_t i, size_t j, txs_band *band) {
     size_t first = space->classes[i] < space->classes[j] ? i : j, second = i + j - first;
     *band = (txs_band){.classes = {space->classes[first], space->classes[second]},
@@ -171,7 +183,7 @@ static bool band_of_pair(workspace *space, size_t i, size_t j, txs_band *band) {
     return find_band(space, band);
 }
 
-/* The window's cells that lie within one of a strip. It begins a cell before the span. */
+/* The tile's cells that lie within one of a band. It begins a cell before the span. */
 static txs_tile_cells cells_to_read(const workspace *space) {
     txs_cell_set near = dilate(&space->in_bands);
     txs_tile_cells cells = {.count = TXS_SPAN + 2};
@@ -225,7 +237,7 @@ static float logit_at(const workspace *space, size_t y, size_t x) {
 }
 
 /* Labels a pixel whose centre is at (y, x) / `unit` in the span. The four working pixels about it
- * vote by nearness and odds, which puts a border where the interpolated odds are even. */
+ * vote by nearness and margin, which puts a border where the interpolated logit is 0. */
 static uint16_t interpolate(const workspace *space, size_t y, size_t x, size_t unit, float *logit) {
     size_t top = (y - unit / 2) / unit, left = (x - unit / 2) / unit;
     float down = (float)(y - unit / 2 - top * unit) / (float)unit,
@@ -237,7 +249,7 @@ static uint16_t interpolate(const workspace *space, size_t y, size_t x, size_t u
         float strength = logit_at(space, top + k / 2, left + k % 2);
         total += votes[k] = ids[k]
                                 ? (k / 2 ? down : 1.0f - down) * (k % 2 ? across : 1.0f - across) *
-                                      (strength > 0.05f ? strength : 0.05f)
+                                      (strength > MIN_VOTE ? strength : MIN_VOTE)
                                 : 0.0f;
     }
     for (size_t k = 0; k < 4; k++) {
@@ -274,22 +286,22 @@ static void write_row(const block *b, size_t y, txs_span xs, uint16_t *labels, f
                                                       confidence ? confidence + x : &logit);
     }
     for (size_t x = 0; confidence && x < count; x++)
-        confidence[x] = 1.0f / (1.0f + txs_fast_exp(-confidence[x]));
+        confidence[x] = txs_sigmoid(confidence[x]);
 }
 
 /* For a block with no border, though it may hold classes that a mask keeps apart. */
 static void write_plain_row(const block *b, size_t y, txs_span xs, uint16_t *labels,
                             float *confidence) {
     const txs_border_inputs *in = &b->job->in;
-    size_t side = txs_from_working(in->preprocessing, TXS_CELL), count = xs.end - xs.begin;
+    size_t side = txs_cell_side(in->preprocessing), count = xs.end - xs.begin;
     if (y % side)
         memcpy(labels, labels - in->source->width, count * sizeof *labels);
     const uint32_t *cells =
         in->cells->labels + (b->ys.begin + y / side) * in->cells->width + b->xs.begin;
     for (size_t first = 0; y % side == 0 && first < count; first += side, cells++)
         for (size_t x = first; x < txs_min(first + side, count); x++)
-            labels[x] = in->gaussians->ids[*cells];
-    float sure = 1.0f / (1.0f + txs_fast_exp(-SURE));
+            labels[x] = in->ids[*cells];
+    float sure = txs_sigmoid(SURE);
     for (size_t x = 0; confidence && x < count; x++)
         confidence[x] = sure;
 }
@@ -320,6 +332,7 @@ bool txs_refine_borders(txs_call *call, const txs_border_inputs *inputs, uint16_
     size_t mark = txs_mark(call);
     border_job job = {.in = *inputs,
                       .tile = txs_new_tile_buffer(call),
+                      .kernels = TXS_KERNELS(call, narrow_band),
                       .runs = TXS_KERNELS(call, labels),
                       .labels = labels,
                       .confidence = confidence};

@@ -4,20 +4,24 @@
 
 #include "refine/narrow_band.h"
 
+/* Is shown a band with its inputs, and the cell at which its span begins. Training uses it. It runs
+ * within a task, so on any of the call's threads. */
+typedef void txs_band_callback(void *user, const txs_band *band, ptrdiff_t row, ptrdiff_t column);
+
 typedef struct txs_border_inputs {
     const txs_source *source;
     const txs_preprocessing *preprocessing;
-    const txs_gaussians *gaussians;
+    const txs_label_map *cells;
+    const txs_gaussians *gaussians; /* by label */
+    const uint16_t *ids;            /* by label */
     const txs_network *network;
-    const txs_label_map *cells; /* labelled by look */
     float smoothness;
-    /* If set, it is shown each strip and the cell at which its span begins. Fitting uses it. */
-    void (*callback)(void *user, const txs_band *band, ptrdiff_t row, ptrdiff_t column);
+    txs_band_callback *callback; /* may be NULL */
     void *user;
 } txs_border_inputs;
 
-/* Writes the looks' ids to labels[height][width], 0 where pixels do not count, and unless it is
- * NULL, the chance that each pixel is on the right side of its border to `confidence`. */
+/* Writes the classes' ids to labels[height][width], 0 where pixels do not count. Unless it is NULL,
+ * `confidence` gets the probability that each pixel is on the right side of its border. */
 bool txs_refine_borders(txs_call *call, const txs_border_inputs *inputs, uint16_t *labels,
                         float *confidence);
 

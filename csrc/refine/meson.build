@@ -1,1 +1,1 @@
-sources += files('borders.c', 'narrow_band.c', 'pixels.c')
+sources += files('borders.c', 'confidence.c', 'narrow_band.c', 'probabilities.c')

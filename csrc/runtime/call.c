@@ -8,6 +8,7 @@
 #include "runtime/context.h"
 #include "runtime/thread_pool.h"
 
+/* Below this many samples, a thread costs more to start than it saves. */
 enum { SAMPLES_PER_WORKER = 32768 };
 
 /* Sits just before the memory that it describes. */
@@ -26,14 +27,28 @@ bool txs_begin(txs_call *call, texseg_context *context) {
     call->status = TEXSEG_OK;
     call->cpu = context->cpu;
     context->workers = 0;
+    context->share_done = 0.0;
     return true;
 }
 
 texseg_status txs_end(txs_call *call) {
-    txs_join_pool(call);
-    while (call->newest)
-        txs_free(call, call->newest + 1);
+    if (call->context)
+        txs_free_arena(txs_detach_memory(call));
     return call->status;
+}
+
+txs_arena txs_detach_memory(txs_call *call) {
+    txs_join_pool(call);
+    txs_arena arena = {call->context->allocator, call->newest};
+    call->newest = NULL;
+    return arena;
+}
+
+void txs_free_arena(txs_arena arena) {
+    for (txs_block *block = arena.newest, *older; block; block = older) {
+        older = block->older;
+        arena.allocator.release(arena.allocator.user, block->start);
+    }
 }
 
 bool txs_fail(txs_call *call, texseg_status status, const char *format, ...) {
@@ -134,8 +149,16 @@ size_t txs_workers(txs_call *call) {
 }
 
 bool txs_report(txs_call *call, const char *stage, double done) {
-    const texseg_context *context = call->context;
+    texseg_context *context = call->context;
+    double share = call->progress.begin + done * (call->progress.end - call->progress.begin);
+    if (share > context->share_done)
+        context->share_done = share;
     if (txs_ok(call) && context->progress && context->progress(context->progress_user, stage, done))
         txs_fail(call, TEXSEG_CANCELLED, "cancelled during %s", stage);
     return txs_ok(call);
+}
+
+bool txs_report_end(txs_call *call) {
+    call->progress = (txs_progress){1.0, 1.0};
+    return txs_report(call, "finishing", 1.0);
 }

@@ -16,10 +16,16 @@
 
 #include "texseg.h"
 
+/* An interval of a call's progress, which runs from 0 to 1. */
+typedef struct txs_progress {
+    double begin, end;
+} txs_progress;
+
 typedef struct txs_call {
     texseg_context *context;
     texseg_status status;
     texseg_cpu_level cpu;
+    txs_progress progress; /* what the stage at work spans */
     struct txs_block *newest;
     size_t allocations;
     struct txs_thread_pool *pool;
@@ -63,6 +69,15 @@ void *txs_keep(void *memory);
 /* For what must outlive the call. */
 texseg_allocator txs_allocator(const txs_call *call);
 
+/* Memory that outlives its call, as that of a feature set does. */
+typedef struct txs_arena {
+    texseg_allocator allocator;
+    struct txs_block *newest;
+} txs_arena;
+/* Takes over all that the call has allocated and not freed. Only txs_end may follow. */
+txs_arena txs_detach_memory(txs_call *call);
+void txs_free_arena(txs_arena arena);
+
 /* A buffer for each worker, on cache lines of its own. */
 typedef struct txs_scratch {
     char *memory;
@@ -86,6 +101,18 @@ void txs_limit_workers(txs_call *call, size_t samples);
 size_t txs_workers(txs_call *call);
 /* Reports progress from a long serial loop. False if the call is cancelled or has failed. */
 bool txs_report(txs_call *call, const char *stage, double done);
+
+/* Makes the reports that follow span `from` to `to` of `whole`, as shares of it. An entry point
+ * divides TXS_WHOLE_CALL among its stages, and a stage may divide the `progress` that it is given.
+ */
+static inline void txs_set_progress(txs_call *call, txs_progress whole, double from, double to) {
+    double length = whole.end - whole.begin;
+    call->progress = (txs_progress){whole.begin + from * length, whole.begin + to * length};
+}
+/* It stops short of 1, which only txs_report_end reports. */
+#define TXS_WHOLE_CALL ((txs_progress){0.0, 0.999})
+/* The last report. It too may cancel, so it comes before any result is handed over. */
+bool txs_report_end(txs_call *call);
 
 /* ---- Sizes ---- */
 

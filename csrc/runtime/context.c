@@ -99,6 +99,10 @@ void texseg_context_set_progress(texseg_context *context, texseg_progress progre
     }
 }
 
+double texseg_context_share_done(const texseg_context *context) {
+    return context ? context->share_done : 0.0;
+}
+
 const char *texseg_context_message(const texseg_context *context) {
     return context ? context->message : "the context is NULL";
 }

@@ -12,6 +12,7 @@ struct texseg_context {
     void *progress_user;
     /* Of the call in progress: */
     size_t workers; /* 0 until txs_limit_workers fixes it; kept here, where no stage can write it */
+    double share_done;
     char message[256];
 };
 

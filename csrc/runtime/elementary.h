@@ -43,4 +43,9 @@ static inline float txs_fast_exp(float x) {
                                             r * (0.16666667f + r * (0.041917f + r * 0.0083333f)))));
 }
 
+/* The probability of a logit. */
+static inline float txs_sigmoid(float logit) {
+    return 1.0f / (1.0f + txs_fast_exp(-logit));
+}
+
 #endif

@@ -1,17 +1,39 @@
+/* The trained arrays, and the layers that they fill. Training writes the .inc files, and must use
+ * the same widths and dilations. */
 #include "weights/weights.h"
+
+#include "nn/shapes.h"
+
+/* Over a list of dilations, which is padded with NONE: the blocks, and those with a 3 x 3 filter.
+ */
+enum { NONE = -1 };
+#define ABOVE(x, a, b, c, d, e, f, g, h, ...)                                                      \
+    ((a > x) + (b > x) + (c > x) + (d > x) + (e > x) + (f > x) + (g > x) + (h > x))
+#define EXPAND(call) call /* MSVC splits __VA_ARGS__ only on a second scan */
+#define COUNT_ABOVE(x, ...)                                                                        \
+    EXPAND(ABOVE(x, __VA_ARGS__, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE))
+
+/* Defines a network whose blocks have the dilations listed last, and checks its array's length. */
+#define NETWORK(name, array, inputs, width, outputs, ...)                                          \
+    _Static_assert(sizeof array / sizeof *array ==                                                 \
+                       TXS_WEIGHT_COUNT(inputs, width, outputs, COUNT_ABOVE(NONE, __VA_ARGS__),    \
+                                        COUNT_ABOVE(0, __VA_ARGS__)),                              \
+                   #array ".inc does not fit its network");                                        \
+    const txs_network name = {inputs,        width, outputs, COUNT_ABOVE(NONE, __VA_ARGS__),       \
+                              {__VA_ARGS__}, array}
 
 static const float embedding[] = {
 #include "weights/embedding.inc"
 };
+NETWORK(txs_embedding_network, embedding, TXS_EMBEDDING_INPUTS, 48, TXS_EMBEDDING_OUTPUTS, 1, 2, 4,
+        8, 1);
+
 static const float merges[] = {
 #include "weights/merges.inc"
 };
+NETWORK(txs_merge_network, merges, TXS_MERGE_INPUTS, 48, TXS_VECTOR, 0, 0);
+
 static const float borders[] = {
 #include "weights/borders.inc"
 };
-
-const txs_network txs_embedding_network = {TXS_EMBEDDING_INPUTS, 48,       TXS_EMBEDDING_OUTPUTS, 5,
-                                           {1, 2, 4, 8, 1},      embedding};
-const txs_network txs_merge_network = {TXS_MERGE_INPUTS, 48, TXS_VECTOR, 2, {0, 0}, merges};
-const txs_network txs_border_network = {TXS_BORDER_INPUTS,  16,     TXS_VECTOR, 6,
-                                        {1, 2, 4, 1, 2, 1}, borders};
+NETWORK(txs_border_network, borders, TXS_BORDER_INPUTS, 16, TXS_BORDER_OUTPUTS, 1, 2, 4, 1, 2, 1);

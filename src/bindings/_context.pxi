@@ -1,4 +1,4 @@
-# Contexts, statuses and Ctrl-C.
+# Contexts, statuses, progress and Ctrl-C.
 
 cdef extern from * nogil:
     """
@@ -18,6 +18,8 @@ cdef extern from * nogil:
 
 # Taking the GIL can mean waiting for another thread, so signals are checked only this often.
 cdef double SIGNAL_INTERVAL = 0.1
+# For the same reason, progress is passed on only once the share done has risen by this much.
+cdef double PROGRESS_STEP = 0.02
 
 version = texseg_version().decode()
 
@@ -26,25 +28,31 @@ cdef class Context:
     """One thread's way into the core. `cpu_cap` is 0 for baseline, 1 for AVX2, 2 for AVX-512."""
 
     cdef texseg_context *pointer
-    cdef double next_check
+    cdef double next_check, next_share
+    cdef object progress
     cdef object interruption
     cdef readonly int cpu_level
 
-    def __cinit__(self, size_t threads, int cpu_cap):
+    def __cinit__(self, size_t threads, int cpu_cap, progress=None):
         self.pointer = texseg_context_create(NULL)
         if self.pointer == NULL:
             raise MemoryError
         self.next_check = seconds_now() + SIGNAL_INTERVAL
+        self.progress = progress
+        self.next_share = INFINITY if progress is None else PROGRESS_STEP
         self.cpu_level = texseg_context_cap_cpu(self.pointer, <texseg_cpu_level>cpu_cap)
         texseg_context_set_threads(self.pointer, threads)
-        texseg_context_set_progress(self.pointer, cancel_on_signal, <void *>self)
+        texseg_context_set_progress(self.pointer, on_report, <void *>self)
 
     def __dealloc__(self):
         texseg_context_destroy(self.pointer)
 
-    cdef int interrupted(self) noexcept:
+    cdef int interrupted(self, double share) noexcept:
         try:
             PyErr_CheckSignals()
+            if share >= self.next_share:
+                self.next_share = min(share + PROGRESS_STEP, 1.0) if share < 1.0 else INFINITY
+                self.progress(share)
         except BaseException as error:
             self.interruption = error
         self.next_check = seconds_now() + SIGNAL_INTERVAL
@@ -60,11 +68,12 @@ cdef class Context:
         raise (MemoryError if status == TEXSEG_OUT_OF_MEMORY else ValueError)(message)
 
 
-cdef int cancel_on_signal(void *context, const char *stage, double done) noexcept nogil:
-    if seconds_now() < (<Context>context).next_check:
+cdef int on_report(void *context, const char *stage, double done) noexcept nogil:
+    cdef double share = texseg_context_share_done((<Context>context).pointer)
+    if share < (<Context>context).next_share and seconds_now() < (<Context>context).next_check:
         return 0
     with gil:
-        return (<Context>context).interrupted()
+        return (<Context>context).interrupted(share)
 
 
 cdef void *address(array) except? NULL:

@@ -2,6 +2,7 @@
 """The bindings: they pass buffers, release the GIL and turn a status into an exception."""
 
 from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 
@@ -14,3 +15,4 @@ include "_image.pxi"
 include "_quadtree.pxi"
 include "_histogram.pxi"
 include "_texture.pxi"
+include "_features.pxi"

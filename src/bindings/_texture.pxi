@@ -37,18 +37,42 @@ def load_model(Context context, bytes data):
     return model
 
 
-def segment_texture(Context context, image, seeds, dict fields, labels, confidence):
-    """Fill `labels` and, unless it is None, `confidence`. Return a model, or None."""
+cdef class Outputs:
+    """The arrays that a labelling fills. Those that were not asked for are None."""
+
+    cdef texseg_outputs view
+    cdef readonly object labels, confidence, probabilities
+
+    def __cinit__(self, shape, bint confidence, bint probabilities):
+        self.labels = np.empty(shape, np.uint16)
+        self.confidence = np.empty(shape, np.float32) if confidence else None
+        self.view.size = sizeof(texseg_outputs)
+        self.view.labels = <uint16_t *>address(self.labels)
+        self.view.confidence = <float *>address(self.confidence)
+        self.view.user = <void *>self
+        if probabilities:
+            self.view.probabilities = new_probabilities
+
+
+cdef float *new_probabilities(void *user, size_t n_classes) noexcept with gil:
+    cdef Outputs outputs = <Outputs>user
+    try:
+        outputs.probabilities = np.empty((*outputs.labels.shape, n_classes), np.float32)
+    except MemoryError:
+        return NULL
+    return <float *>address(outputs.probabilities)
+
+
+def segment_texture(Context context, image, seeds, dict fields, Outputs outputs):
+    """Fill the outputs. Return a model, or None."""
     cdef texseg_image view = view_of(image)
     cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
     cdef const uint16_t *marks = <const uint16_t *>address(seeds)
-    cdef uint16_t *labels_out = <uint16_t *>address(labels)
-    cdef float *confidence_out = <float *>address(confidence)
     cdef ModelHandle model = ModelHandle()
     cdef texseg_status status
     with nogil:
-        status = texseg_segment(
-            context.pointer, &view, marks, &settings, labels_out, confidence_out, &model.pointer)
+        status = texseg_segment_into(
+            context.pointer, &view, marks, &settings, &outputs.view, &model.pointer)
     context.check(status)
     return model if model.pointer != NULL else None
 
@@ -75,13 +99,12 @@ def fit_texture(Context context, list images, list seeds, dict fields):
     return model
 
 
-def predict(Context context, ModelHandle model, image, dict fields, labels, confidence):
+def predict(Context context, ModelHandle model, image, seeds, dict fields, Outputs outputs):
     cdef texseg_image view = view_of(image)
     cdef texseg_predict_settings settings = {**fields, "size": sizeof(texseg_predict_settings)}
-    cdef uint16_t *labels_out = <uint16_t *>address(labels)
-    cdef float *confidence_out = <float *>address(confidence)
+    cdef const uint16_t *marks = <const uint16_t *>address(seeds)
     cdef texseg_status status
     with nogil:
-        status = texseg_predict(
-            context.pointer, model.pointer, &view, &settings, labels_out, confidence_out)
+        status = texseg_predict_into(
+            context.pointer, model.pointer, &view, marks, &settings, &outputs.view)
     context.check(status)

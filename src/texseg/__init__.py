@@ -5,6 +5,7 @@ from types import ModuleType
 
 from texseg._core import version as __version__
 from texseg._embedding import get_include, get_library_dir
+from texseg._features import Features, extract_features
 from texseg._model import Model, load_model
 from texseg._result import ClassSummary, Result
 from texseg._segment import segment
@@ -14,12 +15,14 @@ from texseg.quadtree import QuadtreeSegmenter
 
 __all__ = [
     "ClassSummary",
+    "Features",
     "Model",
     "QuadtreeSegmenter",
     "Result",
     "SpectralHistogramSegmenter",
     "TextureSegmenter",
     "__version__",
+    "extract_features",
     "get_include",
     "get_library_dir",
     "load_model",

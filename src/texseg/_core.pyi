@@ -1,10 +1,11 @@
 # The extension is private: the modules beside it check the arguments and document the results.
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from texseg._features import Grid
 from texseg._inputs import Image
 from texseg.histograms import Filter, SpectralHistogramSegmenter
 from texseg.quadtree import QuadtreeSegmenter
@@ -21,7 +22,15 @@ QUADTREE_FEATURES: tuple[str, ...]
 
 class Context:
     cpu_level: int
-    def __init__(self, threads: int, cpu_cap: int) -> None: ...
+    def __init__(
+        self, threads: int, cpu_cap: int, progress: Callable[[float], object] | None = None
+    ) -> None: ...
+
+class Outputs:
+    labels: _Labels
+    confidence: _Floats | None
+    probabilities: _Floats | None
+    def __init__(self, shape: tuple[int, int], confidence: bool, probabilities: bool) -> None: ...
 
 class ModelHandle:
     def describe(self) -> dict[str, Any] | None: ...
@@ -67,12 +76,7 @@ def histogram_segment(
 ]: ...
 def load_model(context: Context, data: bytes) -> ModelHandle: ...
 def segment_texture(
-    context: Context,
-    image: Image,
-    seeds: _Labels | None,
-    fields: _Fields,
-    labels: _Labels,
-    confidence: _Floats | None,
+    context: Context, image: Image, seeds: _Labels | None, fields: _Fields, outputs: Outputs
 ) -> ModelHandle | None: ...
 def fit_texture(
     context: Context, images: list[Image], seeds: Sequence[_Labels | None], fields: _Fields
@@ -81,7 +85,9 @@ def predict(
     context: Context,
     model: ModelHandle,
     image: Image,
+    seeds: _Labels | None,
     fields: _Fields,
-    labels: _Labels,
-    confidence: _Floats | None,
+    outputs: Outputs,
 ) -> None: ...
+def extract_features(context: Context, image: Image, fields: _Fields) -> list[dict[str, Any]]: ...
+def upsample_grid(context: Context, grid: Grid, valid: NDArray[np.bool_], out: _Floats) -> None: ...

@@ -6,12 +6,12 @@ from math import inf, isfinite
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from texseg import _core
 from texseg._atomic import atomic_path
-from texseg._context import new_context
-from texseg._inputs import Image, check_flag, check_image, check_integer, check_number
+from texseg._context import Progress, new_context
+from texseg._inputs import Image, check_flag, check_image, check_integer, check_number, check_seeds
 from texseg._result import Result
 
 MAX_MIN_SIZE = 2**40
@@ -75,12 +75,15 @@ class Model:
         image: ArrayLike,
         *,
         mask: ArrayLike | None = None,
+        seeds: ArrayLike | None = None,
         channel_axis: int | None = None,
         confidence: bool = False,
+        probabilities: bool = False,
         value_range: tuple[float, float] | None = None,
         reject_unknown: bool = False,
         min_size: int | None = None,
         threads: int | None = None,
+        progress: Progress | None = None,
     ) -> Result:
         """Label an image with the model's classes.
 
@@ -90,10 +93,15 @@ class Model:
             With the model's number of bands and, unless `value_range` is given, its dtype.
         mask : (H, W) bool array, optional
             True where pixels count.
+        seeds : (H, W) array of whole numbers, optional
+            Corrections for this image: ids of the model, and 0 elsewhere. A seeded pixel gets its
+            id and a confidence of 1, and its region is exempt from `min_size`.
         channel_axis : int, optional
             The axis of the bands; needed for more than four.
         confidence : bool
             Also give each pixel's confidence.
+        probabilities : bool
+            Also give each pixel's probability of each class.
         value_range : (float, float), optional
             The image's values of black and white, such as ``(0, 1)``.
         reject_unknown : bool
@@ -102,6 +110,9 @@ class Model:
             In place of the model's; 1 keeps every region.
         threads : int, optional
             By default, one for each core that the process may use.
+        progress : callable, optional
+            Called with the share of the work that is done, which rises to 1. An exception in it
+            cancels the call, and propagates.
 
         Returns
         -------
@@ -114,12 +125,11 @@ class Model:
             "reject_unknown": bool(reject_unknown),
             **range_fields(value_range),
         }
-        checked, context = check_image(image, mask, channel_axis), new_context(threads)
-        labels, certainty = new_outputs(checked, confidence)
-        _core.predict(context, self._handle, checked, settings, labels, certainty)
-        return Result._from_labels(
-            context, checked, labels, self.classes[-1], confidence=certainty, model=self
-        )
+        checked, context = check_image(image, mask, channel_axis), new_context(threads, progress)
+        marks = None if seeds is None else check_seeds(seeds, checked.shape)
+        outputs = new_outputs(checked, confidence, probabilities)
+        _core.predict(context, self._handle, checked, marks, settings, outputs)
+        return new_result(context, checked, outputs, self)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -152,11 +162,23 @@ def range_fields(value_range: tuple[float, float] | None) -> dict[str, float]:
     return {"value_low": low, "value_high": high}
 
 
-def new_outputs(
-    image: Image, confidence: bool
-) -> tuple[NDArray[np.uint16], NDArray[np.float32] | None]:
-    """Allocate the labels and, if it is asked for, the confidence."""
+def new_outputs(image: Image, confidence: bool, probabilities: bool) -> _core.Outputs:
+    """Allocate the labels, and whatever else is asked for."""
     check_flag("confidence", confidence)
-    return np.empty(image.shape, np.uint16), np.empty(
-        image.shape, np.float32
-    ) if confidence else None
+    check_flag("probabilities", probabilities)
+    return _core.Outputs(image.shape, confidence, probabilities)
+
+
+def new_result(
+    context: _core.Context, image: Image, outputs: _core.Outputs, model: Model | None
+) -> Result:
+    """Take over the outputs that the core has filled."""
+    return Result._from_labels(
+        context,
+        image,
+        outputs.labels,
+        0 if model is None else model.classes[-1],
+        confidence=outputs.confidence,
+        probabilities=outputs.probabilities,
+        model=model,
+    )

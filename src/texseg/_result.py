@@ -48,6 +48,10 @@ class Result:
         The ids that occur, rising.
     confidence : (H, W) float32 array or None
         Where it was asked for.
+    probabilities : (H, W, K) float32 array or None
+        Where they were asked for, in the order of ``model.classes``. They sum to 1 where pixels
+        count, and are 0 elsewhere. The likeliest class is the label, but for seeds, `min_size`
+        and `reject_unknown`.
     model : object or None
         From the default method.
     preview : (h, w) or (h, w, bands) array
@@ -59,6 +63,7 @@ class Result:
     labels: NDArray[np.uint16]
     classes: NDArray[np.uint16]
     confidence: NDArray[np.float32] | None = None
+    probabilities: NDArray[np.float32] | None = None
     model: Any = None
     preview: NDArray[Any]
     preview_step: int

@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from texseg._context import Progress
 from texseg._result import Result
 from texseg._texture import TextureSegmenter
 
@@ -15,13 +16,15 @@ def segment(
     seeds: ArrayLike | None = None,
     channel_axis: int | None = None,
     confidence: bool = False,
+    probabilities: bool = False,
+    progress: Progress | None = None,
     **settings: Any,
 ) -> Result:
     """Split an image into classes of like texture, by the default method.
 
     Parameters
     ----------
-    image, mask, seeds, channel_axis, confidence
+    image, mask, seeds, channel_axis, confidence, probabilities, progress
         As in `TextureSegmenter.segment`.
     **settings
         Those of `TextureSegmenter`, such as `n_classes` and `threads`.
@@ -31,5 +34,11 @@ def segment(
     Result
     """
     return TextureSegmenter(**settings).segment(
-        image, mask=mask, seeds=seeds, channel_axis=channel_axis, confidence=confidence
+        image,
+        mask=mask,
+        seeds=seeds,
+        channel_axis=channel_axis,
+        confidence=confidence,
+        probabilities=probabilities,
+        progress=progress,
     )

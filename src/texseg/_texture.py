@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texseg import _core
-from texseg._context import check_threads, new_context
+from texseg._context import Progress, check_threads, new_context
 from texseg._inputs import (
     MAX_ID,
     Image,
@@ -19,7 +19,7 @@ from texseg._inputs import (
     check_number,
     check_seeds,
 )
-from texseg._model import MAX_MIN_SIZE, Model, new_outputs, range_fields
+from texseg._model import MAX_MIN_SIZE, Model, new_outputs, new_result, range_fields
 from texseg._result import Result
 
 MAX_CLASSES = 255
@@ -84,6 +84,8 @@ class TextureSegmenter:
         seeds: ArrayLike | None = None,
         channel_axis: int | None = None,
         confidence: bool = False,
+        probabilities: bool = False,
+        progress: Progress | None = None,
     ) -> Result:
         """Split an image into classes of like texture.
 
@@ -98,21 +100,24 @@ class TextureSegmenter:
             The axis of the bands; needed for more than four.
         confidence : bool
             Also give each pixel's confidence.
+        probabilities : bool
+            Also give each pixel's probability of each class.
+        progress : callable, optional
+            Called with the share of the work that is done, which rises to 1. An exception in it
+            cancels the call, and propagates.
 
         Returns
         -------
         Result
             Its `model` labels other images alike; it is None if no pixel counts.
         """
-        checked, context = check_image(image, mask, channel_axis), new_context(self.threads)
+        checked = check_image(image, mask, channel_axis)
+        context = new_context(self.threads, progress)
         marks = None if seeds is None else check_seeds(seeds, checked.shape)
-        labels, certainty = new_outputs(checked, confidence)
-        handle = _core.segment_texture(context, checked, marks, self._settings(), labels, certainty)
+        outputs = new_outputs(checked, confidence, probabilities)
+        handle = _core.segment_texture(context, checked, marks, self._settings(), outputs)
         model = None if handle is None else Model._from_handle(handle)
-        highest_id = 0 if model is None else model.classes[-1]
-        return Result._from_labels(
-            context, checked, labels, highest_id, confidence=certainty, model=model
-        )
+        return new_result(context, checked, outputs, model)
 
     def fit(
         self,
@@ -122,6 +127,7 @@ class TextureSegmenter:
         masks: ArrayLike | Sequence[ArrayLike | None] | None = None,
         channel_axis: int | None = None,
         value_range: tuple[float, float] | None = None,
+        progress: Progress | None = None,
     ) -> Model:
         """Learn classes from one image or several.
 
@@ -140,6 +146,9 @@ class TextureSegmenter:
         value_range : (float, float), optional
             The images' values of black and white, for predicting images of another dtype. By
             default it is the range of an 8- or 16-bit type, or (0, 1) for floats that lie there.
+        progress : callable, optional
+            Called with the share of the work that is done, which rises to 1. An exception in it
+            cancels the call, and propagates.
 
         Returns
         -------
@@ -157,7 +166,7 @@ class TextureSegmenter:
         ]
         given = _for_each("seeds", seeds, len(listed), several)
         marks = list(map(_check_marks, given, checked, strict=True))
-        context = new_context(self.threads)
+        context = new_context(self.threads, progress)
         return Model._from_handle(
             _core.fit_texture(context, checked, marks, self._settings(value_range))
         )

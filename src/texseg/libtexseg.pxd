@@ -32,6 +32,7 @@ cdef extern from "texseg.h" nogil:
     void texseg_context_set_threads(texseg_context *context, size_t threads)
     texseg_cpu_level texseg_context_cap_cpu(texseg_context *context, texseg_cpu_level cap)
     void texseg_context_set_progress(texseg_context *context, texseg_progress progress, void *user)
+    double texseg_context_share_done(const texseg_context *context)
     const char *texseg_context_message(const texseg_context *context)
 
     # Images
@@ -212,6 +213,20 @@ cdef extern from "texseg.h" nogil:
     texseg_status texseg_predict(
         texseg_context *context, const texseg_model *model, const texseg_image *image,
         const texseg_predict_settings *settings, uint16_t *labels, float *confidence)
+    ctypedef struct texseg_outputs:
+        size_t size
+        uint16_t *labels
+        float *confidence
+        float *(*probabilities)(void *user, size_t n_classes) noexcept nogil
+        void *user
+    texseg_status texseg_segment_into(
+        texseg_context *context, const texseg_image *image, const uint16_t *seeds,
+        const texseg_texture_settings *settings, const texseg_outputs *outputs,
+        texseg_model **model)
+    texseg_status texseg_predict_into(
+        texseg_context *context, const texseg_model *model, const texseg_image *image,
+        const uint16_t *seeds, const texseg_predict_settings *settings,
+        const texseg_outputs *outputs)
     ctypedef struct texseg_model_info:
         texseg_dtype dtype
         size_t bands, n_classes
@@ -224,3 +239,27 @@ cdef extern from "texseg.h" nogil:
     texseg_status texseg_model_load(
         texseg_context *context, const void *bytes, size_t size, texseg_model **model)
     void texseg_model_destroy(texseg_model *model)
+
+    # The default method's features
+    ctypedef struct texseg_feature_grid:
+        size_t size
+        size_t shape[3]
+        double step[3]
+        size_t n_features
+        const float *values
+        ptrdiff_t strides[3]
+        ptrdiff_t feature_stride
+        const float *weights
+        const uint8_t *mask
+        const char *const *names
+    ctypedef struct texseg_feature_set:
+        pass
+    texseg_status texseg_extract_features(
+        texseg_context *context, const texseg_image *image,
+        const texseg_texture_settings *settings, texseg_feature_set **features)
+    const texseg_feature_grid *texseg_feature_set_grid(
+        const texseg_feature_set *features, size_t index)
+    void texseg_feature_set_destroy(texseg_feature_set *features)
+    texseg_status texseg_upsample_grid(
+        texseg_context *context, const texseg_feature_grid *grid, const size_t *shape,
+        const uint8_t *mask, size_t pixel_stride, float *out)

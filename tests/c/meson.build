@@ -8,6 +8,7 @@ topics = {
   'linalg': {},
   'texture': {},
   'model': {},
+  'stages': {},
   'damaged_models': {'sources': files('fuzz_model.c')},
   'threads': {},
   'many_threads': {},

@@ -17,13 +17,13 @@ enum { LEVELS = 96, SMOOTHINGS = 4 };
 static const float LEVELS_PER_ROOT = LEVELS / 1.5f;
 
 /* About the distance by which a full window of a fine texture strays by chance. */
-static float chance(const txs_grid *grid) {
+static float chance(const txs_node_grid *grid) {
     return 21.0f / (float)(grid->window * grid->window);
 }
 
 /* A node's distance, less what a window that is cut short gains by chance. */
 static float misfit(const txs_region_map *map, size_t k, size_t node) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     float excess = chance(grid) * (1.0f / (grid->support[node] + 1e-6f) - 1.0f);
     float distance = map->regions[k].distances[node];
     return distance > excess ? distance - excess : 0.0f;
@@ -98,7 +98,7 @@ void txs_keep_cores(txs_region_map *map) {
 
 /* Breadth first, so that rival regions meet halfway. */
 static void grow(txs_region_map *map, size_t *queue) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     size_t end = 0;
     for (size_t node = 0; node < grid->count; node++)
         if (map->labels[node])
@@ -117,7 +117,7 @@ static void grow(txs_region_map *map, size_t *queue) {
 }
 
 /* Sets each flag to `value` if any within `reach` rows and columns has it. */
-static void spread_flags(const txs_grid *grid, uint8_t *flags, uint8_t *spare, size_t reach,
+static void spread_flags(const txs_node_grid *grid, uint8_t *flags, uint8_t *spare, size_t reach,
                          uint8_t value) {
     for (int down = 0; down < 2; down++) {
         memcpy(spare, flags, grid->count);
@@ -132,7 +132,7 @@ static void spread_flags(const txs_grid *grid, uint8_t *flags, uint8_t *spare, s
 }
 
 bool txs_grow_cores(txs_call *call, txs_region_map *map) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     uint8_t *background = TXS_NEW(call, uint8_t, grid->count);
     size_t *queue = TXS_NEW(call, size_t, grid->count);
     if (!txs_ok(call))

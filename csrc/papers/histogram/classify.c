@@ -27,7 +27,7 @@ typedef struct update_job {
 
 static void update_run(const update_job *job, size_t row, txs_span columns, float *likelihoods) {
     const txs_region_map *map = job->map;
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     size_t count = columns.end - columns.begin, first = row * grid->columns + columns.begin;
     float scales[RUN], best[RUN], second[RUN];
     uint16_t spare[RUN + 2 * REACH], *labels = map->labels + first;
@@ -73,7 +73,7 @@ static void update_run(const update_job *job, size_t row, txs_span columns, floa
 
 static void update_rows(void *argument, size_t index, size_t worker) {
     const update_job *job = argument;
-    const txs_grid *grid = job->map->grid;
+    const txs_node_grid *grid = job->map->grid;
     txs_span rows = txs_task_span(index / job->runs_across, job->rows, grid->rows);
     for (size_t row = rows.begin; row < rows.end; row++)
         update_run(job, row, txs_task_span(index % job->runs_across, RUN, grid->columns),
@@ -82,7 +82,7 @@ static void update_rows(void *argument, size_t index, size_t worker) {
 
 /* Nodes without support get a label that no region has, and so cast no vote. */
 static void copy_labels(const txs_region_map *map, uint16_t *out) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     for (ptrdiff_t row = -REACH; row < (ptrdiff_t)grid->rows + REACH; row++) {
         size_t first = txs_mirror(row, grid->rows) * grid->columns, width = grid->columns;
         const uint16_t *labels = map->labels + first;
@@ -98,7 +98,7 @@ static void copy_labels(const txs_region_map *map, uint16_t *out) {
 }
 
 static bool iterate(txs_call *call, txs_region_map *map, double smoothness, size_t iterations) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     size_t mark = txs_mark(call);
     update_job job = {
         map,
@@ -126,7 +126,7 @@ bool txs_update(txs_call *call, txs_region_map *map, size_t iterations) {
 }
 
 void txs_mark_interior(const txs_call *call, const txs_region_map *map, uint8_t *interior) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     size_t width = grid->columns;
     for (size_t y = 0; y < grid->rows; y++) {
         const uint16_t *row = map->labels + y * width;
@@ -147,7 +147,7 @@ typedef struct refit_job {
 
 static void refit_region(void *argument, size_t k, size_t worker) {
     const refit_job *job = argument;
-    const txs_grid *grid = job->map->grid;
+    const txs_node_grid *grid = job->map->grid;
     txs_region *region = &job->map->regions[k];
     size_t count = job->starts[k + 1] - job->starts[k], step = count / ENOUGH_NODES + 1;
     if (!count)
@@ -175,7 +175,7 @@ static void refit_region(void *argument, size_t k, size_t worker) {
 }
 
 bool txs_refit(txs_call *call, txs_region_map *map) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     size_t mark = txs_mark(call), areas[TEXSEG_MAX_REGIONS + 1] = {0},
            next[TEXSEG_MAX_REGIONS + 1] = {0};
     uint8_t *interior = TXS_NEW(call, uint8_t, grid->count);
@@ -204,7 +204,7 @@ bool txs_refit(txs_call *call, txs_region_map *map) {
 }
 
 bool txs_fit_near_seeds(txs_call *call, txs_region_map *map) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     size_t reach = txs_max(grid->window / grid->stride, 2);
     for (size_t node = 0; node < grid->count; node++) {
         if (!map->pinned[node])

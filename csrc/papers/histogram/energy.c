@@ -25,7 +25,7 @@ static size_t sides_between(const uint16_t *a, const uint16_t *b, size_t count) 
 static void sum_rows(void *argument, size_t row, size_t worker) {
     (void)worker;
     const energy_job *job = argument;
-    const txs_grid *grid = job->map->grid;
+    const txs_node_grid *grid = job->map->grid;
     size_t width = job->codes->width;
     txs_span lines = txs_task_span(row, grid->stride, job->codes->height);
     sums total = {0};
@@ -51,7 +51,7 @@ static void sum_rows(void *argument, size_t row, size_t worker) {
 bool txs_measure_energy(txs_call *call, const texseg_codes *codes, txs_region_map *map,
                         const uint16_t *labels, double *histograms,
                         texseg_histogram_report *report) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     txs_region *regions = map->regions;
     if (!txs_region_histograms(call, codes, labels, map->count, histograms))
         return false;

@@ -6,14 +6,14 @@
 enum { TASK_NODES = 256 };
 
 bool txs_make_grid(txs_call *call, const texseg_codes *codes, size_t window, size_t stride,
-                   txs_grid *grid) {
-    *grid = (txs_grid){.kernels = TXS_KERNELS(call, histogram),
-                       .window = window,
-                       .stride = stride,
-                       .rows = txs_ceil_div(codes->height, stride),
-                       .columns = txs_ceil_div(codes->width, stride),
-                       .n_filters = codes->n_filters,
-                       .length = txs_round_up(codes->n_filters * codes->bins, TXS_LANES)};
+                   txs_node_grid *grid) {
+    *grid = (txs_node_grid){.kernels = TXS_KERNELS(call, histogram),
+                            .window = window,
+                            .stride = stride,
+                            .rows = txs_ceil_div(codes->height, stride),
+                            .columns = txs_ceil_div(codes->width, stride),
+                            .n_filters = codes->n_filters,
+                            .length = txs_round_up(codes->n_filters * codes->bins, TXS_LANES)};
     grid->count = grid->rows * grid->columns;
     grid->histograms = TXS_ZEROS(call, float, txs_product(grid->count, grid->length));
     grid->support = TXS_NEW(call, float, grid->count);
@@ -30,7 +30,7 @@ bool txs_make_grid(txs_call *call, const texseg_codes *codes, size_t window, siz
 }
 
 txs_region *txs_add_region(txs_call *call, txs_region_map *map, texseg_region about) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     txs_region *region = &map->regions[map->count++];
     *region = (txs_region){.about = about,
                            .feature = txs_keep(TXS_ZEROS(call, float, grid->length)),
@@ -44,7 +44,7 @@ txs_region *txs_add_region(txs_call *call, txs_region_map *map, texseg_region ab
 static void measure_nodes(void *argument, size_t index, size_t worker) {
     (void)worker;
     const txs_region_map *map = argument;
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     txs_span nodes = txs_task_span(index, TASK_NODES, grid->count);
     for (const txs_region *region = map->regions; region < map->regions + map->count; region++)
         if (region->stale)

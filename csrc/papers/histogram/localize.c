@@ -66,7 +66,7 @@ typedef struct tile {
     uint16_t winners[AREA];
 } tile;
 
-static void place_axis(const txs_grid *grid, size_t first_pixel, size_t pixels, axis *line) {
+static void place_axis(const txs_node_grid *grid, size_t first_pixel, size_t pixels, axis *line) {
     size_t nodes = txs_ceil_div(pixels, grid->stride);
     for (size_t i = 0; i < SIDE; i++) {
         size_t site = line->site[i] =
@@ -81,7 +81,7 @@ static void place_axis(const txs_grid *grid, size_t first_pixel, size_t pixels, 
 
 /* Lists the labels under the tile, then those in its margin. */
 static void list_labels(const pixel_job *job, tile *part) {
-    const txs_grid *grid = job->map->grid;
+    const txs_node_grid *grid = job->map->grid;
     bool listed[TEXSEG_MAX_REGIONS + 1] = {false};
     part->count = 0;
     for (size_t margin = 0; margin <= 2 * MARGIN; margin += 2 * MARGIN) {
@@ -260,7 +260,7 @@ static void label_tile(void *argument, size_t index, size_t worker) {
 
 /* Counts a diagonal of pixels in each interior node. */
 static shade_table *tabulate_shades(txs_call *call, const pixel_job *job) {
-    const txs_grid *grid = job->map->grid;
+    const txs_node_grid *grid = job->map->grid;
     const txs_evidence *evidence = job->evidence;
     shade_table *tables = TXS_ZEROS(call, shade_table, job->map->count + 1);
     for (size_t node = 0; tables && node < grid->count; node++) {

@@ -36,7 +36,7 @@ static bool drop_thin(txs_call *call, txs_region_map *map, size_t fewest) {
 
 /* borders[a * (count + 1) + b]: how many sides part nodes of labels a and b, in that order. */
 static void count_borders(const txs_region_map *map, size_t *borders) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     size_t pitch = map->count + 1;
     memset(borders, 0, pitch * pitch * sizeof *borders);
     for (size_t y = 0, i = 0; y < grid->rows; y++)
@@ -56,7 +56,7 @@ static double worth(double distance, double area, double border) {
 }
 
 /* How well two regions deserve to stay apart; below 0 they merge. */
-static double distinctness(const txs_grid *grid, const txs_region *a, const txs_region *b,
+static double distinctness(const txs_node_grid *grid, const txs_region *a, const txs_region *b,
                            size_t sides) {
     double distance = txs_distance(grid, a->feature, b->feature) + 1e-9;
     double contrast = txs_log(distance / (a->scatter + b->scatter + 0.01));
@@ -75,7 +75,7 @@ static double distinctness(const txs_grid *grid, const txs_region *a, const txs_
 
 /* Merges the least distinct pair if it should go. Returns whether it did. */
 static bool merge_pair(txs_call *call, txs_region_map *map, size_t *borders) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     txs_region *regions = map->regions;
     size_t pitch = map->count + 1, kept = 0, gone = 0;
     count_borders(map, borders);

@@ -9,21 +9,21 @@
 /* ---- grid.c ---- */
 
 /* Node (i, j) stands for the stride x stride pixels from (i * stride, j * stride). */
-typedef struct txs_grid {
+typedef struct txs_node_grid {
     const txs_histogram_kernels *kernels;
     size_t window, stride, rows, columns, count;
     size_t n_filters, length; /* of a node's histogram, padded */
     float *histograms;
     float *support; /* the pixels that count in a node's window, as a share of the most in any */
-} txs_grid;
+} txs_node_grid;
 
 bool txs_make_grid(txs_call *call, const texseg_codes *codes, size_t window, size_t stride,
-                   txs_grid *grid);
+                   txs_node_grid *grid);
 
-static inline const float *txs_node(const txs_grid *grid, size_t node) {
+static inline const float *txs_node(const txs_node_grid *grid, size_t node) {
     return grid->histograms + node * grid->length;
 }
-static inline float txs_distance(const txs_grid *grid, const float *a, const float *b) {
+static inline float txs_distance(const txs_node_grid *grid, const float *a, const float *b) {
     float distance;
     grid->kernels->chi_squared(a, grid->length, 1, b, 1.0f / (float)grid->n_filters, &distance);
     return distance;
@@ -41,10 +41,11 @@ typedef struct txs_region {
 
 /* Region k has the label k + 1. */
 typedef struct txs_region_map {
-    const txs_grid *grid;
+    const txs_node_grid *grid;
     const texseg_histogram_settings *settings;
     size_t count;
     txs_region regions[TEXSEG_MAX_REGIONS];
+    const uint16_t *label_of_id; /* NULL without seeds */
     /* Per node. */
     uint16_t *labels;
     uint16_t *pinned;    /* the label that seeds give it, or 0; NULL without seeds */

@@ -19,7 +19,7 @@ static size_t pixel_of(size_t node, size_t stride, size_t size) {
 
 bool txs_take_seeds(txs_call *call, const txs_source *source, const uint16_t *seeds,
                     txs_region_map *map) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     uint16_t *pinned = map->pinned = TXS_ZEROS(call, uint16_t, grid->count);
     size_t mark = txs_mark(call);
     txs_seed_ids ids;
@@ -28,6 +28,7 @@ bool txs_take_seeds(txs_call *call, const txs_source *source, const uint16_t *se
         !TXS_REQUIRE(call, ids.count <= TEXSEG_MAX_REGIONS,
                      "seeds holds more than %d different ids", TEXSEG_MAX_REGIONS))
         return false;
+    map->label_of_id = txs_keep(ids.labels);
     for (size_t label = 1; label <= ids.count; label++)
         if (!txs_add_region(call, map, (texseg_region){.id = ids.ids[label]}))
             return false;
@@ -56,8 +57,8 @@ bool txs_take_seeds(txs_call *call, const txs_source *source, const uint16_t *se
 }
 
 typedef struct saliency_job {
-    const txs_grid *grid;
-    txs_grid wide;
+    const txs_node_grid *grid;
+    txs_node_grid wide;
     size_t offset; /* of the corner windows, in nodes */
     float scale_weight, least_support;
     float *unevenness;
@@ -67,7 +68,7 @@ typedef struct saliency_job {
 static void measure_row(void *argument, size_t row, size_t worker) {
     (void)worker;
     const saliency_job *job = argument;
-    const txs_grid *grid = job->grid;
+    const txs_node_grid *grid = job->grid;
     for (size_t column = 0, node = row * grid->columns; column < grid->columns; column++, node++) {
         job->unevenness[node] = INFINITY;
         if (job->wide.support[node] < job->least_support || !grid->support[node])
@@ -106,7 +107,7 @@ static size_t most_salient(const txs_region_map *map, const float *unevenness, c
 }
 
 bool txs_choose_seeds(txs_call *call, const texseg_codes *codes, txs_region_map *map) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     const texseg_histogram_settings *settings = map->settings;
     size_t mark = txs_mark(call);
     saliency_job job = {

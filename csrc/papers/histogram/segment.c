@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "image/narrow.h"
+#include "labels/seeds.h"
 #include "papers/histogram/regions.h"
 
 enum { SMALLEST_WINDOW = 9, REFITS = 2, ITERATIONS = 5 };
@@ -80,18 +81,6 @@ static bool label_nodes(txs_call *call, const txs_source *source, const texseg_c
            txs_update(call, map, ITERATIONS);
 }
 
-/* Gives seed pixels their region's label, whatever their surroundings. */
-static void obey_seeds(const txs_call *call, const txs_region_map *map, const uint16_t *seeds,
-                       size_t count, uint16_t *labels) {
-    const txs_labels_kernels *kernels = TXS_KERNELS(call, labels);
-    for (size_t i = 0, end; i < count; i = end) {
-        end = kernels->run_end(seeds, i, count);
-        for (size_t k = 0; seeds[i] && k < map->count; k++)
-            if (map->regions[k].about.id == seeds[i])
-                kernels->fill(labels + i, end - i, (uint16_t)(k + 1));
-    }
-}
-
 /* Numbers found regions by area, and puts them in that order, less any that kept no pixel. */
 static bool number_found(txs_call *call, txs_region_map *map, size_t pixels, uint16_t *labels) {
     size_t count = map->count;
@@ -123,7 +112,7 @@ static void segment(txs_call *call, const txs_source *source, const uint16_t *se
 
     /* The stride is even, so that nodes hold whole sites. Below 6 the grid takes too much memory.
      */
-    txs_grid grid;
+    txs_node_grid grid;
     txs_make_grid(call, &codes, settings->window, txs_max(6, (settings->window + 4) / 8 * 2),
                   &grid);
     txs_region_map *map = TXS_ZEROS(call, txs_region_map, 1);
@@ -137,7 +126,7 @@ static void segment(txs_call *call, const txs_source *source, const uint16_t *se
         !txs_localize(call, source, map, labels))
         return;
     if (seeds)
-        obey_seeds(call, map, seeds, pixels, labels);
+        txs_impose_seeds(call, source, seeds, map->label_of_id, labels, NULL);
     if (!txs_clear_invalid(call, source, labels) ||
         (!seeds && !number_found(call, map, pixels, labels)))
         return;

@@ -157,7 +157,7 @@ static size_t slot_of(const tile *part, uint8_t label) {
 /* A label's nodes round a tile, nearest first: interior ones, or failing those any. */
 static size_t find_sources(const match_job *job, const tile *part, uint8_t label,
                            txs_position *nodes) {
-    const txs_grid *grid = job->map->grid;
+    const txs_node_grid *grid = job->map->grid;
     size_t count = 0, middle_row = (part->rows.begin + part->rows.end) / 2;
     size_t middle_column = (part->columns.begin + part->columns.end) / 2;
     for (int any = 0; any < 2 && count < 2; any++)
@@ -289,7 +289,7 @@ static void match_node(const match_job *job, tile *part, size_t row, size_t colu
 
 static void match_tile(void *argument, size_t index, size_t worker) {
     const match_job *job = argument;
-    const txs_grid *grid = job->map->grid;
+    const txs_node_grid *grid = job->map->grid;
     tile part;
     part.rows = txs_task_span(index / job->tiles_across, TILE, grid->rows);
     part.columns = txs_task_span(index % job->tiles_across, TILE, grid->columns);
@@ -308,7 +308,7 @@ static void match_tile(void *argument, size_t index, size_t worker) {
 static void find_rivals(void *argument, size_t row, size_t worker) {
     (void)worker;
     const match_job *job = argument;
-    const txs_grid *grid = job->map->grid;
+    const txs_node_grid *grid = job->map->grid;
     const uint16_t *labels = job->map->labels;
     uint8_t votes[TEXSEG_MAX_REGIONS + 1] = {0},
                                        seen[(2 * RIVAL_REACH + 1) * (2 * RIVAL_REACH + 1)];
@@ -337,7 +337,7 @@ static void find_rivals(void *argument, size_t row, size_t worker) {
 
 bool txs_match_templates(txs_call *call, const txs_source *source, const txs_region_map *map,
                          txs_evidence *evidence) {
-    const txs_grid *grid = map->grid;
+    const txs_node_grid *grid = map->grid;
     *evidence = (txs_evidence){.interior = TXS_NEW(call, uint8_t, grid->count),
                                .rivals = TXS_NEW(call, txs_rivals, grid->count),
                                .rows = txs_ceil_div(source->height, 2),

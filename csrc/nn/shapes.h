@@ -1,0 +1,24 @@
+/* The sizes that the default method's three networks share with the stages that run them. */
+#ifndef TXS_NN_SHAPES_H
+#define TXS_NN_SHAPES_H
+
+enum {
+    /* In: a cell's features for three channels (features/names.c lists them).
+     * Out: its embedding, and then the logit that it lies on a border. */
+    TXS_EMBEDDING_INPUTS = 96,
+    TXS_EMBEDDING_OUTPUTS = 16,
+
+    /* In: an edge of the region graph (discover/merge_inputs.h).
+     * Out: the logit that its two regions are one class. */
+    TXS_MERGE_INPUTS = 72,
+
+    /* In: a node of 2 x 2 pixels in the narrow band between two classes (kernels/narrow_band.h).
+     * Out: its four pixels' logits of the first class, and then of the second. */
+    TXS_BORDER_INPUTS = 20,
+    TXS_BORDER_OUTPUTS = 8,
+    /* The most that a model file may give its border network. They bound the working memory. */
+    TXS_MAX_BORDER_WIDTH = 64,
+    TXS_MAX_DILATION = 4
+};
+
+#endif

@@ -1,0 +1,59 @@
+/* The caller's texseg_outputs. */
+#include "pipeline/stages.h"
+
+bool txs_read_outputs(txs_call *call, const texseg_outputs *given, texseg_outputs *outputs) {
+    *outputs = (texseg_outputs){0};
+    return TXS_REQUIRE(call, given, "outputs is NULL") &&
+           TXS_REQUIRE(call,
+                       given->size >= offsetof(texseg_outputs, confidence) &&
+                           given->size <= sizeof *outputs,
+                       "outputs.size is %zu; it must be sizeof(texseg_outputs), at most %zu",
+                       given->size, sizeof *outputs) &&
+           txs_read_settings(call, given, outputs, sizeof *outputs) &&
+           TXS_REQUIRE(call, outputs->labels, "labels is NULL");
+}
+
+bool txs_new_labelling(txs_call *call, const txs_source *source, const texseg_outputs *outputs,
+                       txs_labelling *labelling) {
+    *labelling = (txs_labelling){.labels = outputs->labels, .confidence = outputs->confidence};
+    if (outputs->probabilities) {
+        size_t pixels = source->height * source->width;
+        labelling->labels = TXS_NEW(call, uint16_t, pixels);
+        labelling->confidence = TXS_NEW(call, float, pixels);
+    }
+    return txs_ok(call);
+}
+
+void txs_copy_labelling(const txs_source *source, const txs_labelling *labelling,
+                        const texseg_outputs *outputs) {
+    size_t pixels = source->height * source->width;
+    if (labelling->labels == outputs->labels)
+        return;
+    memcpy(outputs->labels, labelling->labels, pixels * sizeof *outputs->labels);
+    if (outputs->confidence)
+        memcpy(outputs->confidence, labelling->confidence, pixels * sizeof *outputs->confidence);
+}
+
+bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_features *features,
+                             const txs_labelling *labelling, const uint16_t *labelled_with,
+                             const texseg_outputs *outputs) {
+    if (!outputs->probabilities)
+        return txs_ok(call);
+    uint16_t ids[TEXSEG_MAX_CLASSES];
+    uint8_t *of_label = TXS_ZEROS(call, uint8_t, UINT16_MAX + 1);
+    if (!txs_ok(call))
+        return false;
+    txs_columns columns = {txs_list_model_ids(model, ids), model->gaussians.count,
+                           .of_label = of_label};
+    for (size_t k = 0; k < columns.n_classes; k++) {
+        uint8_t column = 0;
+        while (ids[column] < model->ids[k + 1])
+            column++;
+        columns.of_class[k] = of_label[labelled_with[k + 1]] = column;
+    }
+    float *out = outputs->probabilities(outputs->user, columns.count);
+    if (!out)
+        return txs_fail(call, TEXSEG_OUT_OF_MEMORY,
+                        "no room was given for the probabilities of %zu classes", columns.count);
+    return txs_pixel_probabilities(call, features, labelling, &columns, out);
+}

@@ -1,0 +1,121 @@
+/* The stages of the default method, in the order that the data takes:
+ *
+ *     image          txs_open_dataset       checks it, and chooses the preprocessing
+ *     features       txs_extract_features   features/features.h
+ *     classifier     txs_learn              from seeds, or else from the classes that discover/
+ * finds probabilities  txs_label_features     of cells, and from them labels and confidence of
+ * pixels labels         txs_apply_constraints  seeds and min_size
+ *
+ * segment.c runs them all. extract.c stops after the second and fit.c after the third, and
+ * predict.c has a saved model in place of the first and the third. No stage changes the dataset or
+ * the features, so one set of features can be given new seeds again and again.
+ */
+#ifndef TXS_PIPELINE_STAGES_H
+#define TXS_PIPELINE_STAGES_H
+
+#include "classify/training_set.h"
+#include "discover/merge.h"
+#include "labels/seeds.h"
+#include "model/model.h"
+#include "refine/borders.h"
+#include "refine/probabilities.h"
+
+/* ---- dataset.c ---- */
+
+/* Where training looks into the pipeline and steers it. All are 0 in the public functions. */
+typedef struct txs_hooks {
+    txs_edges_callback *on_edges;
+    /* Is shown the classes that were found on an image's cells, and may change their labels and
+     * count. They are numbered afresh afterwards. It serves a dataset of one image. */
+    void (*on_classes)(void *user, txs_label_map *classes);
+    txs_band_callback *on_band;
+    void *user;
+    size_t atlas_levels; /* as `levels` in txs_new_atlas */
+} txs_hooks;
+
+/* Checked images and settings. */
+typedef struct txs_dataset {
+    texseg_texture_settings settings;
+    size_t count;
+    txs_source *sources;
+    txs_model blank; /* a model with its preprocessing and border network, but no classes yet */
+    const txs_network *embedding_network, *merge_network;
+    txs_hooks hooks;
+} txs_dataset;
+
+bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
+                      const texseg_texture_settings *settings, txs_dataset *dataset);
+
+/* ---- learn.c ---- */
+
+/* A dataset's seeds. Without any, `images` is NULL. */
+typedef struct txs_seeds {
+    const uint16_t *const *images; /* for each image, its seeds or NULL */
+    txs_seed_ids ids;
+} txs_seeds;
+
+/* Checks the seeds, which may be NULL, and that the settings allow the classes that they mark. */
+bool txs_open_seeds(txs_call *call, const txs_dataset *dataset, const uint16_t *const *images,
+                    txs_seeds *seeds);
+
+typedef enum txs_classifier_kind { TXS_NO_CLASSIFIER, TXS_LDA, TXS_MLP } txs_classifier_kind;
+
+typedef struct txs_learned {
+    txs_model model; /* without seeds, its ids are the labels until the caller numbers them */
+    txs_training_set training_set;
+    /* What is known of the cells of a dataset of one image: */
+    txs_seed_labels seed_labels; /* with `cells` NULL if there are no seeds */
+    txs_label_map classes;       /* discovered, or grown from seeds, with 0 where none reached */
+} txs_learned;
+
+/* Learns classes. A dataset of one image needs its `features`. For several they are NULL, and each
+ * image's are extracted when they are needed and then freed, which bounds the memory. Some pixel
+ * must count. */
+bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *features,
+               const txs_seeds *seeds, txs_classifier_kind kind, txs_learned *learned);
+
+/* ---- label.c ---- */
+
+/* Fills a labelling whose buffers are set, and allocates the classes of the cells. `learned` is
+ * what was learned on these very features, or NULL; `hooks` may be NULL too. */
+bool txs_label_features(txs_call *call, const txs_model *model, const txs_features *features,
+                        const txs_learned *learned, const txs_hooks *hooks, txs_label_map *classes,
+                        txs_labelling *labelling);
+
+typedef struct txs_constraints {
+    const uint16_t *seeds; /* may be NULL */
+    uint64_t min_size;
+    bool keep_classes; /* whether the largest region of each class is exempt from min_size */
+} txs_constraints;
+
+/* The last step for the labels of any classifier. `confidence` may be NULL. */
+bool txs_apply_constraints(txs_call *call, const txs_source *source, txs_constraints constraints,
+                           uint16_t *labels, float *confidence);
+
+/* ---- outputs.c ---- */
+
+/* Checks the caller's outputs, and fills the fields that the caller does not know with 0. */
+bool txs_read_outputs(txs_call *call, const texseg_outputs *given, texseg_outputs *outputs);
+
+/* Gives a labelling the outputs' buffers. Probabilities are made from the labelling as it was
+ * before any constraint, so if they are wanted it gets buffers of its own. */
+bool txs_new_labelling(txs_call *call, const txs_source *source, const texseg_outputs *outputs,
+                       txs_labelling *labelling);
+
+/* Copies a labelling to the outputs, unless it lies there already. */
+void txs_copy_labelling(const txs_source *source, const txs_labelling *labelling,
+                        const texseg_outputs *outputs);
+
+/* Writes the probabilities, if they are wanted, in the order of the model's ids. `labelled_with`
+ * are the ids that the model had when it made the labelling. */
+bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_features *features,
+                             const txs_labelling *labelling, const uint16_t *labelled_with,
+                             const texseg_outputs *outputs);
+
+/* ---- segment.c ---- */
+
+/* Runs every stage on a dataset of one image. `model` may be NULL. */
+bool txs_segment(txs_call *call, const txs_dataset *dataset, const uint16_t *seeds,
+                 const texseg_outputs *outputs, texseg_model **model);
+
+#endif
