@@ -11,6 +11,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 import zarr
 from scenes import IMAGE, LAYOUT
 
@@ -81,6 +82,7 @@ SOURCES = {
     "npy opened": lambda: io.open_image("a.npy"),
     "npy read": lambda: io.read_image("a.npy"),
     "npy mapped": lambda: np.asarray(np.load("a.npy", "r"))[::-1],
+    "npy mapped in dask": lambda: da.from_array(np.load("a.npy", "r"), 100),
     "npy in dask": lambda: da.from_delayed(dask.delayed(np.load)("a.npy"), IMAGE.shape, "u1"),
 }
 
@@ -103,6 +105,22 @@ def test_tiles_never_go_into_their_source(kind, role):
         with pytest.raises(ValueError, match="never overwritten"):
             tiled.segment(**inputs, out=out, overwrite=True)
     assert contents() == before
+
+
+def test_a_tiff_behind_a_zarr_array_is_an_input():
+    io.write_image("a.tif", IMAGE)
+    with tifffile.imread("a.tif", aszarr=True) as store:
+        array = zarr.open_array(store, mode="r")
+        for source in (array, da.from_zarr(array)):
+            with pytest.raises(ValueError, match="never overwritten"):
+                tiled.predict(MODEL, source, out="a.tif", overwrite=True)
+
+
+def test_earlier_labels_of_a_mapped_file_may_be_replaced():
+    source = da.from_array(np.load("a.npy", "r"), 100)
+    np.save("l.npy", LAYOUT)
+    tiled.predict(MODEL, source, out="l.npy", overwrite=True)
+    assert np.array_equal(np.load("l.npy"), MODEL.predict(IMAGE))
 
 
 @pytest.mark.parametrize("store", [{}, "group.zarr"])

@@ -1,6 +1,7 @@
 """Deciding whether an output is an input, however either is named or wrapped."""
 
 import gc
+import mmap
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 _CONTAINERS = (list, tuple, dict, set, frozenset, partial)
-_WRAPPERS = ("dask", "xarray", "texseg")  # Libraries whose objects hold other arrays or paths.
+# Libraries whose objects hold other arrays or paths.
+_WRAPPERS = ("dask", "xarray", "rioxarray", "tifffile", "texseg")
 
 
 def overwritten_input(outputs: Iterable[Any], inputs: Iterable[Any]) -> Any:
@@ -26,6 +29,8 @@ def overwritten_input(outputs: Iterable[Any], inputs: Iterable[Any]) -> Any:
     paths = [place for place in places if isinstance(place, Path)]
     files = {_identity(path) for path in paths}
     folders = {_identity(folder) for folder in {p for path in paths for p in path.parents}}
+    # Dask copies a memmap, and the copy keeps its type but not its file's name.
+    copies = [p for p in places if isinstance(p, np.memmap) and p.base is None]
     for output, place in written:
         if isinstance(place, Path):
             # An OME-Zarr image keeps its label images in a folder of this name.
@@ -33,6 +38,7 @@ def overwritten_input(outputs: Iterable[Any], inputs: Iterable[Any]) -> Any:
             clash = _identity(place) in folders or any(
                 _identity(p) in files for p in [place, *around]
             )
+            clash = clash or any(_holds(place, copy) for copy in copies)
         elif isinstance(place, np.ndarray):
             clash = any(isinstance(p, np.ndarray) and np.may_share_memory(p, place) for p in places)
         else:
@@ -69,11 +75,22 @@ def _places(value: Any) -> Iterator[Any]:
         elif library == "zarr" and hasattr(item, "store_path"):
             root = getattr(item.store, "root", None) or getattr(item.store, "path", None)
             pending.append(root and (Path(root, item.path) if os.path.isdir(root) else root))
+            pending.append(item.store)
             yield str(item.store), item.path
+        elif library == "tifffile" and type(item).__name__ == "FileHandle":
+            pending.append(item.path)
         elif library == "h5py" and hasattr(item, "file"):
             yield os.path.realpath(item.file.filename), item.name
         elif isinstance(item, _CONTAINERS) or library in _WRAPPERS:
             pending += gc.get_referents(item)
+
+
+def _holds(path: Path, array: NDArray[Any]) -> bool:
+    """Tell whether a file has all the bytes of an array in it."""
+    if not path.is_file() or not 0 < array.nbytes <= path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(array.ravel("K").view(np.uint8).data) >= 0
 
 
 def is_zarr(path: Path) -> bool:
