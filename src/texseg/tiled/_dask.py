@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from texseg._context import Progress
 from texseg._extras import import_extra
 from texseg._inputs import check_seeds
 from texseg.io._windows import FileArray
 from texseg.io._write import suffix
 from texseg.tiled._files import is_path
 from texseg.tiled._labeller import Labeller, Piece
-from texseg.tiled._progress import Progress
 from texseg.tiled._run import Pieces
 from texseg.tiled._source import Source, join
 from texseg.tiled._tiles import Tile, Tiling

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from texseg import _budget
+from texseg._context import Progress
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
 from texseg.io import ImageFile
 from texseg.io._open import read_header
 from texseg.tiled import _files, _sample
-from texseg.tiled._progress import Progress, rising, step
+from texseg.tiled._progress import rising, step
 from texseg.tiled._sample import Example
 from texseg.tiled._source import Source
 
@@ -160,10 +161,10 @@ def fit_examples(
         seeds=[example.seeds for example in examples],
         channel_axis=-1,
         value_range=value_range,
+        progress=progress,
     )
     if any(hasattr(source.seeds, "shape") for source in sources):
         warn_of_one_class(model.classes)
-    progress(1)
     return model
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texseg import _budget, _core
-from texseg._context import new_context
+from texseg._context import Progress, new_context
 from texseg._inputs import Image
 from texseg._machine import allowed_cores
 from texseg._model import Model
@@ -16,7 +16,6 @@ from texseg._result import Result
 from texseg.io._header import Window
 from texseg.io._windows import FileArray
 from texseg.tiled._maps import map_bytes
-from texseg.tiled._progress import Progress
 from texseg.tiled._source import Source
 from texseg.tiled._table import Tally
 from texseg.tiled._tiles import Tile, Tiling
@@ -104,10 +103,6 @@ class Labeller:
         self, image: Image, seeds: Any, tile: Tile, progress: Progress | None = None
     ) -> Piece:
         """Label the pixels of a tile's window."""
-        result = self.model.predict(image.pixels, mask=image.mask, channel_axis=-1, **self.options)
-        if seeds is not None and seeds.any():
-            labels = np.where(np.logical_and(seeds, result.mask), seeds, result.labels)
-            result = Result._from_labels(
-                new_context(1), image, labels, int(labels.max()), confidence=result.confidence
-            )
+        options = {**self.options, "seeds": seeds, "progress": progress}
+        result = self.model.predict(image.pixels, mask=image.mask, channel_axis=-1, **options)
         return self.keep(image, result, tile, self.threads)

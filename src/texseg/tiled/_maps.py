@@ -17,6 +17,7 @@ class Map(NamedTuple):
 LABELS = Map(np.dtype(np.uint16), False, "each pixel's class")
 EXTRA_MAPS = {
     "confidence": Map(np.dtype(np.float32), False, "each pixel's confidence"),
+    "probabilities": Map(np.dtype(np.float32), True, "each pixel's probability of each class"),
 }
 MAPS = {"labels": LABELS, **EXTRA_MAPS}
 

@@ -4,13 +4,14 @@ from functools import partial
 from typing import Any
 
 from texseg._budget import parse_memory
+from texseg._context import Progress
 from texseg._inputs import is_dask
 from texseg._model import Model
 from texseg.tiled import _dask
 from texseg.tiled._labeller import Keeper, Labeller
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps
 from texseg.tiled._outputs import check_targets, open_maps
-from texseg.tiled._progress import Progress, rising
+from texseg.tiled._progress import rising
 from texseg.tiled._run import PiecesOf, in_turn, run
 from texseg.tiled._source import Source
 

@@ -1,14 +1,11 @@
 """Sharing one progress callback among the steps of a run."""
 
-from collections.abc import Callable
-
-type Progress = Callable[[float], object]
+from texseg._context import Progress, check_progress
 
 
 def rising(callback: Progress | None) -> Progress:
     """Check a user's callback, and pass it only shares that are above the last."""
-    if callback is not None and not callable(callback):
-        raise TypeError(f"progress is {callback!r}; it must be a function of the share done")
+    check_progress(callback)
     last = -1.0
 
     def report(share: float) -> None:

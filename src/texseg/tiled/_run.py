@@ -5,9 +5,10 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
+from texseg._context import Progress
 from texseg.tiled._labeller import Labeller, Piece
 from texseg.tiled._outputs import Overlay, open_maps
-from texseg.tiled._progress import Progress, step
+from texseg.tiled._progress import step
 from texseg.tiled._source import Source
 from texseg.tiled._table import Tally
 from texseg.tiled._tiles import Tiling

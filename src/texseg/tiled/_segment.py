@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from texseg import _budget
+from texseg._context import Progress
 from texseg._inputs import check_choice
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
@@ -23,7 +24,7 @@ from texseg.tiled._fit import fit_examples, warn_of_one_class
 from texseg.tiled._labeller import Keeper, Labeller, Piece
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
 from texseg.tiled._outputs import VIEWS, Overlay, check_targets, held_bytes
-from texseg.tiled._progress import Progress, rising, step
+from texseg.tiled._progress import rising, step
 from texseg.tiled._run import Pieces, PiecesOf, in_turn, run
 from texseg.tiled._source import Source
 from texseg.tiled._tiles import Tiling
@@ -166,6 +167,8 @@ def segment(
         if tiled and scheduler and not source.stack:
             pieces_of = partial(_dask.on_cluster, scheduler, labeller, tiling)
     classes = model.classes if model else classes
+    if not classes and any(EXTRA_MAPS[name].per_class for name in maps):
+        raise ValueError("every pixel is masked, so there are no classes to give probabilities of")
     tallies = run(
         source,
         pieces_of,
