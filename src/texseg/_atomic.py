@@ -1,10 +1,10 @@
 """Writing a file or a Zarr folder so that it is either complete or absent."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+lazy import shutil
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def atomic_path(
         if target.exists():
             if not overwrite:
                 raise exists
-            shutil.copymode(target, scratch)  # A private file stays private.
+            scratch.chmod(target.stat().st_mode)  # A private file stays private.
             if folder:
                 target.rename(old)
         scratch.replace(target)
@@ -44,7 +44,8 @@ def atomic_path(
         if old.exists() and not target.exists():
             old.rename(target)
         for leftover in (scratch, old):
-            shutil.rmtree(leftover, ignore_errors=True)
+            if folder:
+                shutil.rmtree(leftover, ignore_errors=True)
             with suppress(OSError):
                 leftover.unlink()
 

@@ -1,13 +1,13 @@
 """Deciding whether an output is an input, however either is named or wrapped."""
 
 import gc
-import mmap
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+lazy import mmap
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,11 +1,11 @@
 """What was found, as rows, as text and as a CSV table."""
 
-import csv
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+lazy import csv
+lazy import json
 
 import click
 

@@ -7,9 +7,9 @@ pixels and a mask. `_windows` does so for part of a file. Libraries load when a 
 
 from texseg._units import PixelSize
 from texseg.io._header import MAX_PIXELS
-from texseg.io._marks import LabelFile, read_labels, read_mask, read_seeds
 from texseg.io._read import ImageFile, open_image, read_image
 from texseg.io._write import write_confidence, write_image, write_labels
+lazy from texseg.io._marks import LabelFile, read_labels, read_mask, read_seeds
 
 __all__ = [
     "MAX_PIXELS",

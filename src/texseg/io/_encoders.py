@@ -4,10 +4,9 @@ A place is a position in the stack, then rows and columns. Windows come in any o
 at multiples of `TILE`, and end at one or at the edge.
 """
 
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -118,10 +117,11 @@ def tiff_writer(path: Path, layout: Layout, options: dict[str, Any]) -> Iterator
             yield spool.read(size)
 
     path.touch()
-    with (
-        tempfile.TemporaryFile(dir=path.parent) as spool,
-        ThreadPoolExecutor(allowed_cores()) as pool,
-    ):
+    with ExitStack() as stack:
+        spool_path = path.with_suffix(".tiles.part")
+        stack.callback(spool_path.unlink, missing_ok=True)
+        spool = stack.enter_context(spool_path.open("w+b"))
+        pool = stack.enter_context(ThreadPoolExecutor(allowed_cores()))
         yield put
         segments: Any = {"tile": (TILE, TILE)} if layout.tiled else {"rowsperstrip": TILE}
         tifffile.imwrite(path, in_order(), compression="zlib", **segments, **options)

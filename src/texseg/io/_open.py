@@ -10,11 +10,11 @@ from pathlib import Path
 from texseg._identity import is_zarr
 from texseg._machine import allowed_cores, machine_bytes
 from texseg.io._header import Decoded, Header, Index, Stored, UnusableFileError
-from texseg.io._npy import open_npy
-from texseg.io._zarr import open_zarr
 lazy from texseg.io._gdal import through_gdal
+lazy from texseg.io._npy import open_npy
 lazy from texseg.io._pillow import open_picture
 lazy from texseg.io._tiff import open_tiff
+lazy from texseg.io._zarr import open_zarr
 
 _SIGNATURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]",

@@ -5,8 +5,8 @@
 one, here or through `_dask`, and `_outputs` stores its `_maps`. `_predict` and `_segment` run them.
 """
 
-from texseg.tiled._fit import fit
-from texseg.tiled._predict import predict
 from texseg.tiled._segment import Segmentation, segment
+lazy from texseg.tiled._fit import fit
+lazy from texseg.tiled._predict import predict
 
 __all__ = ["Segmentation", "fit", "predict", "segment"]

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from texseg import _budget, io
-from texseg.io import _marks
 from texseg.io._header import Header
 from texseg.io._open import open_stored
 from texseg.io._read import open_file
 from texseg.io._windows import has_windows
 from texseg.pictures import RGB
+lazy from texseg.io import _marks
 
 _STROKE_BYTES = 32  # For each pixel of a file of strokes, while its colours are sorted out.
 

@@ -19,8 +19,7 @@ from texseg.io import ImageFile, PixelSize
 from texseg.io._open import read_header
 from texseg.io._windows import FileArray
 from texseg.pictures import RGB
-from texseg.tiled import _dask, _files, _sample
-from texseg.tiled._fit import fit_examples, warn_of_one_class
+from texseg.tiled import _files
 from texseg.tiled._labeller import Keeper, Labeller, Piece
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
 from texseg.tiled._outputs import VIEWS, Overlay, check_targets, held_bytes
@@ -28,6 +27,8 @@ from texseg.tiled._progress import rising, step
 from texseg.tiled._run import Pieces, PiecesOf, in_turn, run
 from texseg.tiled._source import Source
 from texseg.tiled._tiles import Tiling
+lazy from texseg.tiled import _dask, _sample
+lazy from texseg.tiled._fit import fit_examples, warn_of_one_class
 
 _FIT_BYTES = 100 * 10**6  # What fitting takes beside the sample.
 _FITTING = 0.3  # Roughly, its share of a run's time.

@@ -19,13 +19,14 @@ from texseg._inputs import (
     is_dask,
     real_array,
 )
-from texseg.io import ImageFile, LabelFile
+from texseg.io import ImageFile
 from texseg.io._header import Window, check_axes
 from texseg.io._interpret import is_data
 from texseg.io._windows import FileArray
-from texseg.io._zarr import zarr_nodata
 from texseg.pictures import RGB
 from texseg.tiled import _files
+lazy from texseg.io import LabelFile
+lazy from texseg.io._zarr import zarr_nodata
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -70,7 +71,7 @@ class Source:
             mask = _files.open_mask(mask, file, memory)
         if _files.is_path(seeds):
             seeds = _files.open_seeds(seeds, file, memory, colours or {})
-        if isinstance(seeds, LabelFile):
+        if seeds is not None and isinstance(seeds, LabelFile):
             seeds, colours = seeds.ids, seeds.colours
         one_id = int(seeds) if isinstance(seeds, Integral) else None
         check_integer("seeds", one_id, 1, MAX_ID, optional=True)
