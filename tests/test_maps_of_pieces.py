@@ -95,6 +95,13 @@ def test_probabilities_need_a_class(image):
         tiled.segment(image, mask=np.zeros(image.shape, bool), probabilities="p.tif")
 
 
+def test_the_budget_counts_a_band_for_each_class():
+    options = {"probabilities": True, "memory": "200MB"}
+    tiled.segment(IMAGE, segmenter=texseg.TextureSegmenter(n_classes=3), **options)
+    with pytest.raises(ValueError, match="in one piece"):
+        tiled.segment(IMAGE, segmenter=texseg.TextureSegmenter(n_classes=255), **options)
+
+
 @pytest.mark.parametrize("more", ["p.png", "p.tif --method quadtree"])
 def test_what_cannot_give_probabilities_is_refused(more, capsys):
     io.write_image("a.png", IMAGE)

@@ -225,7 +225,8 @@ def _goes_by_tiles(
         raise ValueError("is a stack, and only the default method keeps ids across slices")
     if is_default and not is_stack and _budget.is_large(pixels, pixel_bytes):
         return True
-    count = len(method.classes) if isinstance(method, Model) else _USUAL_CLASSES
+    count = len(method.classes) if isinstance(method, Model) else getattr(method, "n_classes", None)
+    count = count or _USUAL_CLASSES
     each = _budget.working_bytes(pixel_bytes, getattr(method, "scale", None))
     needed = pixels * (each + map_bytes(maps, count) + (0 if is_default else 16 + 4 * bands))
     is_local = is_default and (options.get("min_size") or method.min_size or 1) == 1
