@@ -1,5 +1,4 @@
-/* The region classifier: the probability of each class at each cell, from the cell and its context.
- */
+/* The region classifier: the probability of each class at each cell, given its context too. */
 #ifndef TXS_CLASSIFY_REGION_CLASSIFIER_H
 #define TXS_CLASSIFY_REGION_CLASSIFIER_H
 

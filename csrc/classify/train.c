@@ -7,7 +7,7 @@
  * perceptron (MLP) is trained on the cross-entropy by AdamW. On whitened inputs it converges in a
  * few hundred steps. Batches are drawn by a fixed sequence. Last, the whitening is folded into the
  * first layer.
- *
+ * Reference: Loshchilov and Hutter, Decoupled weight decay regularization, 2019.
  * Cost: inputs² for each row of the training set; inputs x (classes + hidden units) for each drawn.
  */
 #include "classify/training_set.h"
@@ -33,6 +33,8 @@ enum {
 /* LDA's logits are too sure, since features are not Gaussian. These scale them down. */
 #define LDA_INVERSE_TEMPERATURE 0.3f
 #define INITIAL_INVERSE_TEMPERATURE 0.2f /* where an MLP starts */
+
+enum { STEPS_PER_REPORT = 64 };
 
 typedef struct training {
     txs_dense dense;
@@ -135,7 +137,8 @@ static bool train_mlp(txs_call *call, const txs_training_set *training_set, cons
             classifier->first[i * width + j] = INITIAL_RANGE * (txs_random_unit(&t.random) - 0.5f);
     size_t steps = MIN_STEPS + training_set->count / ROWS_PER_STEP;
     for (size_t step = 0; step < steps; step++) {
-        if (step % 64 == 0 && !txs_report(call, "training", (double)step / (double)steps))
+        if (step % STEPS_PER_REPORT == 0 &&
+            !txs_report(call, "training", (double)step / (double)steps))
             break;
         find_gradient(&t);
         float schedule =

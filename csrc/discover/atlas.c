@@ -1,13 +1,21 @@
-/* Spann's quadtree, on cells: classes are found at a level with a bounded number of nodes, and
- * their borders are then settled level by level on the way down (thesis, section 3.5). Several
- * images share one top level, so that they get the same classes.
+/* Coarse-to-fine discovery. Each image's cells are halved until all fit one atlas of bounded size.
+ * Classes are found there, so that the images share them. They are then copied down the quadtree,
+ * and at each level ICM (regions.c) moves their borders.
  *
+ * Reference: Spann's thesis (1985), section 3.5.
  * Cost: linear in the cells, with a small constant.
  */
 #include "discover/atlas.h"
 
-enum { MAX_CELLS = 96 * 96, MAX_CELLS_OF_SEVERAL = 4 * MAX_CELLS, SWEEPS = 4 };
-enum { LONGEST_SIDE = MAX_CELLS / 4 }; /* a thin image has more cells than its pixels suggest */
+enum {
+    /* Cells that count in the atlas. They bound the time that merging takes. */
+    MAX_CELLS = 96 * 96,
+    MAX_CELLS_OF_SEVERAL = 4 * MAX_CELLS,
+    MAX_SIDE = MAX_CELLS / 4, /* cells; a thin image has more than its pixels suggest */
+    MASKED_FACTOR = 8,        /* times as many cells in all, since masked ones cost little */
+    MAX_LEVELS = 32,          /* enough for any image's side */
+    SWEEPS = 4                /* of ICM at each level */
+};
 
 static size_t halved(size_t size, size_t halvings) {
     return txs_ceil_div(size, (size_t)1 << halvings);
@@ -25,11 +33,11 @@ bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
     *atlas = (txs_atlas){.across = 1};
     while (atlas->across * atlas->across < count)
         atlas->across++;
-    /* Masked cells cost little, so a grid that is mostly masked may be larger. */
-    size_t most = count > 1 ? MAX_CELLS_OF_SEVERAL : MAX_CELLS;
-    while (n_valid >> 2 * atlas->halvings > most ||
-           halved(txs_max(height, width), atlas->halvings) > LONGEST_SIDE ||
-           count * halved(height, atlas->halvings) * halved(width, atlas->halvings) > 8 * most)
+    size_t max_cells = count > 1 ? MAX_CELLS_OF_SEVERAL : MAX_CELLS;
+    while (n_valid >> 2 * atlas->halvings > max_cells ||
+           halved(txs_max(height, width), atlas->halvings) > MAX_SIDE ||
+           count * halved(height, atlas->halvings) * halved(width, atlas->halvings) >
+               MASKED_FACTOR * max_cells)
         atlas->halvings++;
     if (levels)
         atlas->halvings = levels - 1;
@@ -39,7 +47,7 @@ bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
     width = atlas->across * atlas->tile_width - gap;
     size_t columns = txs_feature_count(preprocessing->channels);
     atlas->cells = (txs_cells){height, width, columns, NULL, NULL};
-    /* One image that is small enough is its own canvas. */
+    /* One image that is small enough is its own atlas. */
     if (count > 1 || atlas->halvings) {
         atlas->cells.features = TXS_ZEROS(call, float, height * width * columns);
         atlas->cells.weights = TXS_ZEROS(call, float, height *width);
@@ -65,8 +73,6 @@ static bool build_quadtree(txs_call *call, const txs_cells *cells, size_t halvin
         txs_halve_cells(call, &levels[level], &levels[level + 1]);
     return txs_ok(call);
 }
-
-enum { MAX_LEVELS = 32 };
 
 bool txs_paste_cells(txs_call *call, const txs_cells *cells, const uint16_t *seed_labels,
                      size_t tile, txs_atlas *atlas) {
@@ -125,7 +131,7 @@ bool txs_copy_classes_down(txs_call *call, const txs_atlas *atlas, size_t tile,
             for (size_t x = 0; x < grid->width; x++, cell++)
                 labels[cell] =
                     grid->weights[cell] > 0.0f ? above[(y >> shift) * stride + (x >> shift)] : 0;
-        /* The finest level is the costliest to measure, so it makes do with the one above. */
+        /* The finest level is the costliest to measure, so it uses the regions of the one above. */
         if (shift && labels &&
             ((level == 0 && top > 0) ||
              txs_fit_regions(call, grid, grid->features, classes, &regions)))

@@ -1,4 +1,4 @@
-/* Classes of cells, for grids of any size and number. */
+/* Discovery of classes on the cells of one image or several, of any size. */
 #ifndef TXS_DISCOVER_ATLAS_H
 #define TXS_DISCOVER_ATLAS_H
 
@@ -6,8 +6,8 @@
 
 /* The grids of one or more images, reduced alike and laid side by side, and their classes. */
 typedef struct txs_atlas {
-    size_t halvings, across;        /* `across` slots make a row */
-    size_t tile_height, tile_width; /* with the gap between slots */
+    size_t halvings, across;        /* `across` tiles, one for each image, make a row */
+    size_t tile_height, tile_width; /* with the gap between tiles */
     txs_cells cells;
     uint16_t *seed_labels; /* NULL without seeds */
     txs_label_map classes;
@@ -19,15 +19,16 @@ bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
                    const txs_preprocessing *preprocessing, bool seeded, size_t levels,
                    txs_atlas *atlas);
 
-/* Puts an image's cells, and their marks unless the canvas has none, in its slot. A canvas of one
- * image may borrow them. */
+/* Puts an image's cells, and any seed labels, in its tile. An atlas of one image may borrow the
+ * cells. */
 bool txs_paste_cells(txs_call *call, const txs_cells *cells, const uint16_t *seed_labels,
                      size_t tile, txs_atlas *atlas);
 
+/* Fills the atlas's classes, once every image is pasted. */
 bool txs_classify_atlas(txs_call *call, size_t channels, const txs_merge_settings *merge_settings,
                         txs_atlas *atlas);
 
-/* Brings the classes of a slot back down to the image's own cells. Allocates their labels. */
+/* Brings the classes of a tile back down to the image's own cells. Allocates their labels. */
 bool txs_copy_classes_down(txs_call *call, const txs_atlas *atlas, size_t tile,
                            const txs_cells *cells, float smoothness, txs_label_map *classes);
 

@@ -1,7 +1,16 @@
-/* Joins two views of the cells. The embedding was fitted once to many textures: it disregards
- * shading and defocus, and its distances mean the same in every image. The slow directions are
- * found in the image at hand, and so notice differences that the fit never saw. They vary much over
- * the image and little between cells a few steps apart.
+/* A cell's descriptor has three parts.
+ *
+ * The embedding is a network that was trained once on many textures. It disregards shading and
+ * defocus, and its distances mean the same in every image.
+ *
+ * Slow features are found in the image at hand, and so notice differences that training never saw.
+ * They vary much over the image and little between nearby cells. With S the covariance of the means
+ * of 2 x 2 cells, and N half that of the steps between cells LAG apart, they are the projections on
+ * the leading solutions of
+ *
+ *     S v = λ N v
+ *
+ * Colour and contrast are taken from the cell's own features.
  *
  * Reference: Wiskott and Sejnowski, Slow feature analysis, 2002. Spann's chapter 7 asks for such a
  * choice of features by their spatial distribution.
@@ -9,20 +18,26 @@
  */
 #include "discover/descriptors.h"
 
-#include "features/tile_buffer.h"
 #include "runtime/elementary.h"
 
-enum { LAG = 3, MAX_SAMPLES = 2048, LONGEST_RUN = 32 };
+enum {
+    LAG = 3,            /* cells: far enough apart to share few pixels, yet mostly in one region */
+    SIDE_PER_LAG = 8,   /* cells of its side that a small grid needs for each lag above 1 */
+    MAX_SAMPLES = 2048, /* steps from which N is measured */
+    MAX_RUN = 32        /* cells given to the network at once */
+};
 
+/* Each variance of N is raised by the share DIAGONAL_LOADING + LOADING_CELLS / cells, so more for a
+ * small grid, and by MIN_VARIANCE, for constant features. */
 #define DIAGONAL_LOADING 0.01f
 #define LOADING_CELLS 16.0f
 #define MIN_VARIANCE 1e-4f
 
-/* Features were within this of 0 in the fit. */
-#define INPUT_LIMIT 12.0f
+#define INPUT_LIMIT 12.0f /* features were within this of 0 in training */
+#define SOFT_CLIP 3.0f    /* channel units, which few ordinary cells exceed */
 
 static void add_cells(txs_forward_pass *pass, const txs_cells *cells, txs_run run) {
-    float rows[LONGEST_RUN][TXS_EMBEDDING_INPUTS];
+    float rows[MAX_RUN][TXS_EMBEDDING_INPUTS];
     size_t known = txs_min(cells->columns, TXS_EMBEDDING_INPUTS);
     const float *features = cells->features + (run.y * cells->width + run.x) * cells->columns;
     for (size_t i = 0; i < run.count; i++, features += cells->columns) {
@@ -44,8 +59,7 @@ static bool embed(txs_call *call, const txs_network *network, const txs_cells *c
     for (uint32_t y = 0; y < cells->height; y++)
         for (uint32_t x = 0, count; x < cells->width; x += count + !count) {
             const float *weights = cells->weights + y * cells->width + x;
-            for (count = 0;
-                 count < txs_min(LONGEST_RUN, cells->width - x) && weights[count] > 0.0f;)
+            for (count = 0; count < txs_min(MAX_RUN, cells->width - x) && weights[count] > 0.0f;)
                 count++;
             if (count)
                 add_cells(&pass, cells, (txs_run){y, x, count});
@@ -72,7 +86,7 @@ static void find_mean(txs_dense dense, const txs_cells *cells, float *mean) {
 
 /* Half the covariance of the steps between cells LAG apart, across and down by turns. */
 static void measure_noise(const txs_cells *cells, size_t skip, txs_scatter scatter) {
-    size_t lag = txs_min(LAG, txs_max(cells->height, cells->width) / 8 + 1);
+    size_t lag = txs_min(LAG, txs_max(cells->height, cells->width) / SIDE_PER_LAG + 1);
     float total = 0.0f;
     for (size_t y = 0, turn = 0; y < cells->height; y++)
         for (size_t x = y % skip; x < cells->width; x += skip) {
@@ -122,10 +136,10 @@ static bool find_slow_features(txs_call *call, const txs_cells *cells,
         return false;
     measure_noise(cells, txs_ceil_div(count, MAX_SAMPLES),
                   txs_start_scatter(dense, size, batch, noise));
-    /* A small grid measures the covariance poorly, so more is taken on trust. */
     txs_loading loading = {DIAGONAL_LOADING + LOADING_CELLS / (float)count, MIN_VARIANCE};
     txs_whitening(dense, noise, size, loading, whiten);
 
+    /* With N whitened, the problem is a plain one of eigenvectors. */
     txs_transpose(whiten, size, size, transposed);
     txs_multiply(dense, transposed, signal, size, size, size, noise);
     txs_multiply(dense, noise, whiten, size, size, size, signal);
@@ -146,22 +160,24 @@ static bool find_slow_features(txs_call *call, const txs_cells *cells,
 
 /* Straight near 0 and logarithmic far off, so that a few wild cells do not rule. */
 static float soft_clip(float value) {
-    return fabsf(value) <= 3.0f ? value
-                                : copysignf(3.0f + 3.0f * txs_fast_log(fabsf(value) / 3.0f), value);
+    return fabsf(value) <= SOFT_CLIP
+               ? value
+               : copysignf(SOFT_CLIP + SOFT_CLIP * txs_fast_log(fabsf(value) / SOFT_CLIP), value);
 }
 
-static void find_colour_and_contrast(const float *features, size_t channels, float *out) {
-    out[0] = soft_clip(features[TXS_AT_INTENSITIES]);
-    out[1] = out[2] = out[7] = 0.0f;
-    for (size_t channel = 1; channel < txs_min(channels, 3); channel++) {
-        out[channel] = soft_clip(features[txs_chroma_at(channel) + TXS_CHROMA_AT_VALUE]);
-        out[7] +=
-            features[txs_chroma_at(channel) + TXS_CHROMA_AT_DERIVATIVES + TXS_CHROMA_DERIVATIVES] /
-            2.0f;
+/* The descriptor starts as zeros. */
+static void find_colour_and_contrast(const float *features, size_t channels, float *descriptor) {
+    descriptor[TXS_AT_COLOUR] = soft_clip(features[TXS_AT_INTENSITIES]);
+    for (size_t channel = 1; channel < txs_min(channels, TXS_COLOURS); channel++) {
+        const float *chroma = features + txs_chroma_at(channel);
+        descriptor[TXS_AT_COLOUR + channel] = soft_clip(chroma[TXS_CHROMA_AT_VALUE]);
+        descriptor[TXS_AT_CHROMA_CONTRAST] +=
+            chroma[TXS_CHROMA_AT_DERIVATIVES + TXS_CHROMA_DERIVATIVES] / (TXS_COLOURS - 1);
     }
     for (size_t octave = 0; octave < TXS_OCTAVES; octave++) {
-        const float *slopes = features + TXS_AT_DERIVATIVES + octave * TXS_DERIVATIVES;
-        out[3 + octave] = (slopes[0] + slopes[1] + slopes[2] + slopes[3]) / 4.0f;
+        const float *first = features + TXS_AT_DERIVATIVES + octave * TXS_DERIVATIVES;
+        descriptor[TXS_AT_CONTRAST + octave] =
+            (first[0] + first[1] + first[2] + first[3]) / TXS_DIRECTIONS;
     }
 }
 
@@ -177,9 +193,8 @@ bool txs_find_descriptors(txs_call *call, const txs_network *embedding, const tx
         return false;
     for (size_t cell = 0; cell < count; cell++) {
         float *descriptor = rows + cell * TXS_DESCRIPTOR_SIZE;
-        descriptor[TXS_AT_BORDER] = 1.0f / (1.0f + txs_fast_exp(-descriptor[TXS_AT_BORDER]));
-        find_colour_and_contrast(cells->features + cell * cells->columns, channels,
-                                 descriptor + TXS_AT_COLOUR);
+        descriptor[TXS_AT_BORDER] = txs_sigmoid(descriptor[TXS_AT_BORDER]);
+        find_colour_and_contrast(cells->features + cell * cells->columns, channels, descriptor);
     }
     return txs_blur_cells(call, cells, rows, TXS_DESCRIPTOR_SIZE, 1, descriptors->blurred);
 }

@@ -1,4 +1,4 @@
-/* The pairs of regions that might be one class, and the evidence on each. */
+/* The edges of the region graph: pairs of regions that might be one class. */
 #ifndef TXS_DISCOVER_EDGES_H
 #define TXS_DISCOVER_EDGES_H
 

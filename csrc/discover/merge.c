@@ -1,7 +1,13 @@
-/* Merges small regions until no pair is likely to be one class, which also finds the class count.
- * Each round fits a discriminant to the regions, lets their borders settle, judges the pairs, and
- * makes the surest merges. Doubtful ones wait until the regions are larger and the evidence better.
+/* Agglomerative clustering of regions, which also finds the number of classes. It starts from an
+ * oversegmentation. Each round fits a discriminant to the regions, moves their borders by ICM,
+ * scores the edges of the region graph, and merges those of the highest
  *
+ *     priority = logit - SMALL_FIRST log(1 + cells of the smaller region)
+ *
+ * Doubtful merges wait until the regions are larger and the evidence better. It ends when no logit
+ * is positive, or at the number of classes asked for.
+ *
+ * Reference: Nunez-Iglesias and others, Machine learning of hierarchical clustering, 2013.
  * Cost: about a dozen rounds, each linear in the cells.
  */
 #include "discover/merge.h"
@@ -10,14 +16,23 @@
 
 #include "runtime/elementary.h"
 
-enum { CELLS_PER_REGION = 28, MIN_REGIONS = 32, MAX_FIRST_REGIONS = 320, SWEEPS = 2 };
+enum {
+    /* The oversegmentation: regions large enough for a steady mean, but a bounded number. */
+    CELLS_PER_REGION = 28,
+    MIN_REGIONS = 32,
+    MAX_FIRST_REGIONS = 320,
+    REGIONS_PER_CLASS = 2, /* at least, so that some choice is left to the merging */
+    SWEEPS = 2,            /* of ICM in a round */
+    FORCED_ROUNDS = 3 /* a round forces 1 in so many of the merges still needed, and rescores */
+};
 
-#define MIN_CLASS 2.5f   /* cells; a smaller region always merges */
-#define SMALL_FIRST 0.3f /* how much sooner small regions are merged */
+#define MIN_CLASS_CELLS 2.5f /* a smaller region always merges */
+#define MERGED_SHARE 0.5f    /* of the regions, at most, in one round */
+/* These four are logits. */
+#define SMALL_FIRST 0.3f /* favours small regions, since a mistake with one costs less */
 #define SMALL_FIRST_IF_FORCED 1.0f
-#define SURE 2.0f  /* log odds that need not wait */
-#define SLACK 1.5f /* how far behind the best pair of a round another may be */
-#define PACE 0.5f  /* the share of the regions that a round may merge */
+#define SURE_PRIORITY 2.0f /* from which a merge need not wait */
+#define MAX_BEHIND 1.5f    /* how far behind the round's best edge any other merge may be */
 
 static int surest_first(const void *left, const void *right) {
     const txs_edge *a = left, *b = right;
@@ -27,25 +42,23 @@ static int surest_first(const void *left, const void *right) {
                                 : (a->large > b->large) - (a->large < b->large);
 }
 
-/* Only the pairs of the best kind present are merged in a round. */
+/* Only the edges of the best kind present are merged in a round. */
 typedef enum kind {
     LIKELY_EDGE,
-    /* A small marked region would pass its id to a larger one. It may be a thin structure, which
-     * looks like a sliver of that region, so the larger one first gets its chance to join others.
-     */
+    /* A small seeded region would pass its id to a larger one. It may be a thin structure, which
+     * looks like a sliver of that region, so the larger one may first join others. */
     SPREADING_ID,
     FORCED_EDGE /* unlikely, so merged only to reach a count */
 } kind;
 
 static kind kind_of(const txs_label_map *map, const txs_regions *regions, txs_edge edge) {
-    if (!(edge.logit > 0.0f) && regions->sizes[edge.small] >= MIN_CLASS)
+    if (!(edge.logit > 0.0f) && regions->sizes[edge.small] >= MIN_CLASS_CELLS)
         return FORCED_EDGE;
     const uint16_t *ids = map->ids;
     return ids && ids[edge.small] && !ids[edge.large] ? SPREADING_ID : LIKELY_EDGE;
 }
 
-/* Keeps the pairs of the best kind, and returns it. Small regions rank higher, since a mistake with
- * one costs less. */
+/* Keeps the edges of the best kind, which it returns, and sorts them by priority. */
 static kind rank_edges(const txs_label_map *map, const txs_regions *regions, txs_edges *edges) {
     kind best = FORCED_EDGE;
     for (size_t i = 0; i < edges->count; i++)
@@ -66,16 +79,16 @@ static kind rank_edges(const txs_label_map *map, const txs_regions *regions, txs
 }
 
 /* A region may take in several smaller ones in a round, but then joins no other. */
-static size_t choose_merges(txs_label_map *map, const txs_edges *edges, size_t most,
+static size_t choose_merges(txs_label_map *map, const txs_edges *edges, size_t max_merges,
                             uint32_t *parents) {
     bool seen[TXS_MAX_REGIONS + 1] = {false};
     uint16_t *ids = map->ids;
     for (uint32_t k = 0; k <= map->count; k++)
         parents[k] = k;
     size_t made = 0;
-    for (size_t i = 0; i < edges->count && made < most; i++) {
+    for (size_t i = 0; i < edges->count && made < max_merges; i++) {
         txs_edge edge = edges->list[i];
-        if (edge.logit < SURE && edge.logit < edges->list[0].logit - SLACK)
+        if (edge.logit < SURE_PRIORITY && edge.logit < edges->list[0].logit - MAX_BEHIND)
             break;
         bool free = !seen[edge.small] && parents[edge.large] == edge.large;
         seen[edge.small] = true;
@@ -107,11 +120,12 @@ static bool merge_round(txs_call *call, const txs_descriptors *descriptors,
     if (settings->callback)
         settings->callback(settings->user, map, &edges);
     size_t count = map->count;
-    size_t most = txs_min(count - settings->min_classes, 1 + (size_t)((float)count * PACE));
+    size_t max_merges =
+        txs_min(count - settings->min_classes, 1 + (size_t)((float)count * MERGED_SHARE));
     if (rank_edges(map, &regions, &edges) == FORCED_EDGE)
-        most = txs_ceil_div(count - txs_min(count, settings->max_classes), 3);
+        max_merges = txs_ceil_div(count - txs_min(count, settings->max_classes), FORCED_ROUNDS);
     uint32_t parents[TXS_MAX_REGIONS + 1];
-    return choose_merges(map, &edges, most, parents) && txs_renumber(call, map, parents);
+    return choose_merges(map, &edges, max_merges, parents) && txs_renumber(call, map, parents);
 }
 
 bool txs_merge_regions(txs_call *call, const txs_descriptors *descriptors,
@@ -120,7 +134,8 @@ bool txs_merge_regions(txs_call *call, const txs_descriptors *descriptors,
     size_t target = txs_min(txs_max(n_valid / CELLS_PER_REGION, MIN_REGIONS), MAX_FIRST_REGIONS);
     bool merged = txs_oversegment(
         call, descriptors,
-        txs_max(target, 2 * txs_max(settings->min_classes, settings->seed_classes)), map);
+        txs_max(target, REGIONS_PER_CLASS * txs_max(settings->min_classes, settings->seed_classes)),
+        map);
     while (merged) {
         size_t mark = txs_mark(call);
         merged = merge_round(call, descriptors, settings, map);

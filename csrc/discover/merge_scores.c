@@ -1,25 +1,47 @@
-/* Judges whether two regions are one class. A fixed cost cannot: shading parts one texture further
- * than two textures may lie apart. So a small network weighs how far the means differ against how
- * much each region varies along that same direction, how much of the difference is made in one step
- * at the border, and how the pair compares with the others in the image. It is told neither the
- * image's size nor the count of regions.
+/* Scores each edge: the logit that its two regions are one class. A fixed cost cannot do this,
+ * since shading parts one texture further than two textures may lie apart. So a small network
+ * weighs how far the means differ against how much each region varies along that same direction,
+ * how much of the difference is made in one step at the border, and how the pair compares with the
+ * others in the image. It is told neither the image's size nor the count of regions. Two rules then
+ * add to its logit: one for flat regions, and one for colours that do not overlap.
  *
  * Reference: Nunez-Iglesias and others, Machine learning of hierarchical clustering, 2013.
- * Cost: about 8000 products a pair.
+ * Cost: about 8000 products an edge.
  */
-#include "discover/region_graph.h"
-
+#include "discover/merge_inputs.h"
 #include "runtime/elementary.h"
 
-#define OVERRULING 6.0f /* log odds */
-#define CLEAR_COLOUR_DISTANCE 0.05f
-#define NO_DETAIL 0.12f
+/* Added to a value before it is logged or divides, in its own unit. Values well below one count as
+ * 0. The network was trained with them. */
+#define SIZE_FLOOR 1.0f /* cells, or their sides */
+#define PERIMETER_FLOOR 0.5f
+#define SHAPE_FLOOR 0.5f
+#define SEPARATION_FLOOR 0.05f
+#define PART_FLOOR 0.003f /* of a part's variance or squared distance */
+#define END_FLOOR 0.002f
+#define MAHALANOBIS_FLOOR 1.0f
+#define EMBEDDING_FLOOR 0.01f
+#define COLOUR_FLOOR 0.01f
+#define CONTRAST_GAIN 0.25f /* brings a log magnitude to about 1 */
 
-enum { MIN_FLAT_CELLS = 6 };
+/* The two rules. */
+#define RULE_LOGIT 6.0f             /* enough to overrule all but the network's surest scores */
+#define CLEAR_COLOUR_DISTANCE 0.05f /* squared channel units that are plain to see */
+#define FLAT_CONTRAST 0.12f  /* a log magnitude well below that of the noise floor, which is 1 */
+enum { MIN_FLAT_CELLS = 6 }; /* inside a region, for it to be more than a sliver */
+#define DISJOINT_VARIANCES 16.0f /* four standard deviations */
+/* The cells, share of the image and mean sample weight of a sizeable, solid region. */
+#define MIN_DISJOINT_CELLS 20.0f
+#define MIN_DISJOINT_SHARE 0.025f
+#define MIN_DISJOINT_WEIGHT 0.5f
 
-/* Sizes of any order reach the network as logarithms, with a floor. */
-static float scaled(float value, float floor) {
+static float log_input(float value, float floor) {
     return 0.5f * txs_fast_log(value + floor);
+}
+
+/* Straight near 0, and within ±2. */
+static float squash(float share) {
+    return share / (1.0f + 0.5f * fabsf(share));
 }
 
 /* How much the image varies between its regions, and its size in cells. */
@@ -41,82 +63,86 @@ static image_summary summarise_image(const txs_region_graph *graph) {
     return found;
 }
 
-static float *write_node_inputs(const txs_region_graph *graph, size_t label,
-                                const txs_edge_features *edge, const txs_end_features *end,
-                                float *out) {
-    const txs_node_features *nodes = &graph->nodes[label];
+static txs_region_inputs region_inputs(const txs_region_graph *graph, size_t label,
+                                       float border_length, const txs_end_features *end) {
+    const txs_node_features *node = &graph->nodes[label];
+    const float *mean = txs_mean_of(graph, label), *smoothed = node->smoothed_variances;
     float size = graph->regions->sizes[label];
-    *out++ = scaled(size, 1.0f);
-    *out++ = graph->regions->totals[label] / size;
-    *out++ = scaled(nodes->perimeter / sqrtf(size + 1.0f), 0.5f);
-    *out++ = nodes->image_edge / (nodes->image_edge + nodes->perimeter + 1.0f);
-    *out++ = edge->length / (nodes->perimeter + 0.5f);
-    *out++ = nodes->border_probability / (nodes->perimeter + 0.5f);
-    *out++ = txs_mean_of(graph, label)[TXS_AT_BORDER];
-    *out++ = 0.25f * txs_mean_of(graph, label)[TXS_AT_COLOUR + 3];
-    *out++ = 0.25f * txs_mean_of(graph, label)[TXS_AT_COLOUR + 5];
+    txs_region_inputs in = {
+        .log_size = log_input(size, SIZE_FLOOR),
+        .mean_sample_weight = graph->regions->totals[label] / size,
+        .log_shape_index = log_input(node->perimeter / sqrtf(size + SIZE_FLOOR), SHAPE_FLOOR),
+        .image_edge_share = node->image_edge / (node->image_edge + node->perimeter + SIZE_FLOOR),
+        .shared_border = border_length / (node->perimeter + PERIMETER_FLOOR),
+        .perimeter_border_probability =
+            node->border_probability / (node->perimeter + PERIMETER_FLOOR),
+        .mean_border_probability = mean[TXS_AT_BORDER],
+        .fine_contrast = CONTRAST_GAIN * mean[TXS_AT_CONTRAST],
+        .coarse_contrast = CONTRAST_GAIN * mean[TXS_AT_CONTRAST + 2],
+        .log_smoothed_slowest_variance = log_input(smoothed[TXS_SLOWEST_PART], PART_FLOOR),
+        .log_smoothed_slow_variance = log_input(smoothed[TXS_SLOW_PART], PART_FLOOR),
+        .log_smoothed_luminance_variance = log_input(smoothed[TXS_LUMINANCE_PART], PART_FLOOR),
+        .log_nearest = log_input(node->nearest, MAHALANOBIS_FLOOR),
+        .log_nearest_in_embedding = log_input(node->nearest_in_embedding, EMBEDDING_FLOOR),
+        .log_end_variance = log_input(end->variance, END_FLOOR),
+        .log_end_smoothed_variance = log_input(end->smoothed_variance, END_FLOOR),
+        .log_end_embedding_variance = log_input(end->embedding_variance, END_FLOOR),
+        .root_overlap = sqrtf(end->overlap)};
     for (size_t part = 0; part < TXS_PARTS; part++)
-        *out++ = scaled(nodes->variances[part], 0.003f);
-    *out++ = scaled(nodes->smoothed_variances[1], 0.003f);
-    *out++ = scaled(nodes->smoothed_variances[2], 0.003f);
-    *out++ = scaled(nodes->smoothed_variances[3], 0.003f);
-    *out++ = scaled(nodes->nearest, 1.0f);
-    *out++ = scaled(nodes->nearest_in_embedding, 0.01f);
-    *out++ = scaled(end->variance, 0.002f);
-    *out++ = scaled(end->smoothed_variance, 0.002f);
-    *out++ = scaled(end->embedding_variance, 0.002f);
-    *out++ = sqrtf(end->overlap);
-    return out;
+        in.log_variances[part] = log_input(node->variances[part], PART_FLOOR);
+    return in;
 }
 
-static float bounded(float share) {
-    return share / (1.0f + 0.5f * fabsf(share));
+static void add_border_inputs(const txs_edge_features *border, float colour_distance,
+                              txs_merge_inputs *in) {
+    float each = border->length ? 1.0f / border->length : 0.0f, step = each * border->contrasts[1];
+    in->touching = border->length > 0.0f;
+    in->log_length = log_input(border->length, SIZE_FLOOR);
+    in->border_probability = each * border->border_probability;
+    in->root_border_probability = sqrtf(in->border_probability);
+    in->weak_share = each * border->weak_length;
+    in->colour_contrast = squash(each * border->colour_contrast / (colour_distance + COLOUR_FLOOR));
+    for (size_t depth = 0; depth < TXS_DEPTHS; depth++) {
+        in->depths[depth].contrast = squash(each * border->contrasts[depth]);
+        in->depths[depth].embedding_contrast = each * border->embedding_contrasts[depth];
+    }
+    in->contrast_deviation = squash(sqrtf(fabsf(each * border->contrast_squares - step * step)));
 }
 
-static void write_edge_inputs(const txs_region_graph *graph, const image_summary *whole,
-                              size_t index, float *out) {
+static void write_inputs(const txs_region_graph *graph, const image_summary *whole, size_t index,
+                         txs_merge_inputs *in) {
     const txs_edge *edge = &graph->edges->list[index];
-    const txs_edge_features *nodes = &graph->edge_features[index];
-    const txs_node_features *a = &graph->nodes[edge->small], *b = &graph->nodes[edge->large];
-    out = write_node_inputs(graph, edge->small, nodes, &nodes->ends[0], out);
-    out = write_node_inputs(graph, edge->large, nodes, &nodes->ends[1], out);
+    const txs_edge_features *border = &graph->edge_features[index];
+    in->small = region_inputs(graph, edge->small, border->length, &border->ends[0]);
+    in->large = region_inputs(graph, edge->large, border->length, &border->ends[1]);
 
-    float squares[TXS_DESCRIPTOR_SIZE], distances[TXS_PARTS],
-        small = graph->regions->sizes[edge->small];
+    float squares[TXS_DESCRIPTOR_SIZE], distances[TXS_PARTS];
     for (size_t k = 0; k < TXS_DESCRIPTOR_SIZE; k++) {
-        float distance = txs_mean_of(graph, edge->small)[k] - txs_mean_of(graph, edge->large)[k];
-        squares[k] = distance * distance;
+        float step = txs_mean_of(graph, edge->small)[k] - txs_mean_of(graph, edge->large)[k];
+        squares[k] = step * step;
     }
     txs_sum_parts(squares, 1.0f, distances);
     for (size_t part = 0; part < TXS_PARTS; part++)
-        *out++ = scaled(distances[part], 0.003f);
-    *out++ = sqrtf(distances[0]);
-    *out++ = scaled(graph->distances[edge->small * graph->rows + edge->large], 1.0f);
+        in->log_part_distances[part] = log_input(distances[part], PART_FLOOR);
+    in->root_embedding_distance = sqrtf(distances[TXS_EMBEDDING_PART]);
+    in->log_distance =
+        log_input(graph->distances[edge->small * graph->rows + edge->large], MAHALANOBIS_FLOOR);
+
+    const txs_node_features *a = &graph->nodes[edge->small], *b = &graph->nodes[edge->large];
     float dy = a->y / (float)a->n_cells - b->y / (float)b->n_cells;
     float dx = a->x / (float)a->n_cells - b->x / (float)b->n_cells;
-    *out++ =
-        scaled((dy * dy + dx * dx) / (small + graph->regions->sizes[edge->large] + 1.0f), 0.05f);
-    *out++ = sqrtf(small / whole->size);
-    *out++ = sqrtf(graph->regions->sizes[edge->large] / whole->size);
-    *out++ = scaled(whole->distance, 1.0f);
-    *out++ = scaled(whole->embedding_distance, 0.01f);
-
-    float each = nodes->length ? 1.0f / nodes->length : 0.0f, step = each * nodes->contrasts[1];
-    *out++ = nodes->length > 0.0f;
-    *out++ = scaled(nodes->length, 1.0f);
-    *out++ = each * nodes->border_probability;
-    *out++ = sqrtf(each * nodes->border_probability);
-    *out++ = each * nodes->weak_share;
-    *out++ = bounded(each * nodes->colour_contrast / (distances[3] + distances[4] + 0.01f));
-    for (size_t depth = 0; depth < TXS_DEPTHS; depth++) {
-        *out++ = bounded(each * nodes->contrasts[depth]);
-        *out++ = each * nodes->embedding_contrasts[depth];
-    }
-    *out++ = bounded(sqrtf(fabsf(each * nodes->contrast_squares - step * step)));
+    float small = graph->regions->sizes[edge->small], large = graph->regions->sizes[edge->large];
+    in->log_separation =
+        log_input((dy * dy + dx * dx) / (small + large + SIZE_FLOOR), SEPARATION_FLOOR);
+    in->root_small_share = sqrtf(small / whole->size);
+    in->root_large_share = sqrtf(large / whole->size);
+    in->log_image_distance = log_input(whole->distance, MAHALANOBIS_FLOOR);
+    in->log_image_embedding_distance = log_input(whole->embedding_distance, EMBEDDING_FLOOR);
+    add_border_inputs(border, distances[TXS_LUMINANCE_PART] + distances[TXS_CHROMA_PART], in);
 }
 
-/* Two sizeable regions whose tones do not overlap at all, like a lake and a desert. The network saw
- * such pairs as parts of one object too, and so doubts what a user would not. */
+/* Two sizeable regions whose colours do not overlap at all, like a lake and a desert. The network
+ * saw such pairs as parts of one object too, and so doubts what a user would not. */
 static bool colours_are_disjoint(const txs_region_graph *graph, const image_summary *whole,
                                  const txs_edge *edge) {
     float distance = txs_colour_distance(txs_mean_of(graph, edge->small) + TXS_AT_COLOUR,
@@ -126,13 +152,13 @@ static bool colours_are_disjoint(const txs_region_graph *graph, const image_summ
         variance +=
             graph->nodes[edge->small].variances[part] + graph->nodes[edge->large].variances[part];
     float size = graph->regions->sizes[edge->small];
-    bool solid = graph->regions->totals[edge->small] > 0.5f * size;
-    return solid && size > fmaxf(20.0f, 0.025f * whole->size) &&
-           distance > 16.0f * variance + CLEAR_COLOUR_DISTANCE;
+    bool solid = graph->regions->totals[edge->small] > MIN_DISJOINT_WEIGHT * size;
+    return solid && size > fmaxf(MIN_DISJOINT_CELLS, MIN_DISJOINT_SHARE * whole->size) &&
+           distance > DISJOINT_VARIANCES * variance + CLEAR_COLOUR_DISTANCE;
 }
 
-/* A hard edge swamps the statistics of the flat regions beside it, so their levels decide: two that
- * differ stay apart, and a sliver joins the flat ground whose level it has. */
+/* A hard edge swamps the statistics of the flat regions beside it, so their flat values decide: two
+ * that differ stay apart, and a sliver joins the flat region whose value it has. */
 static float logit_by_flat_value(const txs_region_graph *graph, const txs_edge *edge) {
     const txs_node_features *small = &graph->nodes[edge->small],
                             *large = &graph->nodes[edge->large];
@@ -140,22 +166,23 @@ static float logit_by_flat_value(const txs_region_graph *graph, const txs_edge *
         return 0.0f;
     float distance = txs_colour_distance(small->flat_value, large->flat_value);
     if (small->flat_cells >= MIN_FLAT_CELLS)
-        return distance > CLEAR_COLOUR_DISTANCE ? -2.0f * OVERRULING : 0.0f;
-    bool flat = txs_mean_of(graph, edge->large)[TXS_AT_COLOUR + 3] < NO_DETAIL;
-    return flat && distance < TXS_SAME_COLOUR ? OVERRULING : 0.0f;
+        return distance > CLEAR_COLOUR_DISTANCE ? -2.0f * RULE_LOGIT : 0.0f;
+    bool flat = txs_mean_of(graph, edge->large)[TXS_AT_CONTRAST] < FLAT_CONTRAST;
+    return flat && distance < TXS_SAME_COLOUR ? RULE_LOGIT : 0.0f;
 }
 
 bool txs_run_merge_network(txs_call *call, const txs_network *network,
                            const txs_region_graph *graph) {
     txs_edges *edges = graph->edges;
     txs_forward_pass pass = txs_plan_pass(graph->dense, network, 1, edges->count, edges->count);
-    edges->inputs = TXS_NEW(call, float, edges->count *TXS_MERGE_INPUTS);
+    txs_merge_inputs *inputs = TXS_NEW(call, txs_merge_inputs, edges->count);
+    edges->inputs = (float *)inputs;
     char *memory = TXS_NEW(call, char, pass.bytes);
     if (!txs_ok(call))
         return false;
     image_summary whole = summarise_image(graph);
     for (size_t i = 0; i < edges->count; i++)
-        write_edge_inputs(graph, &whole, i, edges->inputs + i * TXS_MERGE_INPUTS);
+        write_inputs(graph, &whole, i, &inputs[i]);
     txs_start_pass(&pass, memory);
     txs_add_nodes(&pass, (txs_run){0, 0, (uint32_t)edges->count}, edges->inputs, TXS_MERGE_INPUTS,
                   1);
@@ -163,6 +190,6 @@ bool txs_run_merge_network(txs_call *call, const txs_network *network,
     for (txs_edge *edge = edges->list; edge < edges->list + edges->count;
          edge++, logit += network->outputs)
         edge->logit = *logit + logit_by_flat_value(graph, edge) -
-                      (colours_are_disjoint(graph, &whole, edge) ? OVERRULING : 0.0f);
+                      (colours_are_disjoint(graph, &whole, edge) ? RULE_LOGIT : 0.0f);
     return true;
 }

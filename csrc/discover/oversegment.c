@@ -1,18 +1,31 @@
-/* The first, small regions. In each round every region names the neighbour that it could join with
- * the least rise in squared error, and the cheaper half of those joins are made.
+/* The first, small regions, by Ward's method among neighbours. Every cell starts as a region.
+ * Joining two, of sizes n and means m, raises the squared error by
+ *
+ *     cost = |m_a - m_b|² n_a n_b / (n_a + n_b)
+ *
+ * In each round every region finds its cheapest neighbour, and the cheaper of those joins are made.
  *
  * Reference: Ward, Hierarchical grouping to optimize an objective function, 1963.
  * Cost: linear in the cells for each of about log(cells / target) rounds.
  */
 #include "discover/regions.h"
+#include "labels/union_find.h"
 #include "runtime/select.h"
 
-/* The embedding, the 14 slowest directions, and the position, which keeps regions compact. */
+/* The embedding, the 14 slowest features, and the position, which keeps regions compact. */
 enum { COLUMNS = 32, AT_POSITION = COLUMNS - 2 };
 
-#define SLOW_WEIGHT 0.15f      /* beside the embedding */
-#define POSITION_WEIGHT 0.012f /* for each cell */
-#define JOINED_SHARE 0.6f
+enum {
+    FIRST_REACH = 8,  /* regions that one without neighbours tries */
+    REACH_GROWTH = 4, /* the factor, after a round with no join */
+    TOLERANCE = 8,    /* 1 in so many regions above the target is not worth another round */
+    RECENT_BITS = 10 /* of the index into a hash table of links, which fits the first-level cache */
+};
+
+#define SLOW_WEIGHT 0.15f      /* of a slow feature, where the embedding weighs 1 */
+#define POSITION_WEIGHT 0.012f /* for each cell of distance */
+#define JOINED_SHARE 0.6f      /* of the regions, at most, may join in a round; the costlier wait */
+#define MIN_DISTANCE 1e-6f     /* so that among equal cells the smallest regions join first */
 
 typedef struct link {
     uint32_t a, b;
@@ -66,9 +79,10 @@ static uint64_t pack_cost(float cost, size_t index) {
     return (uint64_t)bits << 32 | index;
 }
 
-static float edge_cost(const forest *f, link edge, float distance) {
+static float ward_cost(const forest *f, link edge, float distance) {
     float a = f->sizes[edge.a], b = f->sizes[edge.b];
-    return txs_ids_clash(f->ids, edge.a, edge.b) ? INFINITY : (distance + 1e-6f) * a * b / (a + b);
+    return txs_ids_clash(f->ids, edge.a, edge.b) ? INFINITY
+                                                 : (distance + MIN_DISTANCE) * a * b / (a + b);
 }
 
 static void choose_neighbours(forest *f) {
@@ -76,7 +90,7 @@ static void choose_neighbours(forest *f) {
         f->cheapest[f->roots[i]] = pack_cost(INFINITY, 0);
     f->dense->distances(f->means, &f->links->a, f->n_links, COLUMNS, f->distances);
     for (size_t i = 0; i < f->n_links; i++) {
-        uint64_t packed = pack_cost(edge_cost(f, f->links[i], f->distances[i]), i);
+        uint64_t packed = pack_cost(ward_cost(f, f->links[i], f->distances[i]), i);
         uint64_t *a = &f->cheapest[f->links[i].a], *b = &f->cheapest[f->links[i].b];
         *a = packed < *a ? packed : *a;
         *b = packed < *b ? packed : *b;
@@ -96,7 +110,7 @@ static void choose_others(forest *f, size_t i, size_t reach) {
         uint32_t ends[2] = {f->roots[i], f->roots[(i + step) % f->count]};
         float cost;
         f->dense->distances(f->means, ends, 1, COLUMNS, &cost);
-        cost = edge_cost(f, (link){ends[0], ends[1]}, cost);
+        cost = ward_cost(f, (link){ends[0], ends[1]}, cost);
         for (size_t k = 0; k < 2; k++)
             if (cost < f->costs[ends[k]]) {
                 f->costs[ends[k]] = cost;
@@ -143,15 +157,15 @@ static void drop_joined(forest *f) {
     }
     f->count = kept;
     /* A small table of recent links removes most repeats, which lie close together. */
-    uint64_t recent[1024] = {0};
+    uint64_t recent[1 << RECENT_BITS] = {0};
     kept = 0;
     for (size_t i = 0; i < f->n_links; i++) {
         uint32_t a = f->parents[f->links[i].a], b = f->parents[f->links[i].b];
         uint64_t key = a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
-        uint64_t *tile = &recent[key * 0x9e3779b97f4a7c15u >> 54];
+        uint64_t *entry = &recent[key * 0x9e3779b97f4a7c15u >> (64 - RECENT_BITS)];
         f->links[kept] = (link){a, b};
-        kept += (a != b) & (*tile != key);
-        *tile = key;
+        kept += (a != b) & (*entry != key);
+        *entry = key;
     }
     f->n_links = kept;
 }
@@ -176,24 +190,23 @@ bool txs_oversegment(txs_call *call, const txs_descriptors *descriptors, size_t 
         return false;
     initialise(descriptors, map->seed_labels, &f);
     /* `target` is at least the count of ids, so a long enough reach always finds a join. */
-    for (size_t reach = 8;
-         f.count > target && (f.count > target + target / 8 || f.count > TXS_MAX_REGIONS);) {
+    for (size_t reach = FIRST_REACH; f.count > target && (f.count > target + target / TOLERANCE ||
+                                                          f.count > TXS_MAX_REGIONS);) {
         find_nearest(&f, reach);
         size_t wanted = f.count - target;
         if (!join_cheapest(&f, wanted))
-            reach *= 4;
+            reach *= REACH_GROWTH;
         drop_joined(&f);
     }
+    /* `nearest` now takes each root's label. */
     for (size_t i = 0; i < f.count; i++) {
         f.nearest[f.roots[i]] = (uint32_t)i + 1;
         if (map->ids)
             map->ids[i + 1] = f.ids[f.roots[i]];
     }
-    for (size_t cell = 0; cell < count; cell++) {
-        while (f.parents[cell] != f.parents[f.parents[cell]])
-            f.parents[cell] = f.parents[f.parents[cell]];
-        map->labels[cell] = descriptors->cells.weights[cell] ? f.nearest[f.parents[cell]] : 0;
-    }
+    for (uint32_t cell = 0; cell < count; cell++)
+        map->labels[cell] =
+            descriptors->cells.weights[cell] ? f.nearest[txs_find_root(f.parents, cell)] : 0;
     map->count = f.count;
     txs_release(call, mark);
     return true;

@@ -1,8 +1,25 @@
-/* Lists the pairs of regions that might be one class, and measures the border of each.
- * Cost: linear in the cells, plus regions² for the distances. */
+/* The region adjacency graph. An edge joins each two regions that touch. A class may occur in many
+ * places, so each region also gets far edges, to those most like it. With a region's mean m, and
+ * the covariance S within regions, two are compared by
+ *
+ *     distance           = (m_a - m_b)' S^-1 (m_a - m_b)      squared Mahalanobis
+ *     embedding distance = |m_a - m_b|², over the embedding
+ *
+ * One walk along the borders then sums the boundary contrast of each edge.
+ *
+ * Cost: linear in the cells, plus regions² for the distances.
+ */
 #include "discover/region_graph.h"
 
-enum { FAR_EDGES = 2, ALL_PAIRS_BELOW = 12 };
+enum {
+    FAR_EDGES = 2,            /* for each region; add_far_edges is written for two */
+    ALL_PAIRS_BELOW = 12,     /* regions; so few can afford every edge */
+    MAX_EDGES_PER_REGION = 24 /* on average; it bounds the memory */
+};
+
+#define WEAK_BORDER 0.3f /* a border probability below this shows a gap in the border */
+/* Added to an embedding distance in ranking far edges, so that the other distance still counts. */
+#define FAR_EDGE_FLOOR 0.02f
 
 static const float *descriptor_of(const txs_region_graph *graph, size_t cell) {
     return graph->descriptors->cells.features + cell * TXS_DESCRIPTOR_SIZE;
@@ -17,7 +34,7 @@ static float distance_in_embedding(const float *a, const float *b) {
     return sum;
 }
 
-/* Returns the pair's facts, or NULL if it may not be listed. */
+/* Returns the edge's features, or NULL if it may not be listed. */
 static txs_edge_features *add_edge(txs_region_graph *graph, uint32_t a, uint32_t b) {
     const uint16_t *ids = graph->map->ids;
     if (!graph->numbers[a * graph->rows + b]) {
@@ -32,7 +49,7 @@ static txs_edge_features *add_edge(txs_region_graph *graph, uint32_t a, uint32_t
     return &graph->edge_features[graph->numbers[a * graph->rows + b] - 1];
 }
 
-/* How far two points lie apart along the line from region b to region a, which is 1 long. */
+/* How far two descriptors lie apart along the line from region b to region a, which is 1 long. */
 static float step_along(const txs_region_graph *graph, uint32_t a, uint32_t b, const float *in_a,
                         const float *in_b) {
     float line[TXS_DESCRIPTOR_SIZE], step[TXS_DESCRIPTOR_SIZE];
@@ -42,13 +59,13 @@ static float step_along(const txs_region_graph *graph, uint32_t a, uint32_t b, c
         step[k] = in_a[k] - in_b[k];
     }
     return graph->dense->dot(line, step, TXS_DESCRIPTOR_SIZE) /
-           (graph->distances[a * graph->rows + b] + 0.1f);
+           (graph->distances[a * graph->rows + b] + TXS_DISTANCE_FLOOR);
 }
 
-/* Looks across the edge between `cell` and the one `stride` on. The cells behind and beyond are
+/* Measures the border between `cell` and the one `stride` on. The cells behind and beyond are
  * used too, if there is room for them and they belong to the same two regions. */
-static void cross_edge(txs_region_graph *graph, size_t cell, size_t stride, bool room_behind,
-                       bool room_beyond) {
+static void measure_border(txs_region_graph *graph, size_t cell, size_t stride, bool room_behind,
+                           bool room_beyond) {
     const uint32_t *labels = graph->map->labels;
     uint32_t a = labels[cell], b = labels[cell + stride];
     if (!a || !b) {
@@ -69,8 +86,8 @@ static void cross_edge(txs_region_graph *graph, size_t cell, size_t stride, bool
         return;
     edge->length++;
     edge->border_probability += probability;
-    edge->weak_share += probability < 0.3f;
-    for (size_t k = TXS_AT_COLOUR; k < TXS_AT_COLOUR + 3; k++)
+    edge->weak_length += probability < WEAK_BORDER;
+    for (size_t k = TXS_AT_COLOUR; k < TXS_AT_COLOUR + TXS_COLOURS; k++)
         edge->colour_contrast +=
             (near[0][k] - near[1][k]) * (txs_mean_of(graph, a)[k] - txs_mean_of(graph, b)[k]);
     float step = step_along(graph, a, b, far[0], far[1]);
@@ -86,21 +103,21 @@ static void walk_borders(txs_region_graph *graph) {
     const uint32_t *labels = graph->map->labels;
     for (size_t y = 0, cell = 0; y < height; y++)
         for (size_t x = 0; x < width; x++, cell++) {
-            txs_node_features *nodes = &graph->nodes[labels[cell]];
-            nodes->n_cells++;
-            nodes->y += (float)y, nodes->x += (float)x;
+            txs_node_features *node = &graph->nodes[labels[cell]];
+            node->n_cells++;
+            node->y += (float)y, node->x += (float)x;
             if (!x || !y || x + 1 == width || y + 1 == height)
-                nodes->image_edge++;
+                node->image_edge++;
             if (x + 1 < width && labels[cell] != labels[cell + 1])
-                cross_edge(graph, cell, 1, x > 0, x + 2 < width);
+                measure_border(graph, cell, 1, x > 0, x + 2 < width);
             if (y + 1 < height && labels[cell] != labels[cell + width])
-                cross_edge(graph, cell, width, y > 0, y + 2 < height);
+                measure_border(graph, cell, width, y > 0, y + 2 < height);
         }
 }
 
-/* gaps[a][b] = (directions[a] - directions[b]) · (means[a] - means[b]), over `columns` of them. */
+/* out[a][b] = (directions[a] - directions[b]) · (means[a] - means[b]), over the first `columns`. */
 static bool measure_distances(txs_call *call, const txs_region_graph *graph,
-                              const float *directions, size_t columns, float *distances) {
+                              const float *directions, size_t columns, float *out) {
     size_t rows = graph->rows, padded = txs_round_up(rows, TXS_VECTOR), mark = txs_mark(call);
     float *transposed = TXS_ZEROS(call, float, columns *padded);
     float *products = TXS_NEW(call, float, rows *padded), *own = TXS_NEW(call, float, rows);
@@ -116,7 +133,7 @@ static bool measure_distances(txs_call *call, const txs_region_graph *graph,
         own[a] = products[a * padded + a];
     for (size_t a = 0; a < rows; a++)
         for (size_t b = 0; b < rows; b++)
-            distances[a * rows + b] = fabsf(own[a] + own[b] - 2.0f * products[a * padded + b]);
+            out[a * rows + b] = fabsf(own[a] + own[b] - 2.0f * products[a * padded + b]);
     txs_release(call, mark);
     return true;
 }
@@ -125,18 +142,18 @@ static void add_far_edges(txs_region_graph *graph, uint32_t a) {
     const float *distances = graph->distances + a * graph->rows,
                 *embedding_distances = graph->embedding_distances + a * graph->rows;
     const uint16_t *ids = graph->map->ids;
-    txs_node_features *nodes = &graph->nodes[a];
+    txs_node_features *node = &graph->nodes[a];
     float nearest[FAR_EDGES] = {INFINITY, INFINITY};
     uint32_t targets[FAR_EDGES] = {0};
-    nodes->nearest = nodes->nearest_in_embedding = INFINITY;
+    node->nearest = node->nearest_in_embedding = INFINITY;
     for (uint32_t b = 1; b < graph->rows; b++) {
         if (b == a)
             continue;
-        nodes->nearest = distances[b] < nodes->nearest ? distances[b] : nodes->nearest;
-        nodes->nearest_in_embedding = embedding_distances[b] < nodes->nearest_in_embedding
-                                          ? embedding_distances[b]
-                                          : nodes->nearest_in_embedding;
-        float distance = distances[b] * (embedding_distances[b] + 0.02f);
+        node->nearest = distances[b] < node->nearest ? distances[b] : node->nearest;
+        node->nearest_in_embedding = embedding_distances[b] < node->nearest_in_embedding
+                                         ? embedding_distances[b]
+                                         : node->nearest_in_embedding;
+        float distance = distances[b] * (embedding_distances[b] + FAR_EDGE_FLOOR);
         if (graph->rows <= ALL_PAIRS_BELOW)
             add_edge(graph, a, b);
         else if (distance < nearest[1] && !txs_ids_clash(ids, a, b)) {
@@ -154,7 +171,7 @@ bool txs_score_edges(txs_call *call, const txs_network *network, const txs_descr
     size_t rows = map->count + 1;
     txs_region_graph graph = {
         TXS_KERNELS(call, dense), descriptors, map, regions, rows, .edges = edges};
-    graph.room = txs_min(rows * rows / 2, 24 * rows);
+    graph.room = txs_min(rows * rows / 2, MAX_EDGES_PER_REGION * rows);
     *edges = (txs_edges){.list = TXS_NEW(call, txs_edge, graph.room)};
     graph.numbers = TXS_ZEROS(call, uint16_t, rows *rows);
     graph.distances = TXS_NEW(call, float, rows *rows);

@@ -1,15 +1,25 @@
-/* Means and a linear discriminant of regions, and a Potts model that moves their borders by
- * iterated conditional modes (Besag, On the statistical analysis of dirty pictures, 1986).
+/* The means and the linear discriminant of regions, and iterated conditional modes (ICM) in a Potts
+ * model. With s_k the discriminant's score of a cell for region k, a cell at a border takes, among
+ * its own and its neighbours' regions, the one with the highest
  *
+ *     POTTS_WEIGHT smoothness (its neighbours in k) - √(1 + max s - s_k)
+ *
+ * The root keeps one odd cell from outvoting all its neighbours.
+ *
+ * Reference: Besag, On the statistical analysis of dirty pictures, 1986.
  * Cost: linear in the cells; the covariance is taken from a bounded sample of them.
  */
 #include "discover/regions.h"
 
-enum { MAX_SAMPLES = 1024 };
+#include "labels/union_find.h"
 
+enum { MAX_SAMPLES = 1024 }; /* cells from which the covariance is measured */
+
+/* Each variance is raised by this share, and by MIN_VARIANCE, for flat images. */
 #define DIAGONAL_LOADING 0.05f
 #define MIN_VARIANCE 2e-3f
-#define POTTS_WEIGHT 0.7f
+#define POTTS_WEIGHT 0.7f  /* for each neighbour, at a smoothness of 1 */
+#define CORNER_WEIGHT 0.7f /* about 1 / √2, as a corner neighbour is further off */
 
 /* Whether two cells lie in different regions. A cell that does not count is in none. */
 static inline uint8_t apart(uint32_t a, uint32_t b) {
@@ -17,17 +27,17 @@ static inline uint8_t apart(uint32_t a, uint32_t b) {
 }
 
 /* The same as txs_at_border for every cell that counts, by loops that vectorise. */
-static void mark_borders(const txs_label_map *map, uint8_t *restrict seed_labels) {
+static void mark_borders(const txs_label_map *map, uint8_t *restrict at_border) {
     size_t width = map->width, height = map->height;
-    for (size_t y = 0; y < height; y++, seed_labels += width) {
+    for (size_t y = 0; y < height; y++, at_border += width) {
         const uint32_t *restrict row = map->labels + y * width;
         const uint32_t *above = y ? row - width : row, *below = y + 1 < height ? row + width : row;
         for (size_t x = 0; x < width; x++)
-            seed_labels[x] = apart(row[x], above[x]) | apart(row[x], below[x]);
+            at_border[x] = apart(row[x], above[x]) | apart(row[x], below[x]);
         for (size_t x = 1; x < width; x++)
-            seed_labels[x] |= apart(row[x], row[x - 1]);
+            at_border[x] |= apart(row[x], row[x - 1]);
         for (size_t x = 1; x < width; x++)
-            seed_labels[x - 1] |= apart(row[x], row[x - 1]);
+            at_border[x - 1] |= apart(row[x], row[x - 1]);
     }
 }
 
@@ -69,8 +79,7 @@ bool txs_renumber(txs_call *call, txs_label_map *map, uint32_t *parents) {
     for (size_t cell = 0; cell < count; cell++)
         numbers[map->labels[cell]] = 1;
     for (uint32_t k = 1; parents && k <= map->count; k++) {
-        while (parents[k] != parents[parents[k]])
-            parents[k] = parents[parents[k]];
+        parents[k] = txs_find_root(parents, k);
         numbers[parents[k]] |= numbers[k];
         if (map->ids && map->ids[k])
             map->ids[parents[k]] = map->ids[k];
@@ -104,7 +113,7 @@ static uint32_t best_neighbour(txs_dense dense, const txs_cells *cells, const tx
             left &= ~(same << k);
             *(k < 4 ? &beside : &corners) += same;
         }
-        votes[count] = (float)beside + 0.7f * (float)corners;
+        votes[count] = (float)beside + CORNER_WEIGHT * (float)corners;
         for (size_t k = 0; k < 8 && left; k++)
             labels[count + 1] = left >> k & 1 ? about[k] : labels[count + 1];
     }
@@ -116,7 +125,6 @@ static uint32_t best_neighbour(txs_dense dense, const txs_cells *cells, const tx
     }
     size_t best = 0;
     for (size_t k = 0; k < count; k++) {
-        /* The root keeps one odd cell from outvoting all its neighbours. */
         scores[k] = smoothness * votes[k] - sqrtf(top - scores[k] + 1.0f);
         best = scores[k] > scores[best] ? k : best;
     }
@@ -130,6 +138,7 @@ bool txs_run_icm(txs_call *call, const txs_cells *cells, const txs_regions *regi
     uint8_t *waiting = TXS_NEW(call, uint8_t, count + 2 * width + 2);
     if (!txs_ok(call))
         return false;
+    /* Cells wait to be visited. The padding lets any cell mark its eight neighbours. */
     waiting += width + 1;
     mark_borders(map, waiting);
     for (size_t cell = 0; cell < count; cell++)

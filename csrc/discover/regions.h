@@ -6,7 +6,7 @@
 #include "features/label_map.h"
 #include "linalg/lda.h"
 
-enum { TXS_MAX_REGIONS = 600 };
+enum { TXS_MAX_REGIONS = 600 }; /* room for two of each of TEXSEG_MAX_CLASSES, and some spare */
 
 /* Whether two regions hold different ids, and so may never be one. `ids` may be NULL. */
 static inline bool txs_ids_clash(const uint16_t *ids, size_t a, size_t b) {
@@ -15,16 +15,16 @@ static inline bool txs_ids_clash(const uint16_t *ids, size_t a, size_t b) {
 
 /* Rows are indexed by label. */
 typedef struct txs_regions {
-    float *weights; /* of each cell, times its purity */
+    float *weights; /* of each cell, times its sample weight */
     float *sizes;   /* in cells, unweighted */
     float *totals;  /* of the weights */
     float *means, *whiten;
     txs_discriminant discriminant;
 } txs_regions;
 
-/* Measures the regions of any cells on the partition's grid. The spread within regions is that of
- * `scatter_rows`, which are the cells' rows or a blur of them; if it is NULL, `regions` keeps the
- * one that it has. */
+/* Measures the regions of any cells on the label map's grid. The covariance within regions is that
+ * of `scatter_rows`, which are the cells' rows or a blur of them; if it is NULL, `regions` keeps
+ * the one that it has. */
 bool txs_fit_regions(txs_call *call, const txs_cells *cells, const float *scatter_rows,
                      const txs_label_map *map, txs_regions *regions);
 
@@ -36,7 +36,7 @@ bool txs_renumber(txs_call *call, txs_label_map *map, uint32_t *parents);
 bool txs_run_icm(txs_call *call, const txs_cells *cells, const txs_regions *regions,
                  float smoothness, size_t sweeps, size_t min_classes, txs_label_map *map);
 
-/* Splits the cells into about `target` regions, each of like points and of at most one id. */
+/* Splits the cells into about `target` regions, each of like descriptors and of at most one id. */
 bool txs_oversegment(txs_call *call, const txs_descriptors *descriptors, size_t target,
                      txs_label_map *map);
 

@@ -34,7 +34,7 @@ bool txs_halve_cells(txs_call *call, const txs_cells *fine, txs_cells *coarse) {
     *coarse = txs_new_cells(call, txs_ceil_div(fine->height, 2), txs_ceil_div(fine->width, 2),
                             fine->columns);
     halve_job job = {TXS_KERNELS(call, dense), fine, coarse};
-    return txs_parallel(call, "quadtree", coarse->height, halve_row, &job);
+    return txs_parallel(call, "halving", coarse->height, halve_row, &job);
 }
 
 typedef struct blur_job {

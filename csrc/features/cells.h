@@ -73,7 +73,7 @@ static inline size_t txs_count_valid_cells(const txs_cells *cells) {
     return count;
 }
 
-enum { TXS_CELLS_PER_TASK = 512 };
+enum { TXS_CELLS_PER_TASK = 512 }; /* enough to repay handing a task to a thread */
 
 static inline size_t txs_cell_tasks(const txs_cells *cells) {
     return txs_ceil_div(txs_cell_count(cells), TXS_CELLS_PER_TASK);

@@ -13,6 +13,10 @@
 
 /* The sample: so many rows in all, runs in a row, and pixels in a run. */
 enum { SAMPLE_ROWS = 48, RUNS = 16, RUN = 4 };
+/* Pixels by which the runs shift from row to row, so that they follow no stripe of the image. */
+enum { ROW_SHIFT = 7 };
+/* The sample is thinned by 1 for each so many bands, which bounds the cost of their covariance. */
+enum { BANDS_PER_STEP = 128 };
 
 /* A band whose deviation is under this share of the largest is amplified to it, so that bands in
  * small units still count; but not by more than MAX_RAISE, which would amplify rounding alone. */
@@ -61,7 +65,7 @@ static void sample_image(const txs_source *source, size_t rows, sample *out) {
     size_t step = txs_ceil_div(total, rows);
     for (size_t y = 0; y < source->height; y++)
         if (has_valid_pixel(source, y) && passed++ % step == (step - 1) / 2)
-            sample_row(source, y, 7 * passed, out);
+            sample_row(source, y, ROW_SHIFT * passed, out);
 }
 
 static double quantile(sample *s, const float *values, double share) {
@@ -89,7 +93,7 @@ static double standardise(sample *s, float *values, double *centre) {
 static bool find_components(txs_call *call, const sample *s, const double *raises,
                             txs_preprocessing *preprocessing) {
     txs_dense dense = TXS_KERNELS(call, dense);
-    size_t size = txs_round_up(s->bands, TXS_VECTOR), step = txs_ceil_div(size, 128);
+    size_t size = txs_round_up(s->bands, TXS_VECTOR), step = txs_ceil_div(size, BANDS_PER_STEP);
     float *covariance = TXS_NEW(call, float, size *size);
     float *work = TXS_NEW(call, float, TXS_SCATTER_BATCH *size);
     float *vectors = TXS_ZEROS(call, float, TXS_MAX_CHANNELS *size), values[TXS_MAX_CHANNELS];
@@ -122,6 +126,7 @@ static bool find_components(txs_call *call, const sample *s, const double *raise
     return true;
 }
 
+/* Sets the channel matrix and the offsets. */
 static bool mix_bands(txs_call *call, sample *s, txs_preprocessing *preprocessing) {
     static const float opponents[9] = {1 / 3.0f, 1 / 3.0f, 1 / 3.0f, 1, -1, 0, 0.5f, 0.5f, -1};
     size_t bands = s->bands;

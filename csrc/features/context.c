@@ -63,7 +63,7 @@ bool txs_extract_context(txs_call *call, const txs_cells *cells, size_t channels
     float *near = context[0].features, *far = context[1].features;
     gather_job job = {cells, .out = TXS_NEW(call, float, size)};
     job.count = txs_list_context(channels, job.chosen);
-    txs_parallel(call, "surroundings", txs_cell_tasks(cells), gather_features, &job);
+    txs_parallel(call, "context", txs_cell_tasks(cells), gather_features, &job);
     txs_blur_cells(call, cells, job.out, TXS_CONTEXT_FEATURES, 1, near);
     txs_blur_cells(call, cells, near, TXS_CONTEXT_FEATURES, 2, job.out);
     txs_blur_cells(call, cells, job.out, TXS_CONTEXT_FEATURES, 3, far);

@@ -12,13 +12,11 @@
 
 #define MIN_CONTRAST 0.01f /* noise floors; added to a contrast, which divides */
 #define MIN_LIGHT 0.25f    /* luminance above black, which divides too */
-/* Three that bring normalised features into the range of the plain ones, which the networks know.
- */
+
+/* These three bring normalised features into the range that the networks were trained on. */
 #define NORMAL_CONTRAST 0.8f /* channel units */
 #define NORMAL_LIGHT 3.0f    /* channel units */
-#define LOG_MEAN_EXCESS                                                                            \
-    0.5f /* doublings, taken off a log of a mean that replaces a mean of logs                      \
-          */
+#define LOG_MEAN_EXCESS 0.5f /* doublings by which a log of a mean exceeds a mean of logs */
 
 static float light_of(const txs_preprocessing *preprocessing, const float *features) {
     return fmaxf(features[TXS_AT_INTENSITIES] - preprocessing->black[0], MIN_LIGHT);

@@ -4,8 +4,7 @@
 
 #include "features/cells.h"
 
-/* The same cells or, if the preprocessing ignores brightness, a copy that is free of the lighting.
- */
+/* Gives the same cells or, if brightness is ignored, a copy that is free of the lighting. */
 bool txs_normalise_illumination(txs_call *call, const txs_cells *cells,
                                 const txs_preprocessing *preprocessing, txs_cells *normalised);
 

@@ -10,12 +10,12 @@
  */
 #include "features/tile_buffer.h"
 
-enum { WIDEST = TXS_TILE_SIDE << TXS_MAX_PYRAMID_LEVEL }; /* pixels under a row of a tile */
+enum { MAX_ROW_PIXELS = TXS_TILE_SIDE << TXS_MAX_PYRAMID_LEVEL }; /* pixels under a row of a tile */
 
 /* Each working pixel is the mean of a square of pixels. */
 static void read_reduced(const txs_tile_buffer *tile, const txs_source *source, size_t band,
                          int level, ptrdiff_t y, ptrdiff_t x, size_t count, float *out) {
-    float row[WIDEST], sum[WIDEST];
+    float row[MAX_ROW_PIXELS], sum[MAX_ROW_PIXELS];
     ptrdiff_t side = (ptrdiff_t)1 << level;
     size_t length = count << level;
     memset(sum, 0, length * sizeof *sum);

@@ -1,5 +1,4 @@
-/* Loops run along rows, which in a column-major image would touch a new cache line at every pixel.
- */
+/* Loops run along rows. In a column-major image each pixel would then be a new cache line. */
 #ifndef TXS_IMAGE_REPACK_H
 #define TXS_IMAGE_REPACK_H
 

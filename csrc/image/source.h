@@ -35,8 +35,7 @@ bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *sour
 void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x, size_t count,
                   float *out);
 
-/* Asks the cache for what txs_read_row will need of a band, where its samples lie close together.
- */
+/* Asks the cache for what txs_read_row will need of a band, if its samples lie close. */
 void txs_prefetch_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x,
                       size_t count);
 

@@ -132,8 +132,8 @@ static void distances(const float *rows, const uint32_t *pairs, size_t count, si
         vector sums[PARTS] = {0};
         for (size_t j = 0; j < columns; j += TXS_VECTOR)
             for (size_t part = 0; part < PARTS; part++) {
-                vector gap = load(a + j + part * WIDTH) - load(b + j + part * WIDTH);
-                sums[part] += gap * gap;
+                vector step = load(a + j + part * WIDTH) - load(b + j + part * WIDTH);
+                sums[part] += step * step;
             }
         out[i] = sum_lanes(sums);
     }
@@ -175,6 +175,8 @@ static void clamp(const float *restrict in, float limit, size_t count, float *re
         out[i] = txs_clamp(in[i], limit);
 }
 
+#define MIN_LOG_PROBABILITY -40.0f /* so that no later product is subnormal, which is slow */
+
 static void softmax(float *rows, size_t count, size_t columns, size_t used) {
     for (float *row = rows; row < rows + count * columns; row += columns) {
         float top = row[0];
@@ -184,7 +186,7 @@ static void softmax(float *rows, size_t count, size_t columns, size_t used) {
             store(row + j, load(row + j) - top);
     }
     for (size_t i = 0; i < count * columns; i++)
-        rows[i] = txs_fast_exp(rows[i] > -40.0f ? rows[i] : -40.0f); /* no subnormals later */
+        rows[i] = txs_fast_exp(rows[i] > MIN_LOG_PROBABILITY ? rows[i] : MIN_LOG_PROBABILITY);
     for (float *row = rows; row < rows + count * columns; row += columns) {
         float sum = 0.0f;
         for (size_t j = 0; j < used; j++)
@@ -196,17 +198,17 @@ static void softmax(float *rows, size_t count, size_t columns, size_t used) {
     }
 }
 
-/* 1 - β1 and 1 - β2. They forget faster than is usual, since training takes only hundreds of steps.
- */
+/* 1 - β1 and 1 - β2. They are higher than usual, since training takes only hundreds of steps. */
 #define MOMENTUM_RATE 0.15f
 #define SECOND_MOMENT_RATE 0.02f
-#define ADAM_EPSILON 1e-4f
+#define ADAM_EPSILON 1e-4f  /* added to the root of the second moment, which divides */
+#define MIN_GRADIENT 1e-12f /* keeps the averages from going subnormal */
 
 static void adamw_step(const float *restrict gradient, size_t count, float rate, float decay,
                        float *restrict momentum, float *restrict second_moment,
                        float *restrict weights) {
     for (size_t i = 0; i < count; i++) {
-        float slope = gradient[i] + 1e-12f; /* keeps the averages from going subnormal */
+        float slope = gradient[i] + MIN_GRADIENT;
         momentum[i] += MOMENTUM_RATE * (slope - momentum[i]);
         second_moment[i] += SECOND_MOMENT_RATE * (slope * slope - second_moment[i]);
         weights[i] -=

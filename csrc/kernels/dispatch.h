@@ -3,7 +3,7 @@
  *
  *     TXS_DECLARE_KERNELS(filter);                  in its header
  *     TXS_DEFINE_KERNELS(filter) = {...};           in its source, all else there being static
- *     TXS_KERNELS(call, filter)->even_sum(...);     to use it
+ *     TXS_KERNELS(call, filter)->halve(...);        to use it
  *
  * Every level must round alike. So a float sum runs in TXS_LANES accumulators whatever the vector
  * width, and real and imaginary parts lie in separate rows, since gcc fuses interleaved products.
@@ -13,7 +13,7 @@
 
 #include "texseg.h"
 
-enum { TXS_LANES = 16 };
+enum { TXS_LANES = 16 }; /* floats in the widest vector, that of AVX-512 */
 
 #define TXS_DECLARE_KERNELS(family)                                                                \
     extern const txs_##family##_kernels txs_##family##_baseline, txs_##family##_avx2,              \

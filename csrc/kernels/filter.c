@@ -1,3 +1,4 @@
+/* Separable filters, a row at a time. Cost: a product for each tap, or pair of symmetric taps. */
 #include "kernels/filter.h"
 
 #include "kernels/deinterleave.h"

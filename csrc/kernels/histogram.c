@@ -1,3 +1,4 @@
+/* The row kernels behind papers/histogram/, whose files give the formulas and the cost. */
 #include "kernels/histogram.h"
 
 #include <math.h>

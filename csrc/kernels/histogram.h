@@ -5,7 +5,7 @@
 #include "kernels/dispatch.h"
 
 enum {
-    TXS_MAX_WINDOWS = 512,
+    TXS_MAX_WINDOWS = 512,  /* in one call */
     TXS_NEIGHBOURHOOD = 5,  /* the side of N(x, y) in equation 3, in nodes */
     TXS_PATCH_LEVELS = 64,  /* so that TXS_LANES squared differences fit 16 bits */
     TXS_TEMPLATE_SIZE = 512 /* placements */
@@ -13,8 +13,7 @@ enum {
 
 typedef uint16_t txs_counts[TXS_LANES];
 
-/* values[k][i] is value k of placement i. The row after the last value holds their sums of squares.
- */
+/* values[k][i] is value k of placement i. The row after the last holds their sums of squares. */
 typedef struct txs_template {
     uint16_t values[TXS_LANES + 1][TXS_TEMPLATE_SIZE];
 } txs_template;
@@ -23,8 +22,7 @@ typedef struct txs_histogram_kernels {
     /* codes[x] = how many of the edges values[x] exceeds. */
     void (*bin)(const float *values, size_t count, const float *edges, size_t n_edges,
                 uint8_t *codes);
-    /* Adds units[code] to the columns' histograms for one row of codes, and takes another's away.
-     */
+    /* Adds units[code] to the columns' histograms for one row of codes, and removes another's. */
     void (*move_columns)(txs_counts *columns, size_t count, const uint8_t *entering,
                          const uint8_t *leaving, const txs_counts *units);
     /* Window i, of at most TXS_MAX_WINDOWS, sums `window` columns from i * stride. Its first

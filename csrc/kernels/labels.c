@@ -1,3 +1,4 @@
+/* Runs and borders in rows of labels. Cost: linear, with 4 to 32 labels compared at once. */
 #include "kernels/labels.h"
 
 #include <string.h>

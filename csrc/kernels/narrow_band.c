@@ -12,6 +12,9 @@
 /* The classes' means project within ±1. This bounds the say of a wild pixel. */
 #define LDA_LIMIT 4.0f
 
+/* Of a step's log magnitude, so that it spans about as much as the other inputs. */
+#define STEP_GAIN 0.5f
+
 enum { STEPPING_CHANNELS = 3 }; /* whose steps are summed: the most that training saw */
 
 TXS_INLINE float project(const float *weights, const float *values, size_t count) {
@@ -79,7 +82,7 @@ TXS_INLINE void clamp_projection(const float *restrict own, const float *restric
 TXS_INLINE void scale_step(const float *restrict step, float typical, size_t nodes,
                            float *restrict out) {
     for (size_t x = 0; x < nodes; x++)
-        out[x] = 0.5f * (txs_log_magnitude(step[x]) - typical);
+        out[x] = STEP_GAIN * (txs_log_magnitude(step[x]) - typical);
 }
 
 static void node_inputs(const txs_lda_plan *given, const float *fine, const float *coarse,

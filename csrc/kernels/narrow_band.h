@@ -18,9 +18,9 @@ enum {
 };
 
 typedef struct txs_lda_plan {
-    size_t channels, channel_step,
-        stride;              /* of the tile, in floats; octave 1 has half the stride */
-    const float *weights[2]; /* of the two discriminants, by pointwise feature */
+    size_t channels;
+    size_t channel_step, stride; /* of the tile, in floats; octave 1 has half the stride */
+    const float *weights[2];     /* of the two discriminants, by pointwise feature */
     float biases[2];
     float typical_step; /* the classes' mean log magnitude of a first difference */
     size_t out_step;

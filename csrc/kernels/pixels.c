@@ -1,3 +1,4 @@
+/* Conversion of samples, with a loop for each dtype. Cost: linear. */
 #include "kernels/pixels.h"
 
 #include <float.h>

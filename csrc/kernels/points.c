@@ -1,3 +1,4 @@
+/* Distances and sums over points, for papers/cluster/. Cost: points x dimensions. */
 #include "kernels/points.h"
 
 #include <string.h>
@@ -63,8 +64,8 @@ static float dot(const float *a, const float *b, size_t count) {
     return total(lanes);
 }
 
-static float claim(const float *restrict values, size_t count, uint16_t owner,
-                   float *restrict nearest, uint16_t *restrict owners) {
+static float update_nearest(const float *restrict values, size_t count, uint16_t owner,
+                            float *restrict nearest, uint16_t *restrict owners) {
     int32_t farthest = 0; /* floats that are not negative order as their bits do */
     for (size_t i = 0; i < count; i++) {
         float old = nearest[i], least = values[i] < old ? values[i] : old;
@@ -80,4 +81,4 @@ static float claim(const float *restrict values, size_t count, uint16_t owner,
     return result;
 }
 
-TXS_DEFINE_KERNELS(points) = {distances, weights_within, dot, claim};
+TXS_DEFINE_KERNELS(points) = {distances, weights_within, dot, update_nearest};

@@ -13,10 +13,9 @@ typedef struct txs_points_kernels {
      * sum. */
     float (*weights_within)(float *distances, const float *weights, size_t count, float limit);
     float (*dot)(const float *a, const float *b, size_t count);
-    /* Where `distances` is below `nearest`, lowers that and sets `owners`. Returns the new maximum.
-     */
-    float (*claim)(const float *distances, size_t count, uint16_t owner, float *nearest,
-                   uint16_t *owners);
+    /* Where `distances` is below `nearest`, lowers that and sets `owners`. Returns its maximum. */
+    float (*update_nearest)(const float *distances, size_t count, uint16_t owner, float *nearest,
+                            uint16_t *owners);
 } txs_points_kernels;
 
 TXS_DECLARE_KERNELS(points);

@@ -7,6 +7,8 @@
 #include "labels/labels.h"
 #include "labels/union_find.h"
 
+enum { ROWS_PER_REPORT = 256 };
+
 static size_t count_runs(const uint16_t *labels, size_t height, size_t width) {
     size_t runs = height;
     for (size_t i = 1; i < height * width; i++)
@@ -17,15 +19,16 @@ static size_t count_runs(const uint16_t *labels, size_t height, size_t width) {
 bool txs_connected_components(txs_call *call, const uint16_t *labels, size_t height, size_t width,
                               bool diagonal, uint32_t *regions, size_t *count) {
     const txs_labels_kernels *kernels = TXS_KERNELS(call, labels);
-    size_t most_runs = count_runs(labels, height, width);
-    if (!TXS_REQUIRE(call, most_runs < UINT32_MAX, "labels has too many runs: %zu", most_runs))
+    size_t max_runs = count_runs(labels, height, width);
+    if (!TXS_REQUIRE(call, max_runs < UINT32_MAX, "labels has too many runs: %zu", max_runs))
         return false;
-    uint32_t *parents = TXS_NEW(call, uint32_t, most_runs + 1), runs = 0;
+    uint32_t *parents = TXS_NEW(call, uint32_t, max_runs + 1), runs = 0;
     if (!parents)
         return false;
 
     for (size_t y = 0; y < height; y++) {
-        if (y % 256 == 255 && !txs_report(call, "regions", (double)y / (double)height))
+        if ((y + 1) % ROWS_PER_REPORT == 0 &&
+            !txs_report(call, "regions", (double)y / (double)height))
             return false;
         const uint16_t *row = labels + y * width;
         for (size_t x = 0, end; x < width; x = end) {

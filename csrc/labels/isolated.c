@@ -1,9 +1,13 @@
-/* Removal of isolated nodes (Spann 1985, section 3.5.3.3). It works in place, on even bands of rows
- * and then on odd ones, so that no two threads touch neighbours. Cost: one step per run of labels.
+/* A majority filter for isolated labels: one that none of its eight neighbours shares takes the
+ * commonest among them. It works in place, on even bands of rows and then on odd ones, so that no
+ * two threads touch neighbours.
+ *
+ * Reference: Spann's thesis (1985), section 3.5.3.3.
+ * Cost: one step per run of labels.
  */
 #include "labels/labels.h"
 
-enum { BAND_ROWS = 32 };
+enum { BAND_ROWS = 32 }; /* of a task; the order of changes, and so the result, depends on it */
 
 typedef struct isolated_job {
     const txs_labels_kernels *kernels;
@@ -11,10 +15,10 @@ typedef struct isolated_job {
     size_t height, width, parity;
 } isolated_job;
 
-static void reconsider(const isolated_job *job, size_t y, size_t x) {
+static void replace_if_isolated(const isolated_job *job, size_t y, size_t x) {
     txs_span rows = txs_span_around(y, 1, job->height), columns = txs_span_around(x, 1, job->width);
     uint16_t *own = job->labels + y * job->width + x, others[8];
-    size_t count = 0, most = 0;
+    size_t count = 0, max_votes = 0;
     for (size_t i = rows.begin; i < rows.end; i++)
         for (size_t j = columns.begin; j < columns.end; j++) {
             const uint16_t *other = job->labels + i * job->width + j;
@@ -27,8 +31,8 @@ static void reconsider(const isolated_job *job, size_t y, size_t x) {
         size_t votes = 0;
         for (size_t j = i; j < count; j++)
             votes += others[j] == others[i];
-        if (votes > most) {
-            most = votes;
+        if (votes > max_votes) {
+            max_votes = votes;
             *own = others[i];
         }
     }
@@ -43,7 +47,7 @@ static void clean_band(void *argument, size_t index, size_t worker) {
         for (size_t x = 0, end; x < job->width; x = end) {
             end = job->kernels->run_end(row, x, job->width);
             if (end == x + 1 && row[x])
-                reconsider(job, y, x);
+                replace_if_isolated(job, y, x);
         }
     }
 }

@@ -26,8 +26,7 @@ bool txs_number_by_area(txs_call *call, uint16_t *labels, size_t count, size_t i
 /* Sets the labels of pixels that do not count to 0. */
 bool txs_clear_invalid(txs_call *call, const txs_source *source, uint16_t *labels);
 
-/* Gives each label that none of its eight neighbours shares the commonest nonzero label among them.
- */
+/* Gives each label that no neighbour shares the commonest nonzero one of its eight neighbours. */
 bool txs_remove_isolated(txs_call *call, uint16_t *labels, size_t height, size_t width);
 
 enum { TXS_MAX_SMALL_COMPONENT = 15 }; /* pixels: less than a quarter of a cell */

@@ -1,10 +1,13 @@
-/* Each class's area and mean band values, in one pass. Every task sums its own rows and the tasks
- * are added in order, so the means do not depend on the threads. */
+/* Each class's area and mean band values. Every task sums its own rows, and the tasks' sums are
+ * added in order, so the means do not depend on the threads.
+ *
+ * Cost: one pass over the samples.
+ */
 #include "image/narrow.h"
 #include "image/repack.h"
 #include "labels/labels.h"
 
-enum { MAX_PARTIAL_SUMS = 1 << 20 };
+enum { MAX_PARTIAL_SUMS = 1 << 20 }; /* doubles over all tasks, to bound the memory */
 
 typedef struct means_job {
     const txs_pixels_kernels *pixels;
@@ -50,8 +53,7 @@ static size_t find_runs(const means_job *job, const uint16_t *labels, size_t cou
     return runs;
 }
 
-/* Adds `count` pixels of a row a run at a time. Runs carry on across the gaps of a speckled mask.
- */
+/* Adds `count` pixels of a row, run by run. Runs bridge the gaps of a speckled mask. */
 static void sum_chunk(const means_job *job, size_t y, size_t x, size_t count, double *sums) {
     const texseg_image *image = job->image;
     const uint16_t *labels = job->labels + y * image->width + x, *own = labels;

@@ -4,7 +4,7 @@
 
 #include "labels/labels.h"
 
-enum { TASK_PIXELS = 1 << 17 };
+enum { TASK_PIXELS = 1 << 17 }; /* enough to repay handing a task to a thread */
 
 typedef struct label_job {
     const txs_labels_kernels *kernels;

@@ -60,7 +60,7 @@ uint16_t txs_find_unknown_seed(const txs_call *call, const txs_source *source,
     return 0;
 }
 
-/* Boyer and Moore's vote, which finds a majority if there is one. */
+/* The majority vote of Boyer and Moore, which finds a majority if there is one. */
 static void vote(uint16_t label, size_t count, uint16_t *leader, size_t *lead) {
     if (label == *leader) {
         *lead += count;

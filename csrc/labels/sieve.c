@@ -23,25 +23,25 @@ typedef struct sieve_job {
     region *regions;
 } sieve_job;
 
-static bool mark_lasting_regions(txs_call *call, const sieve_job *a, uint64_t min_size,
+static bool mark_lasting_regions(txs_call *call, const sieve_job *job, uint64_t min_size,
                                  const uint16_t *seeds, bool keep_classes) {
     uint32_t *largest = keep_classes ? TXS_ZEROS(call, uint32_t, UINT16_MAX + 1) : NULL;
     if (!txs_ok(call))
         return false;
-    region *regions = a->regions;
-    for (size_t i = 0; i < a->height * a->width; i++) {
-        region *at = &regions[a->numbers[i]];
+    region *regions = job->regions;
+    for (size_t i = 0; i < job->height * job->width; i++) {
+        region *at = &regions[job->numbers[i]];
         at->area++;
-        at->label = a->labels[i];
+        at->label = job->labels[i];
         at->stays |= seeds && seeds[i];
     }
     regions[0] = (region){.stays = true};
-    for (uint32_t k = 1; k <= a->count; k++) {
+    for (uint32_t k = 1; k <= job->count; k++) {
         regions[k].stays |= regions[k].area >= min_size;
         if (largest && regions[k].area > regions[largest[regions[k].label]].area)
             largest[regions[k].label] = k;
     }
-    for (size_t k = 1; largest && k <= a->count; k++)
+    for (size_t k = 1; largest && k <= job->count; k++)
         regions[k].stays |= largest[regions[k].label] == k;
     return true;
 }
@@ -53,7 +53,8 @@ static bool outranks(const region *regions, uint32_t a, uint32_t b) {
     return regions[a].area != regions[b].area ? regions[a].area > regions[b].area : a < b;
 }
 
-static inline void meet(const sieve_job *job, uint32_t a, uint32_t b) {
+/* Notes that two regions touch: the lower may join the upper. */
+static inline void add_contact(const sieve_job *job, uint32_t a, uint32_t b) {
     if (a == b || !a || !b)
         return;
     uint32_t upper = outranks(job->regions, a, b) ? a : b, lower = a + b - upper;
@@ -62,27 +63,27 @@ static inline void meet(const sieve_job *job, uint32_t a, uint32_t b) {
 }
 
 /* Returns whether any region joined another. */
-static bool join_regions(const sieve_job *a, float *confidence) {
-    const region *regions = a->regions;
-    for (uint32_t k = 0; k <= a->count; k++)
-        a->parents[k] = k;
-    for (size_t y = 0; y < a->height; y++) {
-        const uint32_t *row = a->numbers + y * a->width;
-        for (size_t x = 0; x < a->width; x++) {
-            meet(a, row[x], row[x + (x + 1 < a->width)]);
-            meet(a, row[x], row[x + (y + 1 < a->height) * a->width]);
+static bool join_regions(const sieve_job *job, float *confidence) {
+    const region *regions = job->regions;
+    for (uint32_t k = 0; k <= job->count; k++)
+        job->parents[k] = k;
+    for (size_t y = 0; y < job->height; y++) {
+        const uint32_t *row = job->numbers + y * job->width;
+        for (size_t x = 0; x < job->width; x++) {
+            add_contact(job, row[x], row[x + (x + 1 < job->width)]);
+            add_contact(job, row[x], row[x + (y + 1 < job->height) * job->width]);
         }
     }
     bool any = false;
-    for (uint32_t k = 1; k <= a->count; k++) {
-        a->parents[k] = txs_find_root(a->parents, k);
-        any |= a->parents[k] != k;
+    for (uint32_t k = 1; k <= job->count; k++) {
+        job->parents[k] = txs_find_root(job->parents, k);
+        any |= job->parents[k] != k;
     }
-    for (size_t i = 0; any && i < a->height * a->width; i++) {
-        uint16_t label = regions[a->parents[a->numbers[i]]].label;
-        if (confidence && a->labels[i] != label)
+    for (size_t i = 0; any && i < job->height * job->width; i++) {
+        uint16_t label = regions[job->parents[job->numbers[i]]].label;
+        if (confidence && job->labels[i] != label)
             confidence[i] = 0.0f;
-        a->labels[i] = label;
+        job->labels[i] = label;
     }
     return any;
 }
@@ -91,14 +92,14 @@ bool txs_sieve(txs_call *call, uint16_t *labels, size_t height, size_t width, ui
                const uint16_t *seeds, bool keep_classes, float *confidence) {
     for (bool joined = min_size > 1; joined && txs_report(call, "small regions", 0.0);) {
         size_t mark = txs_mark(call);
-        sieve_job a = {labels, height, width, .numbers = TXS_NEW(call, uint32_t, height *width)};
+        sieve_job job = {labels, height, width, .numbers = TXS_NEW(call, uint32_t, height *width)};
         if (txs_ok(call) &&
-            txs_connected_components(call, labels, height, width, false, a.numbers, &a.count)) {
-            a.regions = TXS_ZEROS(call, region, a.count + 1);
-            a.parents = TXS_NEW(call, uint32_t, a.count + 1);
+            txs_connected_components(call, labels, height, width, false, job.numbers, &job.count)) {
+            job.regions = TXS_ZEROS(call, region, job.count + 1);
+            job.parents = TXS_NEW(call, uint32_t, job.count + 1);
         }
-        joined = mark_lasting_regions(call, &a, min_size, seeds, keep_classes) &&
-                 join_regions(&a, confidence);
+        joined = mark_lasting_regions(call, &job, min_size, seeds, keep_classes) &&
+                 join_regions(&job, confidence);
         txs_release(call, mark);
     }
     return txs_ok(call);

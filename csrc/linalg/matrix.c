@@ -14,6 +14,12 @@ enum {
     STRIP = 16       /* rows of a scatter matrix summed at once */
 };
 
+/* What is taken for rounding: so small a share of a variance or a length, or so small a value. */
+#define MIN_PIVOT_SHARE 1e-6f
+#define MIN_PIVOT 1e-20f
+#define MIN_LENGTH_SHARE 1e-5f
+#define MIN_LENGTH 1e-15f
+
 void txs_multiply(txs_dense dense, const float *left, const float *right, size_t rows, size_t inner,
                   size_t columns, float *out) {
     txs_product_plan plan = txs_plan(left, right, rows, inner, columns, out);
@@ -70,13 +76,13 @@ void txs_regularise(float *matrix, size_t size, txs_loading loading) {
 
 void txs_cholesky(txs_dense dense, float *matrix, size_t size) {
     for (size_t i = 0; i < size; i++) {
-        float *row = matrix + i * size, least = 1e-6f * fabsf(row[i]) + 1e-20f;
+        float *row = matrix + i * size, min_pivot = MIN_PIVOT_SHARE * fabsf(row[i]) + MIN_PIVOT;
         size_t first = i / TXS_VECTOR * TXS_VECTOR;
         for (size_t k = 0; k < i; k++)
             dense->add_scaled(matrix + k * size + first, -matrix[k * size + i], size - first,
                               row + first);
-        float root = sqrtf(row[i] > least ? row[i] : least);
-        float scale = row[i] > least ? 1.0f / root : 0.0f;
+        float root = sqrtf(row[i] > min_pivot ? row[i] : min_pivot);
+        float scale = row[i] > min_pivot ? 1.0f / root : 0.0f;
         memset(row, 0, i * sizeof *row);
         row[i] = root;
         for (size_t j = i + 1; j < size; j++)
@@ -123,7 +129,7 @@ static void orthonormalise(txs_dense dense, float *rows, size_t count, size_t si
         for (size_t k = 0; k < i; k++)
             dense->add_scaled(rows + k * size, -dense->dot(rows + k * size, row, size), size, row);
         float length = sqrtf(dense->dot(row, row, size));
-        lengths[i] = length > 1e-5f * before + 1e-15f ? length : 0.0f;
+        lengths[i] = length > MIN_LENGTH_SHARE * before + MIN_LENGTH ? length : 0.0f;
         float scale = lengths[i] > 0.0f ? 1.0f / length : 0.0f;
         for (size_t j = 0; j < size; j++)
             row[j] *= scale;

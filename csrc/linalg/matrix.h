@@ -68,8 +68,7 @@ void txs_solve(txs_dense dense, const float *factor, size_t size, float *vector)
 /* Writes the inverse of U: rows multiplied by it have unit covariance. */
 void txs_invert_factor(txs_dense dense, const float *factor, size_t size, float *inverse);
 
-/* Writes the whitening matrix of a covariance, after diagonal loading. Overwrites the covariance.
- */
+/* Writes the whitening matrix of a covariance, after diagonal loading. Overwrites that. */
 void txs_whitening(txs_dense dense, float *covariance, size_t size, txs_loading loading,
                    float *whiten);
 

@@ -23,17 +23,17 @@ size_t txs_weight_count(const txs_network *network) {
 }
 
 txs_forward_pass txs_plan_pass(txs_dense dense, const txs_network *network, size_t height,
-                               size_t width, size_t most_nodes) {
+                               size_t width, size_t max_nodes) {
     size_t longest = TXS_MAX_BLUR_DILATION;
     for (size_t block = 0; block < network->blocks; block++)
         longest = txs_max(longest, network->dilations[block]);
     /* A step that leaves a thin grid may as well stop just outside it. Rows share their halos. */
     txs_forward_pass pass = {dense, network, txs_min(longest, height), txs_min(longest, width),
-                             .most_nodes = most_nodes};
+                             .max_nodes = max_nodes};
     pass.stride = width + pass.halo_columns;
     pass.places = (height + 2 * pass.halo_rows) * pass.stride + pass.halo_columns;
     pass.bytes =
-        (pass.places + most_nodes) * network->width * sizeof(float) + most_nodes * sizeof(txs_run);
+        (pass.places + max_nodes) * network->width * sizeof(float) + max_nodes * sizeof(txs_run);
     return pass;
 }
 
@@ -41,7 +41,7 @@ void txs_start_pass(txs_forward_pass *pass, void *memory) {
     size_t width = pass->network->width;
     pass->grid = memset(memory, 0, pass->places * width * sizeof(float));
     pass->packed = pass->grid + pass->places * width;
-    pass->runs = (txs_run *)(pass->packed + pass->most_nodes * width);
+    pass->runs = (txs_run *)(pass->packed + pass->max_nodes * width);
 }
 
 static float *state_of(const txs_forward_pass *pass, const txs_run *run, size_t width) {
@@ -92,12 +92,12 @@ float *txs_finish_pass(const txs_forward_pass *pass) {
     for (size_t block = 0; block < network->blocks; block++) {
         convolve_neighbours(pass, network->dilations[block], width, weights);
         weights += network->dilations[block] ? 9 * width : 0;
-        const float *weighed = pass->packed;
+        const float *filtered = pass->packed;
         TXS_EACH_RUN (run, pass) {
             float *state = state_of(pass, run, width);
-            run_layer(pass->dense, txs_plan(weighed, weights, run->count, width, width, state),
+            run_layer(pass->dense, txs_plan(filtered, weights, run->count, width, width, state),
                       true, true);
-            weighed += run->count * width;
+            filtered += run->count * width;
         }
         weights += (width + 1) * width;
     }

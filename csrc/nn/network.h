@@ -4,7 +4,10 @@
 
 #include "linalg/matrix.h"
 
-enum { TXS_MAX_BLOCKS = 8, TXS_MAX_BLUR_DILATION = 4 };
+enum {
+    TXS_MAX_BLOCKS = 8,       /* that a model file may hold */
+    TXS_MAX_BLUR_DILATION = 4 /* nodes; the grid's halo is at least as wide */
+};
 
 /* `weights` holds, in order: the first layer's matrix[inputs][width] and bias[width]; for each
  * block, taps[9][width] unless its dilation is 0, matrix[width][width] and bias[width]; and the
@@ -34,7 +37,7 @@ typedef struct txs_forward_pass {
     txs_dense dense;
     const txs_network *network;
     size_t halo_rows, halo_columns, stride; /* of the grid, whose halo holds no nodes */
-    size_t places, most_nodes, bytes;
+    size_t places, max_nodes, bytes;
     size_t n_runs;
     txs_run *runs;
     float *grid, *packed;
@@ -43,9 +46,9 @@ typedef struct txs_forward_pass {
 #define TXS_EACH_RUN(run, pass)                                                                    \
     for (const txs_run *run = (pass)->runs; run < (pass)->runs + (pass)->n_runs; run++)
 
-/* Plans a pass over up to `most_nodes` places of a grid. It then needs `bytes` of memory. */
+/* Plans a pass over up to `max_nodes` places of a grid. It then needs `bytes` of memory. */
 txs_forward_pass txs_plan_pass(txs_dense dense, const txs_network *network, size_t height,
-                               size_t width, size_t most_nodes);
+                               size_t width, size_t max_nodes);
 void txs_start_pass(txs_forward_pass *pass, void *memory);
 
 /* Input k of the run's node i is inputs[i * node_step + k * input_step]. */

@@ -27,9 +27,9 @@ enum {
 };
 
 /* These three are logits. */
-#define SURE 8.0f       /* the margin of a pixel in no band, and the most for any */
-#define MIN_LOGIT -1.5f /* the margin that a band must beat to change a pixel's label */
-#define MIN_VOTE 0.05f  /* of a working pixel in interpolation, so that each counts a little */
+#define MAX_MARGIN 8.0f  /* the margin of a pixel in no band, and the most for any */
+#define MIN_MARGIN -1.5f /* the margin that a band must beat to change a pixel's label */
+#define MIN_VOTE 0.05f   /* of a working pixel in interpolation, so that each counts a little */
 /* About 1 / √2, so that `smoothness` rounds to the nearest power of two. */
 #define ROUNDING 0.71f
 
@@ -65,7 +65,7 @@ static size_t clamp_index(ptrdiff_t index, size_t size) {
 
 /* Lists the classes about a block, with the cells of each. Cells beyond the grid repeat its edge,
  * but do not count. */
-static void sort_cells(const block *b) {
+static void list_classes(const block *b) {
     const txs_label_map *cells = b->job->in.cells;
     workspace *space = b->space;
     space->n_classes = 0;
@@ -135,11 +135,10 @@ static void paint_cells(const block *b) {
     }
     for (size_t y = 0; y < SIDE; y++)
         for (size_t x = 0; x < SIDE; x++)
-            b->space->logit[y][x] = MIN_LOGIT;
+            b->space->logit[y][x] = MIN_MARGIN;
 }
 
-/* Gives each pixel of a row of nodes to the pair's better class, if that beats its margin so far.
- */
+/* Gives each pixel of a row of nodes the pair's better class, if that beats its margin so far. */
 static void update_arg_max(const float *restrict outputs, size_t nodes, uint16_t first,
                            uint16_t second, float *restrict best, uint16_t *restrict ids) {
     for (size_t node = 0; node < nodes; node++)
@@ -233,7 +232,7 @@ static bool label_bands(const block *b, size_t worker) {
 static float logit_at(const workspace *space, size_t y, size_t x) {
     bool in_bands =
         space->in_bands.rows[y / TXS_CELL + TXS_SET_HALO] >> (x / TXS_CELL + TXS_SET_HALO) & 1;
-    return in_bands && space->logit[y][x] < SURE ? space->logit[y][x] : SURE;
+    return in_bands && space->logit[y][x] < MAX_MARGIN ? space->logit[y][x] : MAX_MARGIN;
 }
 
 /* Labels a pixel whose centre is at (y, x) / `unit` in the span. The four working pixels about it
@@ -243,7 +242,7 @@ static uint16_t interpolate(const workspace *space, size_t y, size_t x, size_t u
     float down = (float)(y - unit / 2 - top * unit) / (float)unit,
           across = (float)(x - unit / 2 - left * unit) / (float)unit;
     uint16_t ids[4], best = 0;
-    float votes[4], total = 0.0f, most = 0.0f;
+    float votes[4], total = 0.0f, top_vote = 0.0f;
     for (size_t k = 0; k < 4; k++) {
         ids[k] = space->ids[top + k / 2][left + k % 2];
         float strength = logit_at(space, top + k / 2, left + k % 2);
@@ -256,13 +255,14 @@ static uint16_t interpolate(const workspace *space, size_t y, size_t x, size_t u
         float sum = 0.0f;
         for (size_t other = 0; other < 4; other++)
             sum += ids[other] == ids[k] ? votes[other] : 0.0f;
-        best = sum > most ? ids[k] : best;
-        most = sum > most ? sum : most;
+        best = sum > top_vote ? ids[k] : best;
+        top_vote = sum > top_vote ? sum : top_vote;
     }
-    *logit = 2.0f * most - total;
+    *logit = 2.0f * top_vote - total;
     return best;
 }
 
+/* Brings a row of the block from the working resolution to the image's. */
 static void write_row(const block *b, size_t y, txs_span xs, uint16_t *labels, float *confidence) {
     const workspace *space = b->space;
     int level = b->job->in.preprocessing->pyramid_level;
@@ -301,7 +301,7 @@ static void write_plain_row(const block *b, size_t y, txs_span xs, uint16_t *lab
     for (size_t first = 0; y % side == 0 && first < count; first += side, cells++)
         for (size_t x = first; x < txs_min(first + side, count); x++)
             labels[x] = in->ids[*cells];
-    float sure = txs_sigmoid(SURE);
+    float sure = txs_sigmoid(MAX_MARGIN);
     for (size_t x = 0; confidence && x < count; x++)
         confidence[x] = sure;
 }
@@ -315,7 +315,7 @@ static void label_block(void *argument, size_t index, size_t worker) {
                .xs = txs_task_span(index % across, BLOCK_CELLS, job->in.cells->width)};
     b.row = (ptrdiff_t)b.ys.begin - TXS_BLOCK_HALO;
     b.column = (ptrdiff_t)b.xs.begin - TXS_BLOCK_HALO;
-    sort_cells(&b);
+    list_classes(&b);
     bool bordered = label_bands(&b, worker);
     size_t side = txs_from_working(job->in.preprocessing, TXS_BLOCK_SIDE);
     txs_span ys = txs_task_span(index / across, side, source->height);

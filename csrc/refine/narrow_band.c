@@ -12,8 +12,7 @@
 _Static_assert((int)TXS_IN_END == (int)TXS_BORDER_INPUTS,
                "each input of the border network has a name");
 
-/* A Fisher ratio is held within these bounds, and its log is divided so as to lie within about ±3.
- */
+/* A Fisher ratio is held within these bounds, and its log is scaled to about ±3. */
 #define FISHER_RATIO_FLOOR 0.1f
 #define MAX_FISHER_RATIO 1e4f
 #define LOG_FISHER_RATIO_UNIT 3.0f
@@ -27,12 +26,15 @@ typedef struct band_job {
     float *inputs; /* of the next node */
 } band_job;
 
+/* The next cell's weight in linear interpolation at each node of a cell. */
+static const float next_cell_shares[TXS_CELL_NODES] = {0.375f, 0.125f, 0.125f, 0.375f};
+
 /* Whether the cells of a column are in a set, interpolated linearly at a row of nodes. */
 static float membership(const txs_cell_set *set, size_t row, size_t node_row, size_t column) {
-    static const float own[TXS_CELL_NODES] = {0.625f, 0.875f, 0.875f, 0.625f};
+    float share = next_cell_shares[node_row];
     size_t other = node_row < TXS_CELL_NODES / 2 ? row - 1 : row + 1;
-    return own[node_row] * (float)(set->rows[row] >> column & 1) +
-           (1.0f - own[node_row]) * (float)(set->rows[other] >> column & 1);
+    return (1.0f - share) * (float)(set->rows[row] >> column & 1) +
+           share * (float)(set->rows[other] >> column & 1);
 }
 
 /* Writes the inputs that come from no pixel: the memberships and the Fisher ratios. */
@@ -45,14 +47,14 @@ static void write_priors(const band_job *job, size_t row, size_t node_row, size_
         priors[0][i] = first - second;
         priors[1][i] = first + second;
     }
-    static const float shares[TXS_CELL_NODES] = {0.375f, 0.125f, 0.125f, 0.375f};
     for (size_t k = 0; k < 2; k++)
         for (size_t cell = 0; cell < cells; cell++) {
             const float *near = priors[k] + cell, others[] = {near[0], near[0], near[2], near[2]};
             float *out = job->inputs + k * TXS_INPUT_STEP + cell * TXS_CELL_NODES;
             float own = near[1], fisher_ratio = job->fisher_ratios[k];
             for (size_t i = 0; i < TXS_CELL_NODES; i++) {
-                out[TXS_IN_MEMBERSHIP * TXS_INPUT_STEP + i] = own + shares[i] * (others[i] - own);
+                out[TXS_IN_MEMBERSHIP * TXS_INPUT_STEP + i] =
+                    own + next_cell_shares[i] * (others[i] - own);
                 out[TXS_IN_FISHER_RATIO * TXS_INPUT_STEP + i] = fisher_ratio;
             }
         }
@@ -98,6 +100,7 @@ void txs_add_band_nodes(const txs_narrow_band_kernels *kernels, const txs_tile_b
         job.fisher_ratios[k] =
             txs_fast_log(fminf(ldas[k].fisher_ratio, MAX_FISHER_RATIO) + FISHER_RATIO_FLOOR) /
             LOG_FISHER_RATIO_UNIT;
+        /* The mean, over both classes, of the first differences across and down. */
         const float *differences =
             gaussians->means + band->classes[k] * gaussians->columns + TXS_AT_DERIVATIVES;
         job.plan.typical_step += 0.25f * (differences[0] + differences[1]);

@@ -10,8 +10,7 @@
 #include "nn/network.h"
 #include "nn/shapes.h"
 
-/* A block's span is the block and its halo, which is labelled with it so that blocks join smoothly.
- */
+/* A block's span is the block and a halo, which is labelled too so that blocks join smoothly. */
 enum {
     TXS_BLOCK_HALO = 2,                                        /* cells */
     TXS_SPAN = TXS_BLOCK_SIDE / TXS_CELL + 2 * TXS_BLOCK_HALO, /* cells */
@@ -19,8 +18,8 @@ enum {
     TXS_CELL_NODES = TXS_CELL / 2, /* along a cell; a node is 2 x 2 working pixels */
     TXS_SPAN_NODES = TXS_SPAN * TXS_CELL_NODES,
     TXS_MAX_NODES = TXS_SPAN_NODES * TXS_SPAN_NODES,
-    TXS_INPUT_STEP = TXS_MAX_NODES +
-        16 /* floats; the 16 puts a node's inputs in different cache sets */
+    /* Floats from one input to the next. The 16 puts a node's inputs in different cache sets. */
+    TXS_INPUT_STEP = TXS_MAX_NODES + 16
 };
 
 /* Some cells of the span and of TXS_SET_HALO about it, a bit for each. */

@@ -11,16 +11,14 @@ typedef struct txs_labelling {
     txs_cells probabilities; /* of the cells, if confidence is wanted */
 } txs_labelling;
 
-/* Where each class goes among the columns of the output. Classes that share an id share a column.
- */
+/* Where each class goes among the output's columns. Classes that share an id share one. */
 typedef struct txs_columns {
     size_t count, n_classes;
     uint8_t of_class[TEXSEG_MAX_CLASSES]; /* by column of the cells' probabilities */
     const uint8_t *of_label;              /* by value in the labelling's labels */
 } txs_columns;
 
-/* Writes out[height][width][columns->count]. The likeliest column of a pixel is that of its label.
- */
+/* Writes out[height][width][columns->count]. The likeliest column of a pixel is its label's. */
 bool txs_pixel_probabilities(txs_call *call, const txs_features *features,
                              const txs_labelling *labelling, const txs_columns *columns,
                              float *out);

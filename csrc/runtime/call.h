@@ -45,8 +45,7 @@ bool txs_fail(txs_call *call, texseg_status status, const char *format, ...);
 #define TXS_REQUIRE(call, condition, ...)                                                          \
     (txs_ok(call) && ((condition) || txs_fail(call, TEXSEG_INVALID_ARGUMENT, __VA_ARGS__)))
 
-/* Lays the caller's settings, which begin with their size, over `defaults`. NULL changes nothing.
- */
+/* Lays the caller's settings, which begin with their size, over `defaults`. They may be NULL. */
 bool txs_read_settings(txs_call *call, const void *given, void *defaults, size_t size);
 /* Copies as much of `defaults` as the caller's struct of `given_size` bytes holds. */
 void txs_write_defaults(void *given, size_t given_size, const void *defaults, size_t size);

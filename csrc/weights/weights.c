@@ -4,8 +4,7 @@
 
 #include "nn/shapes.h"
 
-/* Over a list of dilations, which is padded with NONE: the blocks, and those with a 3 x 3 filter.
- */
+/* COUNT_ABOVE counts the dilations of a list that exceed x. NONE pads the list to eight. */
 enum { NONE = -1 };
 #define ABOVE(x, a, b, c, d, e, f, g, h, ...)                                                      \
     ((a > x) + (b > x) + (c > x) + (d > x) + (e > x) + (f > x) + (g > x) + (h > x))

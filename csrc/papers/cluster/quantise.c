@@ -88,8 +88,8 @@ static void claim_block(void *argument, size_t index, size_t worker) {
                             block.end - block.begin, points->at + job->chosen, points->stride,
                             distances);
     job->farthest[index] =
-        job->kernels->claim(distances, block.end - block.begin, job->centre,
-                            job->nearest + block.begin, job->centre_of + block.begin);
+        job->kernels->update_nearest(distances, block.end - block.begin, job->centre,
+                                     job->nearest + block.begin, job->centre_of + block.begin);
 }
 
 bool txs_quantise(txs_call *call, const txs_points *points, size_t most, float tolerance,
