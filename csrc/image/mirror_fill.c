@@ -1,6 +1,6 @@
-/* Filling masked pixels. A flat fill would put an edge and then a calm along the rim, and either
- * becomes a class. So a masked pixel copies its mirror image in the nearest valid pixel, and the
- * texture carries on across the rim.
+/* Mirror fill of masked pixels. A flat fill would put an edge and then a flat area along the mask's
+ * border, and either becomes a class. So a masked pixel copies its mirror image in the nearest
+ * valid pixel, and the texture carries on across the border.
  *
  * A pixel beside a valid one, as most of a speckled mask's are, takes that in one vector pass. For
  * the rest, two sweeps pass steps between neighbours (Danielsson, Euclidean distance mapping,
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BAND_ROWS = 512 };
+enum { BAND_ROWS = 512 }; /* of a task: many more than the rows that it shares with the next */
 
 typedef struct fill_job {
     const uint8_t *valid;

@@ -1,7 +1,9 @@
+/* Transposing narrow images. The image is only viewed so; labels are copied. Cost: linear. */
 #include "image/narrow.h"
 
 #include <string.h>
 
+/* In pixels. A row so short fills few vectors, and an image so tall repays the transposing. */
 enum { NARROW_WIDTH = 32, TALL_HEIGHT = 1024 };
 
 bool txs_is_narrow(const texseg_image *image) {

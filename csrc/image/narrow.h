@@ -1,5 +1,5 @@
 /* Tall, narrow images. Every loop runs along rows, so short rows waste most of the time. A method
- * that can do so works on the transpose, and turns its results back. */
+ * that can do so works on the transpose, and transposes its results. */
 #ifndef TXS_IMAGE_NARROW_H
 #define TXS_IMAGE_NARROW_H
 
@@ -7,7 +7,7 @@
 
 bool txs_is_narrow(const texseg_image *image);
 
-/* As txs_open_source, but opens a narrow image's transpose, and then sets `source->turned`. */
+/* As txs_open_source, but opens a narrow image's transpose, and then sets `source->transposed`. */
 bool txs_open_wide_source(txs_call *call, const texseg_image *image, txs_source *source);
 
 /* Writes the transpose of labels[rows][columns] to `out`, which may be the same buffer. */

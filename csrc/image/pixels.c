@@ -1,3 +1,4 @@
+/* Checks of the caller's image, and its samples as floats, doubles or validity. Cost: linear. */
 #include "image/pixels.h"
 
 #include <string.h>

@@ -13,7 +13,10 @@
 
 #include "runtime/elementary.h"
 
-enum { MAX_SIDE = 129, ITERATIONS = 12 };
+enum {
+    MAX_SIDE = 129, /* room for 2M + 1 at the narrowest band */
+    ITERATIONS = 12 /* of the power method; the leading eigenvalue stands far above the next */
+};
 
 static double ideal_low_pass(double half_band, double x) {
     return x == 0.0 ? 2.0 * half_band : txs_sin(2.0 * TXS_PI * half_band * x) / (TXS_PI * x);

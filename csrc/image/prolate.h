@@ -1,3 +1,4 @@
+/* The prolate spheroidal low-pass filter, from which the quadrature filters are made. */
 #ifndef TXS_IMAGE_PROLATE_H
 #define TXS_IMAGE_PROLATE_H
 

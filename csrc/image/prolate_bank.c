@@ -3,7 +3,7 @@
  * Each filter is the outer product of two shifted copies of one prolate filter. Five real passes
  * down the columns and thirteen along the rows give an octave's seven features. The energy of
  * octave k is band-limited enough to be sampled every 2^k pixels, so only those outputs need be
- * computed: each row is dealt into 2^k phases, and every tap then reads a contiguous run.
+ * computed: each row is deinterleaved into 2^k phases, and every tap then reads a contiguous run.
  *
  * Cost at that spacing: under 50 products a pixel and octave.
  */
@@ -32,8 +32,7 @@ static void design(size_t octave, size_t count, double *taps) {
     txs_prolate(0.25 / (double)((size_t)1 << octave), count, taps);
     for (size_t part = EVEN_1; part < PARTS; part += 2) {
         double *pair = taps + part * count, energy = 0.0;
-        /* Every filter has a factor tuned to 3, and one factor that ignores a constant is enough.
-         */
+        /* Each filter has a factor tuned to 3, so only that one need ignore a constant. */
         (part == EVEN_3 ? txs_modulate : txs_tune)(
             taps, count, (double)part * TXS_PI / (double)((size_t)2 << octave), pair, pair + count);
         for (size_t k = 0; k < 2 * count; k++)
@@ -54,7 +53,7 @@ static void read_phases(const octave_job *job, size_t band, ptrdiff_t y, ptrdiff
     size_t total = length * job->step;
     float *from = out, *to = spare, *held;
     for (size_t phases = 1; phases < job->step; phases *= 2)
-        held = from, from = to, to = held; /* so that the last deal lands in `out` */
+        held = from, from = to, to = held; /* so that the last pass lands in `out` */
     txs_read_row(job->source, band, y, x, total, from);
     for (size_t phases = 1; phases < job->step; phases *= 2) {
         job->kernels->deinterleave(from, total / 2, to, to + total / 2);

@@ -4,7 +4,12 @@
 
 #include <string.h>
 
-enum { MIN_SIDE = 64, STRIP_ROWS = 128, STRIP_COLUMNS = 4096, COLUMNS_AHEAD = 8 };
+enum {
+    MIN_SIDE = 64,        /* pixels; a thinner image is read as it lies */
+    STRIP_ROWS = 128,     /* whose cache lines fit the first-level cache together */
+    STRIP_COLUMNS = 4096, /* of a task */
+    COLUMNS_AHEAD = 8     /* that are prefetched */
+};
 
 typedef struct repack_job {
     texseg_image from, to;

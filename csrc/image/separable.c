@@ -1,3 +1,4 @@
+/* Taps of Gaussian and Gabor filters, and their use. Cost: a product a tap and output, at most. */
 #include "image/separable.h"
 
 #include "runtime/elementary.h"

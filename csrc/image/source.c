@@ -1,5 +1,13 @@
-/* The offset and gain are medians over a fixed sample of valid pixels, so a few wild values cannot
- * crush the rest. Cost: one pass for validity if the image has a mask or floats; else constant. */
+/* Reads any image as rows of floats, after a robust estimate of its scale. Over a fixed sample of
+ * the pixels that count, for each band:
+ *
+ *     offset = the median
+ *     gain   = 1 / the largest, over the bands, of the median nonzero |value - offset|
+ *
+ * Medians keep a few wild values from crushing the rest.
+ *
+ * Cost: one pass for validity if the image has a mask or floats; else constant.
+ */
 #include "image/source.h"
 
 #include <math.h>
@@ -7,6 +15,12 @@
 
 #include "image/repack.h"
 #include "runtime/select.h"
+
+enum { ROWS_PER_REPORT = 64 };
+
+/* Bounds on the gain and its inverse, just inside the range of a double and of a float. */
+#define MAX_DOUBLE_GAIN 1e307
+#define MAX_FLOAT_GAIN 1e37
 
 static bool find_gaps(txs_call *call, txs_source *source, size_t *valid_per_row) {
     uint8_t *valid = TXS_NEW(call, uint8_t, source->height * source->width);
@@ -52,7 +66,7 @@ static void read_doubles(const txs_source *source, size_t band, txs_position at,
                    image->column_stride, count, source->scales[band].pivot, out);
 }
 
-/* Sets a band's pivot and offset. Returns its median nonzero deviation at the places, or 0. */
+/* Sets a band's pivot and offset. Returns its median nonzero deviation at the positions, or 0. */
 static double estimate_band_scale(txs_source *source, size_t band, const txs_position *positions,
                                   size_t count) {
     const texseg_image *image = &source->image;
@@ -75,11 +89,12 @@ static double estimate_band_scale(txs_source *source, size_t band, const txs_pos
     return differing ? txs_median(values, differing) : 0.0;
 }
 
-/* For an image that the survey found flat: the first deviation anywhere in it, or 0. */
+/* For an image whose sample is flat: the first deviation anywhere in it, or 0. */
 static double first_deviation(txs_call *call, const txs_source *source) {
     double values[TXS_CHUNK];
     for (size_t y = 0; y < source->height; y++) {
-        if (y % 64 == 0 && !txs_report(call, "survey", (double)y / (double)source->height))
+        if (y % ROWS_PER_REPORT == 0 &&
+            !txs_report(call, "scaling", (double)y / (double)source->height))
             break;
         for (size_t band = 0; band < source->bands; band++)
             for (size_t x = 0; x < source->width; x += TXS_CHUNK) {
@@ -106,7 +121,7 @@ static void estimate_scales(txs_call *call, txs_source *source, const size_t *va
             spread = first_deviation(call, source);
     }
     source->constant = spread == 0.0;
-    double limit = source->image.dtype == TEXSEG_FLOAT64 ? 1e307 : 1e37;
+    double limit = source->image.dtype == TEXSEG_FLOAT64 ? MAX_DOUBLE_GAIN : MAX_FLOAT_GAIN;
     double gain = source->constant ? 1.0 : fmax(1.0 / limit, fmin(1.0 / spread, limit));
     for (size_t band = 0; band < source->bands; band++)
         source->scales[band].gain = gain;
@@ -138,7 +153,7 @@ double txs_original_value(const txs_source *source, size_t band, double value) {
     return value / scale->gain + scale->offset + pivot;
 }
 
-/* Overwrites the masked pixels among `count` (at most TXS_CHUNK) with their donors' values. */
+/* Overwrites the masked pixels among `count` (at most TXS_CHUNK) with their mirror fill. */
 static void fill_gaps(const txs_source *source, size_t band, size_t y, size_t x, size_t count,
                       float *out) {
     const texseg_image *image = &source->image;

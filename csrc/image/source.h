@@ -6,7 +6,7 @@
 #include "image/mirror_fill.h"
 #include "image/pixels.h"
 
-enum { TXS_SCALE_SAMPLES = 255 };
+enum { TXS_SCALE_SAMPLES = 255 }; /* pixels: enough for a steady median, and odd */
 
 typedef struct txs_position {
     size_t y, x;
@@ -28,7 +28,7 @@ typedef struct txs_source {
     const txs_pixels_kernels *kernels;
 } txs_source;
 
-/* Checks the image and surveys it. Values under the mask have no effect on anything. */
+/* Checks the image and estimates its scale. Values under the mask have no effect on anything. */
 bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *source);
 
 /* Reads columns x to x + count of row y. Both may lie outside the image. Any thread may read. */

@@ -82,6 +82,8 @@ static void sum_windows(const txs_counts *columns, size_t window, size_t stride,
     }
 }
 
+#define MIN_BIN_SUM 1e-9f /* added to a + b, so that two empty bins give 0 */
+
 static void chi_squared(const float *histograms, size_t length, size_t count, const float *feature,
                         float scale, float *restrict out) {
     for (size_t i = 0; i < count; i++, histograms += length) {
@@ -91,9 +93,9 @@ static void chi_squared(const float *histograms, size_t length, size_t count, co
             TXS_EACH_OF (lane, TXS_LANES / 2) {
                 size_t a = k + lane, b = a + TXS_LANES / 2;
                 float step_a = histograms[a] - feature[a],
-                      sum_a = histograms[a] + feature[a] + 1e-9f;
+                      sum_a = histograms[a] + feature[a] + MIN_BIN_SUM;
                 float step_b = histograms[b] - feature[b],
-                      sum_b = histograms[b] + feature[b] + 1e-9f;
+                      sum_b = histograms[b] + feature[b] + MIN_BIN_SUM;
                 lanes[lane] +=
                     (step_a * step_a * sum_b + step_b * step_b * sum_a) / (sum_a * sum_b);
             }
@@ -102,12 +104,15 @@ static void chi_squared(const float *histograms, size_t length, size_t count, co
     }
 }
 
+#define MIN_DISTANCE 1e-4f /* χ², added to a distance that divides */
+/* Of the likelihood, past the limit. Not 0, so that where no region fits the nearest leads. */
+#define PAST_LIMIT 1e-3f
+
 static void likelihoods(const float *distances, size_t count, float gain, float limit,
                         float *restrict out, float *restrict totals) {
     for (size_t x = 0; x < count; x++) {
-        /* Not quite 0 past the limit, so that where no region fits the nearest still leads. */
-        float distance = distances[x] + 1e-4f;
-        out[x] = (distance <= limit ? gain : 1e-3f * gain) / (distance * distance);
+        float distance = distances[x] + MIN_DISTANCE;
+        out[x] = (distance <= limit ? gain : PAST_LIMIT * gain) / (distance * distance);
         totals[x] += out[x];
     }
 }

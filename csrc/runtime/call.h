@@ -41,7 +41,8 @@ static inline bool txs_ok(const txs_call *call) {
 
 /* Records a failure with a printf-style message, unless one is recorded already. Returns false. */
 bool txs_fail(txs_call *call, texseg_status status, const char *format, ...);
-/* True if the call is sound and `condition` holds; else fails with TEXSEG_INVALID_ARGUMENT. */
+/* True if the call has not failed and `condition` holds; else fails with TEXSEG_INVALID_ARGUMENT.
+ */
 #define TXS_REQUIRE(call, condition, ...)                                                          \
     (txs_ok(call) && ((condition) || txs_fail(call, TEXSEG_INVALID_ARGUMENT, __VA_ARGS__)))
 
@@ -143,9 +144,10 @@ static inline txs_span txs_task_span(size_t index, size_t size, size_t total) {
 static inline txs_span txs_span_around(size_t index, size_t reach, size_t total) {
     return (txs_span){index - txs_min(index, reach), txs_min(index + reach + 1, total)};
 }
+enum { TXS_SAMPLES_PER_TASK = 65536 }; /* of a light loop: enough to repay handing it to a thread */
 /* How many rows of `samples` values make a task of a light loop. */
 static inline size_t txs_rows_per_task(size_t samples) {
-    return txs_ceil_div(65536, txs_max(samples, 1));
+    return txs_ceil_div(TXS_SAMPLES_PER_TASK, txs_max(samples, 1));
 }
 
 #endif

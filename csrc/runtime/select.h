@@ -1,3 +1,4 @@
+/* Order statistics: medians and quantiles without sorting. */
 #ifndef TXS_RUNTIME_SELECT_H
 #define TXS_RUNTIME_SELECT_H
 

@@ -1,9 +1,10 @@
-/* One team of threads per call, started by the first loop that can use it and joined at the end.
+/* One thread pool for each call, started by the first loop that can use it and joined at the end.
  * Nothing outlives the call, so fork() is safe.
  *
- * The caller opens a loop and works on it too. Helpers enter while it is open and draw task indices
- * from one counter. The caller waits only for helpers that entered, so one that is slow to wake, or
- * could not be started, delays nothing. Waiting threads poll briefly before they sleep.
+ * The caller opens a loop and works on it too. The pool's threads enter while it is open and draw
+ * task indices from one counter. The caller waits only for threads that entered, so one that is
+ * slow to wake, or could not be started, delays nothing. Waiting threads poll briefly before they
+ * sleep.
  */
 #include "runtime/thread_pool.h"
 
@@ -11,7 +12,7 @@
 
 #include "runtime/threads.h"
 
-enum { POLLS_BEFORE_SLEEP = 1000 };
+enum { POLLS_BEFORE_SLEEP = 1000 }; /* loops often follow sooner than a thread can wake */
 
 typedef struct loop {
     txs_task task;
@@ -24,8 +25,8 @@ typedef struct txs_thread_pool {
     txs_monitor monitor; /* guards changes to the next four fields */
     loop *open;
     bool ending;
-    atomic_size_t notices; /* rises when a loop opens or the team ends */
-    atomic_size_t inside;  /* helpers in the loop */
+    atomic_size_t notices; /* rises when a loop opens or the pool ends */
+    atomic_size_t inside;  /* threads in the loop */
     atomic_size_t named;   /* worker indices handed out */
     size_t started;
     txs_thread threads[];
@@ -40,7 +41,7 @@ static void await(txs_thread_pool *pool, atomic_size_t *counter, size_t value, b
         txs_monitor_wait(&pool->monitor);
 }
 
-static TXS_THREAD_RESULT help(void *argument) {
+static TXS_THREAD_RESULT run_worker(void *argument) {
     txs_thread_pool *pool = argument;
     size_t worker = atomic_fetch_add(&pool->named, 1) + 1, seen = 0;
     for (bool ending = false; !ending;) {
@@ -71,8 +72,8 @@ static void announce(txs_thread_pool *pool, loop *work, bool ending) {
     txs_monitor_unlock(&pool->monitor);
 }
 
-/* The team, with up to `helpers` threads running, or NULL if there can be none. */
-static txs_thread_pool *start_pool(txs_call *call, size_t helpers) {
+/* The pool, with up to `n_threads` running, or NULL if there can be none. */
+static txs_thread_pool *start_pool(txs_call *call, size_t n_threads) {
     if (!call->pool) {
         size_t bytes = sizeof(txs_thread_pool) + txs_workers(call) * sizeof(txs_thread);
         txs_thread_pool *pool = txs_keep(txs_allocate(call, 1, bytes, true));
@@ -81,7 +82,8 @@ static txs_thread_pool *start_pool(txs_call *call, size_t helpers) {
         call->pool = pool;
     }
     txs_thread_pool *pool = call->pool;
-    while (pool->started < helpers && txs_thread_start(&pool->threads[pool->started], help, pool))
+    while (pool->started < n_threads &&
+           txs_thread_start(&pool->threads[pool->started], run_worker, pool))
         pool->started++;
     return pool;
 }
@@ -99,7 +101,7 @@ bool txs_parallel(txs_call *call, const char *stage, size_t count, txs_task task
         txs_report(call, stage, (double)(index + 1) / (double)count);
     }
     if (pool) {
-        atomic_store(&work.next, count); /* after a cancel, helpers draw no more */
+        atomic_store(&work.next, count); /* after a cancel, threads draw no more */
         await(pool, &pool->inside, 0, true);
         pool->open = NULL;
         txs_monitor_unlock(&pool->monitor);

@@ -1,4 +1,4 @@
-/* The few thread primitives that the team needs, on Win32 and on POSIX. */
+/* The few thread primitives that the thread pool needs, on Win32 and on POSIX. */
 #ifndef TXS_RUNTIME_THREADS_H
 #define TXS_RUNTIME_THREADS_H
 

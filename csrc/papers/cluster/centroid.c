@@ -1,16 +1,22 @@
-/* Local centroid clustering at one window (Spann 1985, sections 3.5.3 and 5.3.2).
+/* Local centroid clustering at one window. In each round, every centre x_i, of weight w_i, moves to
  *
- * In each round, every mass moves at once to the centroid of the masses within a radius of it.
- * Masses that meet become one, and a look-up table follows the moves. It ends when no mass has
+ *     Σ w_j x_j / Σ w_j    over the centres with |x_j - x_i| ≤ radius
+ *
+ * Centres that meet become one, and a look-up table follows the moves. It ends when no centre has
  * another in its window.
  *
- * Cost: masses² x dimensions a round. The masses dwindle within a few rounds.
+ * Reference: Spann's thesis (1985), sections 3.5.3 and 5.3.2.
+ * Cost: centres² x dimensions a round. The centres dwindle within a few rounds.
  */
 #include "papers/cluster/cluster.h"
 
-enum { MAX_ROUNDS = 50, UNCLAIMED = UINT16_MAX };
+enum {
+    MAX_ROUNDS = 50,             /* a guard against rounding that never settles */
+    PRODUCTS_PER_TASK = 1 << 18, /* enough to repay handing a task to a thread */
+    NO_GROUP = UINT16_MAX
+};
 
-/* Masses this close, as a share of the radius, have met. */
+/* Centres this close, as a share of the radius, have met. */
 static const float MEETING = 1.0f / 16.0f;
 
 typedef struct shift_job {
@@ -54,19 +60,19 @@ static bool any_moved(const shift_job *job) {
     return false;
 }
 
-/* Each unclaimed mass in turn claims those that it has met. Returns the number of groups. */
+/* Each centre without a group starts one, of those it has met. Returns the number of groups. */
 static size_t group_meetings(const shift_job *job, uint16_t *groups) {
     size_t count = job->moved.count, n_groups = 0;
     float distances[TEXSEG_MAX_CLUSTERS], limit = job->radius * MEETING * job->radius * MEETING;
     for (size_t i = 0; i < count; i++)
-        groups[i] = UNCLAIMED;
+        groups[i] = NO_GROUP;
     for (size_t i = 0; i < count; i++) {
-        if (groups[i] != UNCLAIMED)
+        if (groups[i] != NO_GROUP)
             continue;
         distances_from(job, &job->moved, i, i - i % TXS_LANES, distances);
         for (size_t j = i; j < count; j++)
-            groups[j] = ((distances[j] <= limit) & (groups[j] == UNCLAIMED)) ? (uint16_t)n_groups
-                                                                             : groups[j];
+            groups[j] = ((distances[j] <= limit) & (groups[j] == NO_GROUP)) ? (uint16_t)n_groups
+                                                                            : groups[j];
         n_groups++;
     }
     return n_groups;
@@ -78,7 +84,7 @@ bool txs_local_centroids(txs_call *call, const txs_histogram *histogram, float r
     size_t dimensions = histogram->centres.dimensions;
     shift_job job = {TXS_KERNELS(call, points), txs_new_points(call, count, dimensions),
                      txs_new_points(call, count, dimensions), radius,
-                     txs_ceil_div(1 << 18, count * dimensions)};
+                     txs_ceil_div(PRODUCTS_PER_TASK, count * dimensions)};
     uint16_t table[TEXSEG_MAX_CLUSTERS], groups[TEXSEG_MAX_CLUSTERS];
     for (size_t i = 0; i < count; i++)
         table[i] = (uint16_t)i;

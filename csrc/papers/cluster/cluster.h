@@ -1,5 +1,6 @@
-/* Local centroid clustering, in three steps: points are condensed into a bounded number of masses,
- * the masses move to their local centroids, and the window grows until the partition settles. */
+/* Local centroid clustering, which is a blurring mean shift with a flat kernel. It has three steps:
+ * points are quantised to a bounded number of weighted centres (the thesis's masses), the centres
+ * move to their local centroids, and the window grows until the partition settles. */
 #ifndef TXS_CLUSTER_CLUSTER_H
 #define TXS_CLUSTER_CLUSTER_H
 
@@ -31,16 +32,16 @@ static inline float txs_point_distance(const txs_points *a, size_t i, const txs_
     return sum;
 }
 
-/* The sparse histogram: each point of positive weight belongs to one mass. */
+/* The sparse histogram: each point of positive weight belongs to one centre. */
 typedef struct txs_histogram {
     const txs_points *points;
     txs_points centres;
     uint16_t *centre_of; /* per point */
 } txs_histogram;
 
-/* Makes at most `most` masses, and fewer once every point is within `tolerance` of one. Some point
- * must have a positive weight. */
-bool txs_quantise(txs_call *call, const txs_points *points, size_t most, float tolerance,
+/* Makes at most `max_centres` centres, and fewer once every point is within `tolerance` of one.
+ * Some point must have a positive weight. */
+bool txs_quantise(txs_call *call, const txs_points *points, size_t max_centres, float tolerance,
                   txs_histogram *histogram);
 
 /* Labels the points from 1 by the centroid that they reach, and those of no weight with 0. */

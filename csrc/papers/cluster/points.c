@@ -2,6 +2,8 @@
  * by. The window starts where a typical point has enough others in reach (Spann 1985, section
  * 5.3.2.1), clusters of a few stray points join the nearest real one, and a partition counts
  * only if a valley parts each cluster from the next.
+ *
+ * Cost: one clustering for each window tried, and points x clusters to check it.
  */
 #include <math.h>
 
@@ -9,10 +11,18 @@
 #include "papers/cluster/cluster.h"
 #include "runtime/select.h"
 
-enum { PROBES = 63, COMPANIONS = 1024, AGREEING_WINDOWS = 2 };
+enum {
+    PROBES = 63,       /* points over which a median is taken */
+    COMPANIONS = 1024, /* points to which a probe's distances are measured */
+    AGREEING_WINDOWS = 2
+};
 
-/* A cluster lighter than this share of the heaviest is strays. */
-static const double STRAY_SHARE = 0.03;
+#define STRAY_SHARE 0.03      /* of the heaviest cluster's weight; a lighter one is strays */
+#define MAX_STRAYS 0.1        /* of all the weight; more means that the window is too narrow */
+#define VALLEY_DEVIATIONS 2.2 /* of a Poisson count, by which a valley must lie below the peak */
+#define BIN_RADIUS (1.0f / 16.0f) /* of the window's: small enough to move no centroid much */
+/* Bounds the first window's squared radius where points coincide. They span ±1. */
+#define MAX_TIED_REACH (1.0 / 64.0)
 
 /* Shifts the points to their median and scales them into ±1. Returns the scale, or 0 on failure. */
 static double load(txs_call *call, const double *values, const double *weights,
@@ -64,18 +74,18 @@ static float first_radius(const txs_points *points) {
         size_t wanted = (size_t)sqrt((double)others), same = others - apart;
         reaches[i] = !apart ? 1.0
                      : same > wanted
-                         ? fmin(2.0 * txs_select(distances, apart, 0), 1.0 / 64.0)
+                         ? fmin(2.0 * txs_select(distances, apart, 0), MAX_TIED_REACH)
                          : txs_select(distances, apart, txs_min(wanted - same, apart - 1));
     }
     return (float)fmax(sqrt(txs_median(reaches, probes)), 1e-15);
 }
 
-/* The centroid nearest to the one given, among the others that weigh at least `least`. */
-static size_t nearest_other(const txs_points *centroids, size_t index, double least) {
+/* The centroid nearest to the one given, among the others that weigh at least `min_weight`. */
+static size_t nearest_other(const txs_points *centroids, size_t index, double min_weight) {
     size_t best = index;
     float nearest = INFINITY;
     for (size_t i = 0; i < centroids->count; i++) {
-        if (i == index || centroids->weights[i] < least)
+        if (i == index || centroids->weights[i] < min_weight)
             continue;
         float distance = txs_point_distance(centroids, index, centroids, i);
         best = distance < nearest ? i : best;
@@ -85,25 +95,25 @@ static size_t nearest_other(const txs_points *centroids, size_t index, double le
 }
 
 /* Returns whether the strays were few. */
-static bool absorb_strays(txs_call *call, const txs_points *points, txs_points *centroids,
-                          uint16_t *labels, size_t *n_clusters) {
+static bool merge_strays(txs_call *call, const txs_points *points, txs_points *centroids,
+                         uint16_t *labels, size_t *n_clusters) {
     size_t count = *n_clusters;
     if (!txs_group_centroids(call, points, labels, 1, count, centroids))
         return false;
-    double total = 0.0, strays = 0.0, least = 0.0;
+    double total = 0.0, strays = 0.0, min_weight = 0.0;
     for (size_t i = 0; i < count; i++) {
         total += centroids->weights[i];
-        least = fmax(least, STRAY_SHARE * centroids->weights[i]);
+        min_weight = fmax(min_weight, STRAY_SHARE * centroids->weights[i]);
     }
     uint16_t new_ids[TEXSEG_MAX_CLUSTERS + 1] = {0};
     for (size_t i = 0; i < count; i++) {
-        bool stray = centroids->weights[i] < least;
-        new_ids[i + 1] = (uint16_t)(1 + (stray ? nearest_other(centroids, i, least) : i));
+        bool stray = centroids->weights[i] < min_weight;
+        new_ids[i + 1] = (uint16_t)(1 + (stray ? nearest_other(centroids, i, min_weight) : i));
         strays += stray ? centroids->weights[i] : 0.0;
     }
     return txs_relabel(call, labels, points->count, new_ids) &&
            txs_number_by_area(call, labels, points->count, count + 1, NULL, n_clusters) &&
-           strays <= 0.1 * total;
+           strays <= MAX_STRAYS * total;
 }
 
 /* Whether, along the line from cluster `a` to cluster `b`, their points thin out in the middle by
@@ -124,20 +134,20 @@ static bool has_valley(const txs_points *points, const uint16_t *labels,
         draw = fmin(draw, points->weights[i]);
     }
     double peak = fmin(near[0], near[2]);
-    return peak - near[1] > 2.2 * sqrt(draw * (peak + near[1]));
+    return peak - near[1] > VALLEY_DEVIATIONS * sqrt(draw * (peak + near[1]));
 }
 
 static bool repair(txs_call *call, void *user, uint16_t *labels, size_t *n_clusters) {
     const txs_points *points = user;
     size_t mark = txs_mark(call);
     txs_points centroids = txs_new_points(call, *n_clusters, points->dimensions);
-    bool sound = absorb_strays(call, points, &centroids, labels, n_clusters) &&
-                 txs_group_centroids(call, points, labels, 1, *n_clusters, &centroids);
-    for (size_t i = 0; sound && *n_clusters > 1 && i < *n_clusters; i++)
-        sound = txs_report(call, "clustering", 0.0) &&
-                has_valley(points, labels, &centroids, i, nearest_other(&centroids, i, 0.0));
+    bool acceptable = merge_strays(call, points, &centroids, labels, n_clusters) &&
+                      txs_group_centroids(call, points, labels, 1, *n_clusters, &centroids);
+    for (size_t i = 0; acceptable && *n_clusters > 1 && i < *n_clusters; i++)
+        acceptable = txs_report(call, "clustering", 0.0) &&
+                     has_valley(points, labels, &centroids, i, nearest_other(&centroids, i, 0.0));
     txs_release(call, mark);
-    return sound;
+    return acceptable;
 }
 
 static void cluster(txs_call *call, const double *values, const double *weights, size_t count,
@@ -148,7 +158,7 @@ static void cluster(txs_call *call, const double *values, const double *weights,
     if (!txs_ok(call))
         return;
     float radius = *window ? (float)fmin(*window * scale, 1e15) : first_radius(&points);
-    float tolerance = count > TEXSEG_MAX_CLUSTERS ? radius / 16.0f : 0.0f;
+    float tolerance = count > TEXSEG_MAX_CLUSTERS ? radius * BIN_RADIUS : 0.0f;
     txs_histogram histogram;
     if (!txs_quantise(call, &points, TEXSEG_MAX_CLUSTERS, tolerance, &histogram))
         return;

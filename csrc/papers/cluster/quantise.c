@@ -1,16 +1,19 @@
-/* The sparse histogram. A grid of bins is useless in 14 dimensions, so the bins are the cells round
- * chosen points, and each mass sits at its cell's centroid. The chosen points are by turns the one
- * farthest from all so far (Gonzalez 1985), which finds small remote classes, and an evenly drawn
- * one, which gives dense classes fine cells.
+/* Vector quantisation, as the thesis's histogram. A grid of bins is useless in 14 dimensions, so
+ * the bins are the Voronoi cells of chosen points, and each centre is its cell's centroid. The
+ * chosen points are by turns the one farthest from all so far, which finds small remote classes,
+ * and an evenly drawn one, which gives dense classes fine cells.
  *
- * Cost: points x masses x dimensions, with the masses bounded.
+ * Reference: Gonzalez, Clustering to minimize the maximum intercluster distance, 1985.
+ * Cost: points x centres x dimensions, with the centres bounded.
  */
 #include <float.h>
 #include <string.h>
 
 #include "papers/cluster/cluster.h"
 
-enum { BLOCK = 4096 };
+enum { BLOCK = 4096 }; /* points in a task */
+
+#define GOLDEN_RATIO 0.6180339887498949 /* less 1; the fractions of its multiples spread evenly */
 
 txs_points txs_new_points(txs_call *call, size_t count, size_t dimensions) {
     /* An odd number of cache lines keeps the coordinates of a point in different cache sets. */
@@ -27,8 +30,7 @@ typedef struct centroid_job {
     txs_scratch sums;
 } centroid_job;
 
-/* Sums a coordinate, or the weights themselves if `values` is NULL, a run of one group at a time.
- */
+/* Sums a coordinate, or the weights themselves if `values` is NULL, run by run. */
 static const double *sum_groups(const centroid_job *job, const float *values, size_t worker) {
     double *sums = txs_scratch_of(job->sums, worker);
     memset(sums, 0, (job->first + job->n_groups) * sizeof *sums);
@@ -70,17 +72,17 @@ bool txs_group_centroids(txs_call *call, const txs_points *points, const uint16_
     return txs_ok(call);
 }
 
-typedef struct claim_job {
+typedef struct nearest_job {
     const txs_points_kernels *kernels;
     const txs_points *points;
     size_t chosen;
     uint16_t centre, *centre_of;
     float *nearest, *farthest; /* per point and per block: squared distances to the chosen points */
-} claim_job;
+} nearest_job;
 
-static void claim_block(void *argument, size_t index, size_t worker) {
+static void update_nearest(void *argument, size_t index, size_t worker) {
     (void)worker;
-    const claim_job *job = argument;
+    const nearest_job *job = argument;
     const txs_points *points = job->points;
     txs_span block = txs_task_span(index, BLOCK, points->stride);
     float distances[BLOCK];
@@ -92,18 +94,18 @@ static void claim_block(void *argument, size_t index, size_t worker) {
                                      job->nearest + block.begin, job->centre_of + block.begin);
 }
 
-bool txs_quantise(txs_call *call, const txs_points *points, size_t most, float tolerance,
+bool txs_quantise(txs_call *call, const txs_points *points, size_t max_centres, float tolerance,
                   txs_histogram *histogram) {
     size_t blocks = txs_ceil_div(points->stride, BLOCK);
-    most = txs_min(most, points->count);
-    *histogram = (txs_histogram){points, txs_new_points(call, most, points->dimensions),
+    max_centres = txs_min(max_centres, points->count);
+    *histogram = (txs_histogram){points, txs_new_points(call, max_centres, points->dimensions),
                                  TXS_ZEROS(call, uint16_t, points->stride)};
     size_t mark = txs_mark(call);
-    claim_job job = {.kernels = TXS_KERNELS(call, points),
-                     .points = points,
-                     .centre_of = histogram->centre_of,
-                     .nearest = TXS_NEW(call, float, points->stride),
-                     .farthest = TXS_NEW(call, float, blocks)};
+    nearest_job job = {.kernels = TXS_KERNELS(call, points),
+                       .points = points,
+                       .centre_of = histogram->centre_of,
+                       .nearest = TXS_NEW(call, float, points->stride),
+                       .farthest = TXS_NEW(call, float, blocks)};
     if (!txs_ok(call))
         return false;
     for (size_t i = points->stride; i-- > 0;) {
@@ -112,13 +114,14 @@ bool txs_quantise(txs_call *call, const txs_points *points, size_t most, float t
     }
 
     const float limit = tolerance * tolerance;
-    while (txs_parallel(call, "clustering", blocks, claim_block, &job) && ++job.centre < most) {
+    while (txs_parallel(call, "clustering", blocks, update_nearest, &job) &&
+           ++job.centre < max_centres) {
         size_t block = 0;
         for (size_t i = 1; i < blocks; i++)
             block = job.farthest[i] > job.farthest[block] ? i : block;
         if (job.farthest[block] <= limit)
             break;
-        double golden = job.centre / 2 * 0.6180339887498949;
+        double golden = job.centre / 2 * GOLDEN_RATIO;
         job.chosen = (size_t)((golden - (double)(size_t)golden) * (double)points->count);
         if (job.centre % 2 || job.nearest[job.chosen] <= limit)
             for (job.chosen = block * BLOCK; job.nearest[job.chosen] != job.farthest[block];)

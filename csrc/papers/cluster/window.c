@@ -6,22 +6,22 @@
 
 #include "papers/cluster/cluster.h"
 
-static const float GROWTH = 1.1f;
-static const double AGREEMENT = 0.9;
+static const float GROWTH = 1.1f;    /* of the radius: fine enough that a stable range holds two */
+static const double AGREEMENT = 0.9; /* of the weight; the rest may be points between clusters */
 
 /* Whether nearly all the weight of each cluster of `a` lies in one cluster of `b`. */
 static bool maps_onto(const txs_points *points, const uint16_t *a, const uint16_t *b) {
-    /* A majority vote (Boyer and Moore) finds each cluster's partner without a table of pairs. */
-    uint16_t partners[TEXSEG_MAX_CLUSTERS + 1] = {0};
+    /* A majority vote (Boyer and Moore) finds each cluster's match without a table of pairs. */
+    uint16_t matches[TEXSEG_MAX_CLUSTERS + 1] = {0};
     uint32_t leads[TEXSEG_MAX_CLUSTERS + 1] = {0};
     for (size_t i = 0; i < points->count; i++) {
         if (!leads[a[i]])
-            partners[a[i]] = b[i];
-        leads[a[i]] += partners[a[i]] == b[i] ? 1 : (uint32_t)-1;
+            matches[a[i]] = b[i];
+        leads[a[i]] += matches[a[i]] == b[i] ? 1 : (uint32_t)-1;
     }
     double together = 0.0, total = 0.0;
     for (size_t i = 0; i < points->count; i++) {
-        together += partners[a[i]] == b[i] ? points->weights[i] : 0.0f;
+        together += matches[a[i]] == b[i] ? points->weights[i] : 0.0f;
         total += points->weights[i];
     }
     return together >= AGREEMENT * total;

@@ -13,18 +13,31 @@
 #include "papers/histogram/regions.h"
 
 /* The histogram is of the root of the distance, which gives peaks of like width. */
-enum { LEVELS = 96, SMOOTHINGS = 4 };
-static const float LEVELS_PER_ROOT = LEVELS / 1.5f;
+enum { LEVELS = 96, SMOOTHINGS = 4 };               /* bins, and passes of [1 2 1] / 4 over them */
+static const float LEVELS_PER_ROOT = LEVELS / 1.5f; /* the root is at max_threshold √2 */
+
+#define CHANCE_DISTANCE 21.0f /* χ² times pixels, since sampling noise falls as 1 / pixels */
+#define MIN_COVERAGE 1e-6f    /* added to a coverage that divides */
+/* The peak must hold more nodes than the seed's own. The counts must then fall to a share of it,
+ * and rise again by more than a ripple: a ratio, and some nodes. */
+#define MIN_PEAK 2.0f
+#define MIN_FALL 0.8f
+#define MIN_RISE 1.1f
+#define MIN_RISE_NODES 0.2f
+#define DEEP_RATIO 2.0f    /* of the lower of two peaks to the trough between them */
+#define MIN_THRESHOLD 0.6  /* of the distance by chance, so that a flat region has a core */
+#define SEEDED_MARGIN 0.06 /* χ² by which a seeded region's threshold may pass its scatter */
+#define DEEP_BASE 0.4      /* of a deep trough, so that the default growth stops near it */
 
 /* About the distance by which a full window of a fine texture strays by chance. */
 static float chance(const txs_node_grid *grid) {
-    return 21.0f / (float)(grid->window * grid->window);
+    return CHANCE_DISTANCE / (float)(grid->window * grid->window);
 }
 
 /* A node's distance, less what a window that is cut short gains by chance. */
 static float misfit(const txs_region_map *map, size_t k, size_t node) {
     const txs_node_grid *grid = map->grid;
-    float excess = chance(grid) * (1.0f / (grid->support[node] + 1e-6f) - 1.0f);
+    float excess = chance(grid) * (1.0f / (grid->coverage[node] + MIN_COVERAGE) - 1.0f);
     float distance = map->regions[k].distances[node];
     return distance > excess ? distance - excess : 0.0f;
 }
@@ -40,12 +53,11 @@ static void smooth(float *counts) {
 
 /* Returns the trough's distance, and whether it lies deep between the peak and a later one. */
 static double first_trough(const float *counts, bool *deep) {
-    /* The peak must stand above the seed's own few windows, and the trough be more than a ripple.
-     */
     size_t peak = 0, trough = 0;
     for (size_t level = 1; level < LEVELS; level++) {
-        bool fallen = counts[peak] >= 2.0f && counts[trough] < 0.8f * counts[peak];
-        if (fallen && (counts[level] > 1.1f * counts[trough] + 0.2f || counts[trough] == 0.0f))
+        bool fallen = counts[peak] >= MIN_PEAK && counts[trough] < MIN_FALL * counts[peak];
+        if (fallen &&
+            (counts[level] > MIN_RISE * counts[trough] + MIN_RISE_NODES || counts[trough] == 0.0f))
             break;
         if (counts[level] > counts[peak])
             peak = trough = level;
@@ -54,7 +66,7 @@ static double first_trough(const float *counts, bool *deep) {
     }
     *deep = false;
     for (size_t level = trough; level < LEVELS; level++)
-        *deep |= 2.0f * counts[trough] < fminf(counts[level], counts[peak]);
+        *deep |= DEEP_RATIO * counts[trough] < fminf(counts[level], counts[peak]);
     double root = ((double)trough + 1.0) / LEVELS_PER_ROOT;
     return root * root;
 }
@@ -62,12 +74,13 @@ static double first_trough(const float *counts, bool *deep) {
 static void set_threshold(const txs_region_map *map, float *counts, txs_region *region) {
     bool deep;
     smooth(counts);
-    double trough = fmax(first_trough(counts, &deep), 0.6 * chance(map->grid));
-    /* In a photograph, a seed's object is often only a shoulder on the scene's peak. */
-    double most = map->pinned ? region->scatter + 0.06 + chance(map->grid) : INFINITY;
-    region->about.threshold = fmin(trough, most);
+    double trough = fmax(first_trough(counts, &deep), MIN_THRESHOLD * chance(map->grid));
+    /* In a photograph, a seed's object is often only a shoulder on the image's peak. */
+    double max_threshold =
+        map->seed_labels ? region->scatter + SEEDED_MARGIN + chance(map->grid) : INFINITY;
+    region->about.threshold = fmin(trough, max_threshold);
     /* Beyond a deep trough lies another texture, which growth should not flood. */
-    double base = deep ? fmin(0.4 * trough, most) : region->about.threshold;
+    double base = deep ? fmin(DEEP_BASE * trough, max_threshold) : region->about.threshold;
     region->reach = (float)fmax(map->settings->growth * base, region->about.threshold);
 }
 
@@ -79,7 +92,7 @@ bool txs_find_thresholds(txs_call *call, txs_region_map *map) {
         size_t k = map->labels[node] - 1u;
         if (map->labels[node])
             counts[k * LEVELS + txs_min((size_t)(sqrtf(misfit(map, k, node)) * LEVELS_PER_ROOT),
-                                        LEVELS - 1)] += map->grid->support[node];
+                                        LEVELS - 1)] += map->grid->coverage[node];
     }
     for (size_t k = 0; k < map->count; k++)
         set_threshold(map, counts + k * LEVELS, &map->regions[k]);
@@ -90,13 +103,13 @@ bool txs_find_thresholds(txs_call *call, txs_region_map *map) {
 void txs_keep_cores(txs_region_map *map) {
     for (size_t node = 0; node < map->grid->count; node++) {
         size_t k = map->labels[node] - 1u;
-        if (map->labels[node] && !(map->pinned && map->pinned[node]) &&
-            (misfit(map, k, node) > map->regions[k].about.threshold || !map->grid->support[node]))
+        if (map->labels[node] && !(map->seed_labels && map->seed_labels[node]) &&
+            (misfit(map, k, node) > map->regions[k].about.threshold || !map->grid->coverage[node]))
             map->labels[node] = 0;
     }
 }
 
-/* Breadth first, so that rival regions meet halfway. */
+/* Breadth first, so that two regions meet halfway. */
 static void grow(txs_region_map *map, size_t *queue) {
     const txs_node_grid *grid = map->grid;
     size_t end = 0;
@@ -108,7 +121,7 @@ static void grow(txs_region_map *map, size_t *queue) {
         size_t around[4] = {node - (column > 0), node + (column + 1 < grid->columns),
                             node - grid->columns, node + grid->columns};
         for (size_t i = 0; i < 4; i++)
-            if (around[i] < grid->count && !map->labels[around[i]] && grid->support[around[i]] &&
+            if (around[i] < grid->count && !map->labels[around[i]] && grid->coverage[around[i]] &&
                 misfit(map, k, around[i]) < map->regions[k].limit) {
                 map->labels[around[i]] = map->labels[node];
                 queue[end++] = around[i];
@@ -117,7 +130,7 @@ static void grow(txs_region_map *map, size_t *queue) {
 }
 
 /* Sets each flag to `value` if any within `reach` rows and columns has it. */
-static void spread_flags(const txs_node_grid *grid, uint8_t *flags, uint8_t *spare, size_t reach,
+static void dilate_flags(const txs_node_grid *grid, uint8_t *flags, uint8_t *spare, size_t reach,
                          uint8_t value) {
     for (int down = 0; down < 2; down++) {
         memcpy(spare, flags, grid->count);
@@ -144,10 +157,10 @@ bool txs_grow_cores(txs_call *call, txs_region_map *map) {
 
     /* An opening keeps the background only where a window-sized square fits in it. */
     for (size_t node = 0; node < grid->count; node++)
-        background[node] = !map->labels[node] && grid->support[node];
+        background[node] = !map->labels[node] && grid->coverage[node];
     size_t reach = txs_ceil_div(grid->window, 2 * grid->stride);
-    spread_flags(grid, background, (uint8_t *)queue, reach, 0);
-    spread_flags(grid, background, (uint8_t *)queue, reach, 1);
+    dilate_flags(grid, background, (uint8_t *)queue, reach, 0);
+    dilate_flags(grid, background, (uint8_t *)queue, reach, 1);
     map->background = background;
     txs_free(call, queue);
     return txs_classify(call, map);

@@ -1,6 +1,13 @@
-/* Tones: the cosine transform across the bands. Bands are mostly alike, so histograms of each would
- * repeat one another; tones are nearly independent. For RGB they are the features I1, I2 and I3 of
- * Ohta, Kanade and Sakai. Cost: pixels x bands a tone. */
+/* Decorrelated channels, which texseg.h calls tones: the cosine transform across the n bands.
+ *
+ *     channel 0 = Σ band_b / n,    channel k = √2 Σ cos(π k (b + 1/2) / n) band_b / n
+ *
+ * Bands are mostly alike, so histograms of each would repeat one another.
+ *
+ * Reference: for RGB these are, but for scale, I1, I2 and I3 of Ohta, Kanade and Sakai, Color
+ * information for region segmentation, 1980.
+ * Cost: pixels x bands a channel.
+ */
 #include <math.h>
 
 #include "papers/histogram/features.h"
@@ -57,7 +64,7 @@ float *txs_read_channel(txs_call *call, const txs_source *source, size_t channel
                        .plane = TXS_NEW(call, float, txs_product(source->height, pitch))};
     for (size_t band = 0; band < source->bands; band++)
         job.weights[band] = (float)weight_of(channel, band, source->bands);
-    return txs_parallel(call, "tones", txs_ceil_div(source->height, job.rows), mix_rows, &job)
+    return txs_parallel(call, "channels", txs_ceil_div(source->height, job.rows), mix_rows, &job)
                ? job.plane
                : NULL;
 }

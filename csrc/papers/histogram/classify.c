@@ -1,10 +1,11 @@
-/* Labelling the nodes (Liu, Wang and Srivastava 2001, section 2).
+/* Labelling the nodes. At a χ² distance d, a region's probability falls as 1 / d², from a little
+ * higher if its nodes are widely scattered, and to almost nothing past its limit. The probabilities
+ * at a node sum to 1, and the background has 1 where no region fits. Equation 3 is then a Potts
+ * relaxation: all nodes at once take the label with the highest
  *
- * A region's probability falls as the inverse square of the χ² distance, from a little higher if
- * its nodes are widely scattered, and to almost nothing past its limit. The probabilities at a node
- * sum to 1. Equation 3 blends them with the share of each label among the neighbours. The
- * background has probability 1 where no region fits.
+ *     (1 - smoothness) probability + smoothness (its share of the 5 x 5 nodes about)
  *
+ * Reference: Liu, Wang and Srivastava (2001), section 2.
  * Cost: nodes x regions an iteration.
  */
 #include <math.h>
@@ -12,10 +13,14 @@
 
 #include "papers/histogram/regions.h"
 
-enum { REACH = TXS_NEIGHBOURHOOD / 2, RUN = 256, ENOUGH_NODES = 1024 };
+enum {
+    REACH = TXS_NEIGHBOURHOOD / 2,
+    RUN = 256, /* nodes along a row of a task */
+    TASK_ROWS = 16,
+    ENOUGH_NODES = 1024 /* from which a region's feature is averaged */
+};
 
-/* A feature that moves less than this keeps its distances. */
-static const float STILL = 0.002f;
+#define MIN_MOVE 0.002f /* χ²; a feature that moves less keeps its distances, which saves time */
 
 typedef struct update_job {
     txs_region_map *map;
@@ -37,15 +42,15 @@ static void update_run(const update_job *job, size_t row, txs_span columns, floa
     for (size_t k = 0; k < map->count; k++) {
         const txs_region *region = &map->regions[k];
         grid->kernels->likelihoods(region->distances + first, count,
-                                   sqrtf(sqrtf(region->scatter + 0.01f)), region->limit,
-                                   likelihoods + k * RUN, scales);
+                                   sqrtf(sqrtf(region->scatter + (float)TXS_SCATTER_FLOOR)),
+                                   region->limit, likelihoods + k * RUN, scales);
         grid->kernels->rank(likelihoods + k * RUN, count, (uint16_t)(k + 1), best, second, labels);
     }
     float own_weight = 1.0f - job->smoothness, *background = second;
     for (size_t x = 0; x < count; x++) {
         bool fits = !map->background || !map->background[first + x];
         map->certainty[first + x] = (best[x] - second[x]) / scales[x];
-        scales[x] = fits && grid->support[first + x] ? own_weight / scales[x] : 0.0f;
+        scales[x] = fits && grid->coverage[first + x] ? own_weight / scales[x] : 0.0f;
         background[x] = !fits;
         best[x] = 0.0f;
     }
@@ -67,8 +72,8 @@ static void update_run(const update_job *job, size_t row, txs_span columns, floa
             for (size_t x = 0; x < count; x++)
                 labels[x] = background[x] ? 0 : labels[x];
     }
-    for (size_t x = 0; map->pinned && x < count; x++)
-        labels[x] = map->pinned[first + x] ? map->pinned[first + x] : labels[x];
+    for (size_t x = 0; map->seed_labels && x < count; x++)
+        labels[x] = map->seed_labels[first + x] ? map->seed_labels[first + x] : labels[x];
 }
 
 static void update_rows(void *argument, size_t index, size_t worker) {
@@ -80,15 +85,15 @@ static void update_rows(void *argument, size_t index, size_t worker) {
                    txs_scratch_of(job->likelihoods, worker));
 }
 
-/* Nodes without support get a label that no region has, and so cast no vote. */
+/* Nodes without coverage get a label that no region has, and so cast no vote. */
 static void copy_labels(const txs_region_map *map, uint16_t *out) {
     const txs_node_grid *grid = map->grid;
     for (ptrdiff_t row = -REACH; row < (ptrdiff_t)grid->rows + REACH; row++) {
         size_t first = txs_mirror(row, grid->rows) * grid->columns, width = grid->columns;
         const uint16_t *labels = map->labels + first;
-        const float *support = grid->support + first;
+        const float *coverage = grid->coverage + first;
         for (size_t x = 0; x < width; x++)
-            out[REACH + x] = labels[x] | (support[x] > 0.0f ? 0 : UINT16_MAX);
+            out[REACH + x] = labels[x] | (coverage[x] > 0.0f ? 0 : UINT16_MAX);
         for (size_t i = 0; i < REACH; i++) {
             out[i] = out[REACH];
             out[REACH + width + i] = out[REACH + width - 1];
@@ -105,7 +110,7 @@ static bool iterate(txs_call *call, txs_region_map *map, double smoothness, size
         (float)smoothness,
         TXS_NEW(call, uint16_t, (grid->rows + 2 * REACH) * (grid->columns + 2 * REACH)),
         txs_ceil_div(grid->columns, RUN),
-        16,
+        TASK_ROWS,
         txs_new_scratch(call, map->count * RUN, sizeof(float))};
     for (size_t i = 0; i < iterations && txs_ok(call); i++) {
         if (smoothness)
@@ -135,7 +140,7 @@ void txs_mark_interior(const txs_call *call, const txs_region_map *map, uint8_t 
                            width, interior + y * width);
     }
     for (size_t i = 0; i < grid->count; i++)
-        interior[i] = !interior[i] & (grid->support[i] > 0.0f);
+        interior[i] = !interior[i] & (grid->coverage[i] > 0.0f);
 }
 
 typedef struct refit_job {
@@ -157,7 +162,7 @@ static void refit_region(void *argument, size_t k, size_t worker) {
     float total = 0.0f, scatter = 0.0f;
     for (size_t i = job->starts[k]; i < job->starts[k + 1]; i += step) {
         const float *histogram = txs_node(grid, job->nodes[i]),
-                    weight = grid->support[job->nodes[i]];
+                    weight = grid->coverage[job->nodes[i]];
         for (size_t bin = 0; bin < grid->length; bin++)
             sums[bin] += weight * histogram[bin];
         total += weight;
@@ -167,7 +172,7 @@ static void refit_region(void *argument, size_t k, size_t worker) {
         sums[bin] /= total;
     float move = txs_distance(grid, sums, region->feature);
     region->scatter = scatter / total;
-    if (move > STILL) {
+    if (move > MIN_MOVE) {
         region->scatter = fmaxf(region->scatter - move, 0.0f); /* distances add, as variances do */
         memcpy(region->feature, sums, grid->length * sizeof(float));
         region->stale = true;
@@ -186,7 +191,7 @@ bool txs_refit(txs_call *call, txs_region_map *map) {
         return false;
     txs_mark_interior(call, map, interior);
     for (size_t i = 0; i < grid->count; i++) {
-        areas[map->labels[i]] += grid->support[i] > 0.0f;
+        areas[map->labels[i]] += grid->coverage[i] > 0.0f;
         next[map->labels[i]] += interior[i];
     }
     for (size_t k = 0; k < map->count; k++) {
@@ -207,14 +212,14 @@ bool txs_fit_near_seeds(txs_call *call, txs_region_map *map) {
     const txs_node_grid *grid = map->grid;
     size_t reach = txs_max(grid->window / grid->stride, 2);
     for (size_t node = 0; node < grid->count; node++) {
-        if (!map->pinned[node])
+        if (!map->seed_labels[node])
             continue;
         txs_span rows = txs_span_around(node / grid->columns, reach, grid->rows);
         txs_span columns = txs_span_around(node % grid->columns, reach, grid->columns);
         for (size_t y = rows.begin; y < rows.end; y++)
             for (size_t i = y * grid->columns + columns.begin; i < y * grid->columns + columns.end;
                  i++) {
-                uint16_t held = map->labels[i], label = map->pinned[node];
+                uint16_t held = map->labels[i], label = map->seed_labels[node];
                 if (!held ||
                     map->regions[label - 1].distances[i] < map->regions[held - 1].distances[i])
                     map->labels[i] = label;

@@ -6,11 +6,11 @@
 #include "image/source.h"
 #include "kernels/histogram.h"
 
-/* ---- tones.c: mixtures of the bands, as texseg_filter defines them ---- */
+/* ---- channels.c: mixtures of the bands, the tones of texseg_filter ---- */
 
 /* Returns [height][width + 2 * margin], mirrored into the margins, or NULL on failure. */
 float *txs_read_channel(txs_call *call, const txs_source *source, size_t channel, size_t margin);
-/* What a tone of 0 is in the image's own units. */
+/* What a channel's value of 0 is in the image's own units. */
 double txs_channel_origin(const txs_source *source, size_t channel);
 
 /* ---- filters.c ---- */

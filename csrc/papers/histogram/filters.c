@@ -1,11 +1,22 @@
 /* The filters of the spectral histogram, each as a sum of separable terms. The built-in ones need
- * at most three. A user's kernel has a term for each row. */
+ * at most three. A user's kernel has a term for each row.
+ *
+ * Reference: Liu, Wang and Srivastava (2001), section 2.
+ * Cost: linear in the taps.
+ */
 #include <math.h>
 
 #include "papers/histogram/features.h"
 #include "runtime/elementary.h"
 
-enum { MAX_CHANNELS = 8, LONGEST = 255 };
+enum {
+    MAX_CHANNELS = 8, /* that get a default filter; later cosines hold little */
+    MAX_SIDE = 255    /* taps */
+};
+
+#define LAPLACIAN_RADIUS 3.0 /* standard deviations, where a Gaussian is 1% of its peak */
+#define GABOR_SIGMA 0.4      /* wavelengths, which gives a band about one and a half octaves wide */
+#define NEGLIGIBLE 1e-9      /* a sine or cosine that is 0 but for rounding */
 
 size_t texseg_default_filters(size_t bands, texseg_filter *filters) {
     static const texseg_filter spatial[] = {
@@ -37,7 +48,7 @@ static double sum_of(const double *values, size_t count) {
 /* Adds gain x the outer product of two centred sets of taps, unless that is nothing. */
 static void add_term(txs_call *call, txs_design *design, double gain, const double *down,
                      const double *across, size_t count, txs_symmetry symmetry) {
-    if (fabs(gain) < 1e-9)
+    if (fabs(gain) < NEGLIGIBLE)
         return;
     ptrdiff_t start = -(ptrdiff_t)(count / 2);
     design->terms[design->n_terms++] =
@@ -47,25 +58,26 @@ static void add_term(txs_call *call, txs_design *design, double gain, const doub
 }
 
 static void design_laplacian(txs_call *call, double sigma, txs_design *design) {
-    size_t radius = (size_t)ceil(3.0 * sigma), count = 2 * radius + 1;
-    double blur[LONGEST], curve[LONGEST], variance = 0.0;
+    size_t radius = (size_t)ceil(LAPLACIAN_RADIUS * sigma), count = 2 * radius + 1;
+    double blur[MAX_SIDE], second[MAX_SIDE], variance = 0.0;
     txs_gaussian(sigma, count, blur);
     for (size_t k = 0; k < count; k++) {
         double x = (double)k - (double)radius;
-        variance += curve[k] = blur[k] * x * x;
+        variance += second[k] = blur[k] * x * x;
     }
     for (size_t k = 0; k < count; k++) /* the cut Gaussian's own variance makes the sum 0 */
-        curve[k] = (curve[k] - variance * blur[k]) / (sigma * sigma * sigma * sigma);
-    add_term(call, design, 1.0, blur, curve, count, TXS_EVEN);
-    add_term(call, design, 1.0, curve, blur, count, TXS_EVEN);
+        second[k] = (second[k] - variance * blur[k]) / (sigma * sigma * sigma * sigma);
+    add_term(call, design, 1.0, blur, second, count, TXS_EVEN);
+    add_term(call, design, 1.0, second, blur, count, TXS_EVEN);
 }
 
 static void design_gabor(txs_call *call, double wavelength, double right, double down,
                          txs_design *design) {
     size_t count = 2 * (size_t)ceil(wavelength) + 1;
-    double window[LONGEST], even[2][LONGEST], odd[2][LONGEST], frequency = 2 * TXS_PI / wavelength;
-    txs_gaussian(0.4 * wavelength, count, window);
-    if (fabs(right * down) < 1e-9) { /* along an axis, one term is enough */
+    double window[MAX_SIDE], even[2][MAX_SIDE], odd[2][MAX_SIDE],
+        frequency = 2 * TXS_PI / wavelength;
+    txs_gaussian(GABOR_SIGMA * wavelength, count, window);
+    if (fabs(right * down) < NEGLIGIBLE) { /* along an axis, one term is enough */
         bool upright = fabs(down) > 0.5;
         txs_modulate(window, count, frequency, even[0], odd[0]);
         add_term(call, design, 1.0, upright ? even[0] : window, upright ? window : even[0], count,
@@ -84,7 +96,7 @@ static void design_kernel(txs_call *call, const texseg_filter *filter, txs_desig
     size_t rows = filter->rows, columns = filter->columns;
     static const float one = 1.0f;
     for (size_t row = 0; row < rows; row++) {
-        double flipped[LONGEST];
+        double flipped[MAX_SIDE];
         for (size_t k = 0; k < columns; k++) {
             flipped[k] = filter->kernel[(rows - row) * columns - 1 - k];
             if (!TXS_REQUIRE(call, fabs(flipped[k]) <= 1e9,
@@ -108,10 +120,10 @@ bool txs_design_filter(txs_call *call, const texseg_filter *filter, size_t bands
                      "a filter's tone is %zu, but the image has %zu band(s)", filter->tone,
                      bands) ||
         !TXS_REQUIRE(call, fabs(filter->angle) <= 360.0, "a filter's angle must be -360 to 360") ||
-        !TXS_REQUIRE(
-            call,
-            !own || (filter->kernel && filter->rows - 1 < LONGEST && filter->columns - 1 < LONGEST),
-            "a kernel must have 1 to %d rows and columns", LONGEST))
+        !TXS_REQUIRE(call,
+                     !own || (filter->kernel && filter->rows - 1 < MAX_SIDE &&
+                              filter->columns - 1 < MAX_SIDE),
+                     "a kernel must have 1 to %d rows and columns", MAX_SIDE))
         return false;
     *design = (txs_design){.terms = TXS_NEW(call, txs_term, own ? filter->rows : 3)};
     if (!txs_ok(call))

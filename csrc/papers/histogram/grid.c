@@ -3,7 +3,7 @@
 
 #include "papers/histogram/regions.h"
 
-enum { TASK_NODES = 256 };
+enum { TASK_NODES = 256 }; /* whose histograms stay in the cache for every region */
 
 bool txs_make_grid(txs_call *call, const texseg_codes *codes, size_t window, size_t stride,
                    txs_node_grid *grid) {
@@ -16,16 +16,16 @@ bool txs_make_grid(txs_call *call, const texseg_codes *codes, size_t window, siz
                             .length = txs_round_up(codes->n_filters * codes->bins, TXS_LANES)};
     grid->count = grid->rows * grid->columns;
     grid->histograms = TXS_ZEROS(call, float, txs_product(grid->count, grid->length));
-    grid->support = TXS_NEW(call, float, grid->count);
+    grid->coverage = TXS_NEW(call, float, grid->count);
     if (!txs_slide(call, codes,
                    &(txs_sliding){window, stride, stride / 2, grid->rows, grid->columns,
-                                  codes->bins, grid->length, grid->histograms, grid->support}))
+                                  codes->bins, grid->length, grid->histograms, grid->coverage}))
         return false;
-    float most = 1.0f;
+    float max_pixels = 1.0f;
     for (size_t i = 0; i < grid->count; i++)
-        most = grid->support[i] > most ? grid->support[i] : most;
+        max_pixels = grid->coverage[i] > max_pixels ? grid->coverage[i] : max_pixels;
     for (size_t i = 0; i < grid->count; i++)
-        grid->support[i] /= most;
+        grid->coverage[i] /= max_pixels;
     return true;
 }
 

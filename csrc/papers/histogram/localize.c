@@ -1,10 +1,14 @@
-/* From the nodes' labels to the pixels' (Liu, Wang and Srivastava 2001, section 5).
+/* From the nodes' labels to the pixels'. Each label's membership of the nodes is interpolated to
+ * the sites (templates.h). Without localisation that decides. With it, the evidence of template
+ * matching takes over near the boundaries, and equation 3 is iterated there in a soft form:
  *
- * Each label's hold on the nodes is interpolated to the sites. Without localisation that decides.
- * With it, the evidence of template matching takes over near the boundaries, and equation 3 is
- * iterated there in a soft form: a site's score is its evidence plus its neighbours' leanings.
- * Last, each pixel's own tones settle the pixel or two that a patch is too wide to see.
+ *     score  = blur(evidence) + MEMBERSHIP_WEIGHT membership + NEIGHBOUR_WEIGHT blur(margin)
+ *     margin = a label's score less the best other's, held within ±1
  *
+ * Last, the likelihood of each pixel's own channel values settles the pixel or two that a patch is
+ * too wide to see.
+ *
+ * Reference: Liu, Wang and Srivastava (2001), section 5.
  * Cost: tiles with one label are just filled; others take pixels x labels.
  */
 #include <math.h>
@@ -14,27 +18,41 @@
 #include "runtime/elementary.h"
 
 enum {
+    /* In sites. A task labels a tile, and smooths a margin with it so that tiles join. */
     TILE = 48,
     MARGIN = 8,
     SIDE = TILE + 2 * MARGIN,
-    AREA = SIDE * SIDE, /* in sites */
-    RADIUS = 4,
+    AREA = SIDE * SIDE,
+    RADIUS = 4, /* of the blurs */
     TAPS = 2 * RADIUS + 1,
-    APRON = RADIUS * (SIDE + 1),
+    APRON = RADIUS * (SIDE + 1), /* what a blur reads before and after a plane */
+    /* In pixels. */
     FINE_RADIUS = 4,
-    FINE_SIDE = 2 * TILE + 2 * FINE_RADIUS, /* in pixels */
-    MAX_LABELS = 12,
-    SHADES = 32,
-    ITERATIONS = 6
+    FINE_SIDE = 2 * TILE + 2 * FINE_RADIUS,
+
+    MAX_LABELS = 12, /* in one tile, which bounds its memory */
+    LEVELS = 32,     /* bins of a channel's values */
+    ITERATIONS = 6   /* of the soft equation 3 */
 };
 
-/* The evidence against a label at a site where it is no rival. */
+/* Standard deviations of the blurs: of the evidence and the margins in sites, and of the pixels'
+ * log likelihoods in pixels. */
+#define EVIDENCE_SIGMA 1.0
+#define MARGIN_SIGMA 2.2
+#define CHANNEL_SIGMA 1.5
+/* A node's membership runs from the first, where it is in doubt, to their sum. */
+#define DOUBTFUL_MEMBERSHIP 0.2f
+#define CERTAINTY_MEMBERSHIP 0.8f
+#define MIN_LEVEL_SHARE 0.003f /* added before a log, which bounds the say of a rare value */
+#define NO_SCORE -1e9f         /* below any score */
+
+/* The evidence against a label at a site where it is no candidate. */
 static const float ABSENT = -2.0f;
 
 /* Beside the templates' evidence, which weighs 1. */
-static const float HOLD_WEIGHT = 0.1f, NEIGHBOUR_WEIGHT = 1.6f, CHANNEL_WEIGHT = 0.8f;
+static const float MEMBERSHIP_WEIGHT = 0.1f, NEIGHBOUR_WEIGHT = 1.6f, CHANNEL_WEIGHT = 0.8f;
 
-typedef float shade_table[TXS_PATCH_CHANNELS][SHADES];
+typedef float level_table[TXS_PATCH_CHANNELS][LEVELS];
 
 typedef struct pixel_job {
     const txs_filter_kernels *filtering;
@@ -42,7 +60,7 @@ typedef struct pixel_job {
     const txs_source *source;
     const txs_region_map *map;
     const txs_evidence *evidence; /* NULL without localisation */
-    shade_table *shades;          /* per label: the log share of its pixels in each shade */
+    level_table *log_shares;      /* per label: the log share of its pixels in each level */
     txs_taps near, far, fine;
     size_t tiles_across;
     uint16_t *labels;
@@ -94,7 +112,7 @@ static void list_labels(const pixel_job *job, tile *part) {
             for (size_t node = y * grid->columns + left / grid->stride;
                  node < y * grid->columns + right; node++) {
                 uint16_t label = job->map->labels[node];
-                if (!listed[label] && grid->support[node] && part->count < MAX_LABELS) {
+                if (!listed[label] && grid->coverage[node] && part->count < MAX_LABELS) {
                     listed[label] = true;
                     part->labels[part->count++] = label;
                 }
@@ -102,27 +120,29 @@ static void list_labels(const pixel_job *job, tile *part) {
     }
 }
 
-/* A doubtful node holds less, which puts the boundary nearer to it. */
-static void hold_across(const pixel_job *job, const tile *part, size_t row, uint16_t label,
-                        float *out) {
+/* A doubtful node has less membership, which puts the boundary nearer to it. */
+static void membership_across(const pixel_job *job, const tile *part, size_t row, uint16_t label,
+                              float *out) {
     const txs_region_map *map = job->map;
     for (size_t x = 0; x < SIDE; x++) {
         size_t nodes[2] = {row * map->grid->columns + part->across.below[x],
                            row * map->grid->columns + part->across.above[x]};
-        float holds[2];
+        float memberships[2];
         for (size_t i = 0; i < 2; i++)
-            holds[i] =
-                (float)(map->labels[nodes[i]] == label) * (0.2f + 0.8f * map->certainty[nodes[i]]);
-        out[x] = holds[0] + part->across.share[x] * (holds[1] - holds[0]);
+            memberships[i] =
+                (float)(map->labels[nodes[i]] == label) *
+                (DOUBTFUL_MEMBERSHIP + CERTAINTY_MEMBERSHIP * map->certainty[nodes[i]]);
+        out[x] = memberships[0] + part->across.share[x] * (memberships[1] - memberships[0]);
     }
 }
 
-static void interpolate_hold(const pixel_job *job, const tile *part, uint16_t label, float *out) {
+static void interpolate_membership(const pixel_job *job, const tile *part, uint16_t label,
+                                   float *out) {
     float below[SIDE], above[SIDE];
     for (size_t y = 0; y < SIDE; y++) {
         if (!y || part->down.below[y] != part->down.below[y - 1]) {
-            hold_across(job, part, part->down.below[y], label, below);
-            hold_across(job, part, part->down.above[y], label, above);
+            membership_across(job, part, part->down.below[y], label, below);
+            membership_across(job, part, part->down.above[y], label, above);
         }
         for (size_t x = 0; x < SIDE; x++)
             out[y * SIDE + x] = below[x] + part->down.share[y] * (above[x] - below[x]);
@@ -135,18 +155,19 @@ static void gather_evidence(const pixel_job *job, const tile *part, uint16_t lab
     float gains[SIDE], constants[SIDE];
     for (size_t y = 0; y < SIDE; y++) {
         for (size_t x = 0; (!y || part->down.node[y] != part->down.node[y - 1]) && x < SIDE; x++) {
-            const txs_rivals *rivals =
-                &evidence
-                     ->rivals[part->down.node[y] * job->map->grid->columns + part->across.node[x]];
+            const txs_candidates *candidates =
+                &evidence->candidates[part->down.node[y] * job->map->grid->columns +
+                                      part->across.node[x]];
             size_t rank = 0;
-            while (rank < rivals->count && rivals->labels[rank] != label)
+            while (rank < candidates->count && candidates->labels[rank] != label)
                 rank++;
-            bool rival = rank < rivals->count;
-            ranks[x] = rival ? rank : 0;
-            gains[x] = rival ? 1.0f / TXS_EVIDENCE_UNIT : 0.0f;
-            constants[x] = !rival ? ABSENT : rivals->count == 1 ? 1.0f : 0.0f;
+            bool candidate = rank < candidates->count;
+            ranks[x] = candidate ? rank : 0;
+            gains[x] = candidate ? 1.0f / TXS_EVIDENCE_UNIT : 0.0f;
+            constants[x] = !candidate ? ABSENT : candidates->count == 1 ? 1.0f : 0.0f;
         }
-        int8_t (*margins)[TXS_RIVALS] = evidence->margins + part->down.site[y] * evidence->columns;
+        int8_t (*margins)[TXS_CANDIDATES] =
+            evidence->margins + part->down.site[y] * evidence->columns;
         for (size_t x = 0; x < SIDE; x++)
             out[y * SIDE + x] = constants[x] + gains[x] * margins[part->across.site[x]][ranks[x]];
     }
@@ -171,12 +192,12 @@ static void smooth_sites(const pixel_job *job, tile *part) {
     for (size_t k = 0; k < part->count; k++) {
         gather_evidence(job, part, part->labels[k], plane);
         blur(job, part, &job->near, part->spare[1]);
-        add_planes(job, part->spare[1], HOLD_WEIGHT, part->scores[k], AREA, part->base[k]);
+        add_planes(job, part->spare[1], MEMBERSHIP_WEIGHT, part->scores[k], AREA, part->base[k]);
         memcpy(part->scores[k], part->base[k], sizeof part->base[k]);
     }
     for (int iteration = 0; iteration < ITERATIONS; iteration++) {
         for (size_t i = 0; i < AREA; i++)
-            part->best[i] = part->second[i] = -1e9f;
+            part->best[i] = part->second[i] = NO_SCORE;
         for (size_t k = 0; k < part->count; k++)
             kernels->rank(part->scores[k], AREA, 0, part->best, part->second, part->winners);
         for (size_t k = 0; k < part->count; k++) {
@@ -187,8 +208,8 @@ static void smooth_sites(const pixel_job *job, tile *part) {
     }
 }
 
-/* How likely a label makes the tones round each pixel, into spare[0], FINE_SIDE a row. */
-static void weigh_channels(const pixel_job *job, tile *part, uint16_t label) {
+/* How likely a label makes the channel values about each pixel, into spare[0], FINE_SIDE a row. */
+static void score_channels(const pixel_job *job, tile *part, uint16_t label) {
     const txs_evidence *evidence = job->evidence;
     size_t rows = part->rows.end - part->rows.begin, columns[FINE_SIDE];
     for (size_t x = 0; x < FINE_SIDE; x++)
@@ -201,9 +222,9 @@ static void weigh_channels(const pixel_job *job, tile *part, uint16_t label) {
                 evidence->channels[channel] +
                 txs_mirror((ptrdiff_t)(part->rows.begin + y) - FINE_RADIUS, job->source->height) *
                     evidence->pitch;
-            const float *shades = job->shades[label][channel];
+            const float *log_shares = job->log_shares[label][channel];
             for (size_t x = 0; x < FINE_SIDE; x++)
-                out[x] += shades[row[columns[x]] / (256 / SHADES)];
+                out[x] += log_shares[row[columns[x]] / (256 / LEVELS)];
         }
     txs_filter(job->filtering, &job->fine, part->spare[0], FINE_SIDE, rows * FINE_SIDE,
                part->spare[1]);
@@ -215,10 +236,10 @@ static void decide_pixels(const pixel_job *job, tile *part) {
     size_t count = part->columns.end - part->columns.begin;
     float second[2 * TILE] = {0.0f}, between[TILE + 1], row[2 * TILE];
     for (size_t i = 0; i < 4 * TILE * TILE; i++)
-        part->fine_best[i] = -1e9f;
+        part->fine_best[i] = NO_SCORE;
     for (size_t k = 0; k < part->count; k++) {
         if (job->evidence)
-            weigh_channels(job, part, part->labels[k]);
+            score_channels(job, part, part->labels[k]);
         for (size_t y = 0; y < part->rows.end - part->rows.begin; y++) {
             const float *sites = part->scores[k] + (MARGIN + y / 2) * SIDE + MARGIN,
                         *next = sites + y % 2 * SIDE;
@@ -252,17 +273,17 @@ static void label_tile(void *argument, size_t index, size_t worker) {
     place_axis(job->map->grid, part->rows.begin, source->height, &part->down);
     place_axis(job->map->grid, part->columns.begin, source->width, &part->across);
     for (size_t k = 0; k < part->count; k++)
-        interpolate_hold(job, part, part->labels[k], part->scores[k]);
+        interpolate_membership(job, part, part->labels[k], part->scores[k]);
     if (job->evidence)
         smooth_sites(job, part);
     decide_pixels(job, part);
 }
 
 /* Counts a diagonal of pixels in each interior node. */
-static shade_table *tabulate_shades(txs_call *call, const pixel_job *job) {
+static level_table *tabulate_levels(txs_call *call, const pixel_job *job) {
     const txs_node_grid *grid = job->map->grid;
     const txs_evidence *evidence = job->evidence;
-    shade_table *tables = TXS_ZEROS(call, shade_table, job->map->count + 1);
+    level_table *tables = TXS_ZEROS(call, level_table, job->map->count + 1);
     for (size_t node = 0; tables && node < grid->count; node++) {
         size_t y = node / grid->columns * grid->stride, x = node % grid->columns * grid->stride;
         size_t steps =
@@ -272,15 +293,15 @@ static shade_table *tabulate_shades(txs_call *call, const pixel_job *job) {
             for (size_t i = 0; i < steps; i++)
                 tables[job->map->labels[node]][channel]
                       [evidence->channels[channel][(y + i) * evidence->pitch + x + i] /
-                       (256 / SHADES)]++;
+                       (256 / LEVELS)]++;
     }
     for (size_t i = 0; tables && i < (job->map->count + 1) * TXS_PATCH_CHANNELS; i++) {
         float *counts = tables[i / TXS_PATCH_CHANNELS][i % TXS_PATCH_CHANNELS], total = 0.0f;
-        for (size_t shade = 0; shade < SHADES; shade++)
-            total += counts[shade] += 1.0f;
-        for (size_t shade = 0; shade < SHADES; shade++)
-            counts[shade] =
-                txs_fast_log(counts[shade] / total + 0.003f) / (float)evidence->n_channels;
+        for (size_t level = 0; level < LEVELS; level++)
+            total += counts[level] += 1.0f;
+        for (size_t level = 0; level < LEVELS; level++)
+            counts[level] =
+                txs_fast_log(counts[level] / total + MIN_LEVEL_SHARE) / (float)evidence->n_channels;
     }
     return tables;
 }
@@ -299,14 +320,14 @@ bool txs_localize(txs_call *call, const txs_source *source, const txs_region_map
                      .rows = TXS_KERNELS(call, labels),
                      .source = source,
                      .map = map,
-                     .near = gaussian_taps(call, 1.0, RADIUS),
-                     .far = gaussian_taps(call, 2.2, RADIUS),
-                     .fine = gaussian_taps(call, 1.5, FINE_RADIUS),
+                     .near = gaussian_taps(call, EVIDENCE_SIGMA, RADIUS),
+                     .far = gaussian_taps(call, MARGIN_SIGMA, RADIUS),
+                     .fine = gaussian_taps(call, CHANNEL_SIGMA, FINE_RADIUS),
                      .tiles_across = txs_ceil_div(source->width, 2 * TILE),
                      .labels = labels};
     if (map->settings->localize && txs_match_templates(call, source, map, &evidence)) {
         job.evidence = &evidence;
-        job.shades = tabulate_shades(call, &job);
+        job.log_shares = tabulate_levels(call, &job);
     }
     job.scratch = txs_new_scratch(call, 1, sizeof(tile));
     txs_parallel(call, "boundaries", job.tiles_across * txs_ceil_div(source->height, 2 * TILE),

@@ -11,7 +11,25 @@
 #include "papers/histogram/regions.h"
 #include "runtime/elementary.h"
 
-enum { MIN_INTERIOR = 5, TINY_AREA = 9, ITERATIONS = 2 };
+enum {
+    MIN_INTERIOR = 5, /* nodes; a region with fewer is only the border between two others */
+    TINY_AREA = 9,    /* nodes; regions so small are all dropped in one round, which saves rounds */
+    ITERATIONS = 2    /* of equation 3 in a round */
+};
+
+/* A logistic regression on Brodatz mosaics, of whether two regions differ. Its inputs are the logs
+ * of their distance, their area and their border, the last two in windows. Area weighs 1. */
+#define DISTANCE_WEIGHT 0.35
+#define BORDER_WEIGHT 0.77
+#define BORDER_FLOOR 1.4
+#define BIAS 0.05
+
+#define MAX_AREA 16.0 /* windows that count without contrast */
+/* Contrast is the log of two regions' distance over their scatter. */
+#define SOME_CONTRAST 0.2 /* above it, all the area counts */
+#define SURE_CONTRAST 2.5 /* above it, they stay apart */
+#define NO_CONTRAST -1.2  /* below it, they merge */
+#define MIN_DISTANCE 1e-9 /* χ², so that it has a log */
 
 static void remove_region(txs_call *call, txs_region_map *map, size_t k) {
     txs_free(call, map->regions[k].feature);
@@ -20,8 +38,8 @@ static void remove_region(txs_call *call, txs_region_map *map, size_t k) {
 }
 
 /* Removes the thinnest region if it is too thin, with any that are tiny. Returns whether it did. */
-static bool drop_thin(txs_call *call, txs_region_map *map, size_t fewest) {
-    for (size_t dropped = 0; map->count > fewest; dropped++) {
+static bool drop_thin(txs_call *call, txs_region_map *map, size_t min_regions) {
+    for (size_t dropped = 0; map->count > min_regions; dropped++) {
         const txs_region *regions = map->regions, *thinnest = regions;
         for (const txs_region *region = regions; region < regions + map->count; region++)
             if (region->interior < thinnest->interior ||
@@ -43,34 +61,33 @@ static void count_borders(const txs_region_map *map, size_t *borders) {
         for (size_t x = 0; x < grid->columns; x++, i++) {
             size_t others[2] = {i - (x > 0), y ? i - grid->columns : i};
             for (size_t k = 0; k < 2; k++)
-                if (map->labels[i] != map->labels[others[k]] && grid->support[i] &&
-                    grid->support[others[k]])
+                if (map->labels[i] != map->labels[others[k]] && grid->coverage[i] &&
+                    grid->coverage[others[k]])
                     borders[map->labels[i] * pitch + map->labels[others[k]]]++;
         }
 }
 
-/* The log of what a difference over an area gains against its border, both measured in windows. The
- * exponents are a logistic regression's on Brodatz mosaics. */
-static double worth(double distance, double area, double border) {
-    return 0.35 * txs_log(distance) + txs_log(area) - 0.77 * txs_log(border + 1.4) - 0.05;
+/* The log of what a difference over an area gains, against what its border costs. */
+static double log_gain(double distance, double area, double border) {
+    return DISTANCE_WEIGHT * txs_log(distance) + txs_log(area) -
+           BORDER_WEIGHT * txs_log(border + BORDER_FLOOR) - BIAS;
 }
 
 /* How well two regions deserve to stay apart; below 0 they merge. */
 static double distinctness(const txs_node_grid *grid, const txs_region *a, const txs_region *b,
                            size_t sides) {
-    double distance = txs_distance(grid, a->feature, b->feature) + 1e-9;
-    double contrast = txs_log(distance / (a->scatter + b->scatter + 0.01));
+    double distance = txs_distance(grid, a->feature, b->feature) + MIN_DISTANCE;
+    double contrast = txs_log(distance / (a->scatter + b->scatter + TXS_SCATTER_FLOOR));
     double node = (double)grid->stride / (double)grid->window, border = (double)sides * node;
     double area =
         2.0 / (1.0 / ((double)a->area + 1.0) + 1.0 / ((double)b->area + 1.0)) * node * node;
-    /* Over a large area even drift is worth a border, so area counts in full only with contrast. */
-    double counted = fmin(1.0, 16.0 / area);
-    double value = fmax(worth(distance, counted * area, counted * border),
-                        fmin(worth(distance, area, border), contrast - 0.2));
-    /* Whatever the shapes, a difference far beyond the scatter is real, and one well within it is
-     * not.
+    /* Over a large area even drift is worth a border, so area counts in full only with contrast.
      */
-    return fmin(fmax(value, contrast - 2.5), contrast + 1.2);
+    double counted = fmin(1.0, MAX_AREA / area);
+    double value = fmax(log_gain(distance, counted * area, counted * border),
+                        fmin(log_gain(distance, area, border), contrast - SOME_CONTRAST));
+    /* Whatever the shapes, a difference far beyond the scatter is real, and a slight one is not. */
+    return fmin(fmax(value, contrast - SURE_CONTRAST), contrast - NO_CONTRAST);
 }
 
 /* Merges the least distinct pair if it should go. Returns whether it did. */
@@ -99,15 +116,15 @@ static bool merge_pair(txs_call *call, txs_region_map *map, size_t *borders) {
 }
 
 bool txs_keep_distinct(txs_call *call, txs_region_map *map) {
-    size_t fewest = txs_max(map->settings->n_classes, 1);
+    size_t min_regions = txs_max(map->settings->n_classes, 1);
     size_t *borders = TXS_NEW(call, size_t, (map->count + 1) * (map->count + 1));
     for (bool settled = false, first = true; !settled; first = false) {
         if (!txs_ok(call) || !txs_classify(call, map) || !txs_update(call, map, ITERATIONS) ||
             !txs_refit(call, map))
             return false;
         /* Single windows are poor features, so nothing is judged before they have been refitted. */
-        settled = !first && (map->count <= fewest ||
-                             !(drop_thin(call, map, fewest) || merge_pair(call, map, borders)));
+        settled = !first && (map->count <= min_regions || !(drop_thin(call, map, min_regions) ||
+                                                            merge_pair(call, map, borders)));
         txs_measure_distances(call, map);
     }
     txs_free(call, borders);

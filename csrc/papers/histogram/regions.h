@@ -14,7 +14,7 @@ typedef struct txs_node_grid {
     size_t window, stride, rows, columns, count;
     size_t n_filters, length; /* of a node's histogram, padded */
     float *histograms;
-    float *support; /* the pixels that count in a node's window, as a share of the most in any */
+    float *coverage; /* the pixels that count in a node's window, over the most in any */
 } txs_node_grid;
 
 bool txs_make_grid(txs_call *call, const texseg_codes *codes, size_t window, size_t stride,
@@ -28,6 +28,8 @@ static inline float txs_distance(const txs_node_grid *grid, const float *a, cons
     grid->kernels->chi_squared(a, grid->length, 1, b, 1.0f / (float)grid->n_filters, &distance);
     return distance;
 }
+
+#define TXS_SCATTER_FLOOR 0.01 /* χ², added to a region's scatter, which is 0 if it is flat */
 
 typedef struct txs_region {
     texseg_region about;
@@ -48,9 +50,9 @@ typedef struct txs_region_map {
     const uint16_t *label_of_id; /* NULL without seeds */
     /* Per node. */
     uint16_t *labels;
-    uint16_t *pinned;    /* the label that seeds give it, or 0; NULL without seeds */
-    uint8_t *background; /* whether it fits no region; NULL until that is known */
-    float *certainty;    /* by how much its likeliest region leads, 0 to 1 */
+    uint16_t *seed_labels; /* the label that seeds give it, or 0; NULL without seeds */
+    uint8_t *background;   /* whether it fits no region; NULL until that is known */
+    float *certainty;      /* by how much its likeliest region leads, 0 to 1 */
 } txs_region_map;
 
 /* Adds a region with an all-zero feature. Returns NULL on failure. */
@@ -74,7 +76,7 @@ bool txs_update(txs_call *call, txs_region_map *map, size_t iterations);
 bool txs_refit(txs_call *call, txs_region_map *map);
 /* Takes seeded regions' features and scatter from the nodes about a window round their seeds. */
 bool txs_fit_near_seeds(txs_call *call, txs_region_map *map);
-/* Marks the nodes with support whose eight neighbours have their label. */
+/* Marks the nodes with coverage whose eight neighbours have their label. */
 void txs_mark_interior(const txs_call *call, const txs_region_map *map, uint8_t *interior);
 
 /* Drops and merges regions until those left are distinct, or as many as wanted. */
@@ -90,8 +92,7 @@ bool txs_grow_cores(txs_call *call, txs_region_map *map);
 
 bool txs_localize(txs_call *call, const txs_source *source, const txs_region_map *map,
                   uint16_t *labels);
-/* Writes histograms[count][n_filters][bins] and the report's sums. Changes the regions' features.
- */
+/* Writes histograms[count][n_filters][bins] and the report's sums. Changes the features. */
 bool txs_measure_energy(txs_call *call, const texseg_codes *codes, txs_region_map *map,
                         const uint16_t *labels, double *histograms,
                         texseg_histogram_report *report);

@@ -11,7 +11,13 @@
 #include "papers/histogram/features.h"
 #include "runtime/select.h"
 
-enum { TILE_ROWS = 32, TILE_COLUMNS = 512, SAMPLE_RUN = 32, SAMPLE_STEP = 8 };
+enum { TILE_ROWS = 32, TILE_COLUMNS = 512 }; /* pixels of a task */
+/* Responses are sampled along runs, which filter quickly, at steps that keep them distinct. */
+enum { SAMPLE_RUN = 32, SAMPLE_STEP = 8 };
+
+/* Edges move up by this share of the range, or of MIN_RANGE scaled samples. */
+#define NUDGE 0.000731
+#define MIN_RANGE 0.1
 
 typedef struct binned_filter {
     txs_design design;
@@ -19,7 +25,7 @@ typedef struct binned_filter {
     uint8_t *codes;
 } binned_filter;
 
-/* The filters of one tone. */
+/* The filters of one channel. */
 typedef struct response_job {
     const txs_filter_kernels *filtering;
     const txs_histogram_kernels *binning;
@@ -70,11 +76,12 @@ static void choose_edges(void *argument, size_t index, size_t worker) {
     binned_filter *filter = job->filters[index];
     double sample[TXS_SCALE_SAMPLES * SAMPLE_RUN / SAMPLE_STEP] = {0.0};
     size_t count = txs_max(sample_responses(job, &filter->design, sample), 1), done = count / 100;
-    double high = txs_select(sample, count, count - 1 - count / 100);
+    /* The range runs from the 1st percentile to the 99th. */
+    double high = txs_select(sample, count, count - 1 - done);
     double low = txs_select(sample, count, done);
     /* Whole-number images have tied responses. The nudge keeps edges off them, where rounding would
      * decide the bin, and off the rounding noise of flat areas. */
-    double nudge = 0.000731 * fmax(high - low, 0.1);
+    double nudge = NUDGE * fmax(high - low, MIN_RANGE);
     for (size_t k = 1; k < job->bins; k++) {
         size_t rank = txs_max(count * k / job->bins, done);
         double quantile = txs_select(sample + done, count - done, rank - done);

@@ -11,7 +11,13 @@
 #include "labels/seeds.h"
 #include "papers/histogram/regions.h"
 
-enum { MAX_FOUND = 24 };
+enum { MAX_FOUND = 24 }; /* seeds, or twice a wanted count; each costs a pass over the nodes */
+
+#define MIN_COVERAGE 0.7f /* of a wide window; one that is cut more is too noisy to judge */
+/* A seed's χ² from those before must be so many times its inhomogeneity, and a trace more. */
+#define MIN_NOVELTY_RATIO 1.2f
+#define MIN_NOVELTY 1e-4f
+#define MAX_DISTANCE 2.0f /* that χ² can have */
 
 static size_t pixel_of(size_t node, size_t stride, size_t size) {
     return txs_min(node * stride + stride / 2, size - 1);
@@ -20,7 +26,7 @@ static size_t pixel_of(size_t node, size_t stride, size_t size) {
 bool txs_take_seeds(txs_call *call, const txs_source *source, const uint16_t *seeds,
                     txs_region_map *map) {
     const txs_node_grid *grid = map->grid;
-    uint16_t *pinned = map->pinned = TXS_ZEROS(call, uint16_t, grid->count);
+    uint16_t *seed_labels = map->seed_labels = TXS_ZEROS(call, uint16_t, grid->count);
     size_t mark = txs_mark(call);
     txs_seed_ids ids;
     uint16_t *latest = TXS_ZEROS(call, uint16_t, grid->count);
@@ -43,7 +49,7 @@ bool txs_take_seeds(txs_call *call, const txs_source *source, const uint16_t *se
             uint16_t label = ids.labels[seeds[at]];
             if (latest[node] == label)
                 continue;
-            pinned[node] = latest[node] ? 0 : label; /* a node with rival seeds is left free */
+            seed_labels[node] = latest[node] ? 0 : label; /* a node with two ids is left free */
             latest[node] = label;
             txs_region *region = &map->regions[label - 1];
             if (!region->area)
@@ -60,8 +66,8 @@ typedef struct saliency_job {
     const txs_node_grid *grid;
     txs_node_grid wide;
     size_t offset; /* of the corner windows, in nodes */
-    float scale_weight, least_support;
-    float *unevenness;
+    float scale_weight;
+    float *inhomogeneity;
 } saliency_job;
 
 /* The first term of equation 7, or infinity where the wide window is too cut to judge. */
@@ -70,8 +76,8 @@ static void measure_row(void *argument, size_t row, size_t worker) {
     const saliency_job *job = argument;
     const txs_node_grid *grid = job->grid;
     for (size_t column = 0, node = row * grid->columns; column < grid->columns; column++, node++) {
-        job->unevenness[node] = INFINITY;
-        if (job->wide.support[node] < job->least_support || !grid->support[node])
+        job->inhomogeneity[node] = INFINITY;
+        if (job->wide.coverage[node] < MIN_COVERAGE || !grid->coverage[node])
             continue;
         txs_span rows = txs_span_around(row, job->offset, grid->rows);
         txs_span columns = txs_span_around(column, job->offset, grid->columns);
@@ -80,25 +86,24 @@ static void measure_row(void *argument, size_t row, size_t worker) {
             size_t other = (corner / 2 ? rows.end - 1 : rows.begin) * grid->columns +
                            (corner % 2 ? columns.end - 1 : columns.begin);
             float distance = txs_distance(grid, txs_node(grid, node), txs_node(grid, other));
-            worst = grid->support[other] && distance > worst ? distance : worst;
+            worst = grid->coverage[other] && distance > worst ? distance : worst;
         }
         float scales = txs_distance(grid, txs_node(grid, node), txs_node(&job->wide, node));
-        job->unevenness[node] = job->scale_weight * scales + (1.0f - job->scale_weight) * worst;
+        job->inhomogeneity[node] = job->scale_weight * scales + (1.0f - job->scale_weight) * worst;
     }
 }
 
-/* The node of least ψ among those even enough, and newer than they are uneven; or `count` if none.
- */
-static size_t most_salient(const txs_region_map *map, const float *unevenness, const float *novelty,
-                           bool insist) {
+/* The node of least ψ among those that are homogeneous and novel enough, or `count` if none is. */
+static size_t most_salient(const txs_region_map *map, const float *inhomogeneity,
+                           const float *novelty, bool insist) {
     float weight = (float)map->settings->novelty_weight, least = INFINITY;
     float threshold = insist ? INFINITY : (float)map->settings->seed_threshold;
-    float newness = insist ? 0.0f : 1.2f;
+    float ratio = insist ? 0.0f : MIN_NOVELTY_RATIO;
     size_t best = map->grid->count;
     for (size_t node = 0; node < map->grid->count; node++) {
-        float psi = (1.0f - weight) * unevenness[node] - weight * novelty[node];
-        if (psi < least && unevenness[node] < threshold &&
-            novelty[node] > newness * unevenness[node] + 1e-4f) {
+        float psi = (1.0f - weight) * inhomogeneity[node] - weight * novelty[node];
+        if (psi < least && inhomogeneity[node] < threshold &&
+            novelty[node] > ratio * inhomogeneity[node] + MIN_NOVELTY) {
             least = psi;
             best = node;
         }
@@ -115,23 +120,22 @@ bool txs_choose_seeds(txs_call *call, const texseg_codes *codes, txs_region_map 
         .offset =
             txs_max((settings->seed_window - grid->window + grid->stride) / (2 * grid->stride), 1),
         .scale_weight = (float)settings->scale_weight,
-        .least_support = 0.7f,
-        .unevenness = TXS_NEW(call, float, grid->count)};
+        .inhomogeneity = TXS_NEW(call, float, grid->count)};
     float *novelty = TXS_NEW(call, float, grid->count);
     if (!txs_make_grid(call, codes, settings->seed_window, grid->stride, &job.wide) ||
         !txs_parallel(call, "saliency", grid->rows, measure_row, &job))
         return false;
     size_t fullest = 0;
     for (size_t node = 0; node < grid->count; node++) {
-        novelty[node] = 2.0f;
-        fullest = grid->support[node] > grid->support[fullest] ? node : fullest;
+        novelty[node] = MAX_DISTANCE;
+        fullest = grid->coverage[node] > grid->coverage[fullest] ? node : fullest;
     }
 
-    size_t most = txs_min(txs_max(MAX_FOUND, 2 * settings->n_classes), TEXSEG_MAX_REGIONS);
-    while (map->count < most) {
-        size_t node = most_salient(map, job.unevenness, novelty, false);
+    size_t max_seeds = txs_min(txs_max(MAX_FOUND, 2 * settings->n_classes), TEXSEG_MAX_REGIONS);
+    while (map->count < max_seeds) {
+        size_t node = most_salient(map, job.inhomogeneity, novelty, false);
         if (node == grid->count && map->count < txs_max(settings->n_classes, 1))
-            node = most_salient(map, job.unevenness, novelty, true);
+            node = most_salient(map, job.inhomogeneity, novelty, true);
         if (node == grid->count && map->count)
             break;
         node = node == grid->count ? fullest : node;

@@ -1,7 +1,7 @@
 /* The spectral histogram method (Liu, Wang and Srivastava, Image Segmentation Using Local Spectral
  * Histograms, 2001).
  *
- * A texture is the histograms of its filter responses. Regions start from seeds, claim the windows
+ * A texture is the histograms of its filter responses. Regions start from seeds, take the windows
  * nearest to them, and leave as background what fits none. Small patches then place the boundaries
  * that windows are too wide to see.
  *
@@ -13,7 +13,12 @@
 #include "labels/seeds.h"
 #include "papers/histogram/regions.h"
 
-enum { SMALLEST_WINDOW = 9, REFITS = 2, ITERATIONS = 5 };
+enum {
+    MIN_WINDOW = 9, /* pixels; a smaller window has too few to fill the bins */
+    MIN_STRIDE = 6, /* pixels; a finer grid takes too much memory */
+    REFITS = 2,     /* of the features of seeded regions */
+    ITERATIONS = 5  /* of equation 3 */
+};
 
 static const texseg_histogram_settings DEFAULTS = {.size = sizeof DEFAULTS,
                                                    .bins = 11,
@@ -38,7 +43,7 @@ static bool check_settings(txs_call *call, texseg_histogram_settings *settings) 
         settings->seed_window =
             txs_min((settings->window + settings->window / 2) | 1, TEXSEG_MAX_WINDOW);
     return txs_check_bins(call, settings->n_filters, settings->bins) &&
-           txs_check_window(call, "window", settings->window, SMALLEST_WINDOW) &&
+           txs_check_window(call, "window", settings->window, MIN_WINDOW) &&
            txs_check_window(call, "seed_window", settings->seed_window, settings->window) &&
            TXS_REQUIRE(call, settings->n_classes <= TEXSEG_MAX_REGIONS,
                        "n_classes must be at most %d", TEXSEG_MAX_REGIONS) &&
@@ -52,7 +57,7 @@ static bool check_settings(txs_call *call, texseg_histogram_settings *settings) 
                        "seed_threshold must be 0 to 2");
 }
 
-/* A window holds few pixels, so the features are taken again from what they have claimed. */
+/* A window holds few pixels, so the features are taken again from their regions' nodes. */
 static bool refit_seeded(txs_call *call, txs_region_map *map) {
     if (!map->settings->assign_all && !txs_fit_near_seeds(call, map))
         return false;
@@ -110,11 +115,10 @@ static void segment(txs_call *call, const txs_source *source, const uint16_t *se
         return;
     }
 
-    /* The stride is even, so that nodes hold whole sites. Below 6 the grid takes too much memory.
-     */
+    /* The stride is about a quarter of the window, and even, so that nodes hold whole sites. */
     txs_node_grid grid;
-    txs_make_grid(call, &codes, settings->window, txs_max(6, (settings->window + 4) / 8 * 2),
-                  &grid);
+    txs_make_grid(call, &codes, settings->window,
+                  txs_max(MIN_STRIDE, (settings->window + 4) / 8 * 2), &grid);
     txs_region_map *map = TXS_ZEROS(call, txs_region_map, 1);
     if (!map)
         return;

@@ -10,7 +10,10 @@
 
 #include "papers/histogram/features.h"
 
-enum { TILE_PIXELS = TXS_MAX_WINDOWS, CODES = 256 };
+enum {
+    TILE_PIXELS = TXS_MAX_WINDOWS, /* along a task */
+    CODES = 256                    /* values of a byte */
+};
 
 typedef struct slide_job {
     const txs_histogram_kernels *kernels;

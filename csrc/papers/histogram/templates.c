@@ -6,7 +6,7 @@
  * give the probability model: the mean and spread, for each pair of regions, of the log ratio of
  * the two distances.
  *
- * Cost: m x TXS_TEMPLATE_SIZE products a site and rival, only within two nodes of a boundary.
+ * Cost: m x TXS_TEMPLATE_SIZE products a site and candidate, only within two nodes of a boundary.
  */
 #include "papers/histogram/templates.h"
 
@@ -17,18 +17,26 @@
 #include "runtime/select.h"
 
 enum {
-    PATCH = 11,
-    RIVAL_REACH = 2, /* in nodes, as are the next three */
-    TILE = 12,
-    SEARCH = 10, /* beyond a tile, for template nodes */
-    MAX_SOURCES = 256,
-    TRIALS = 96,   /* patches a region for the probability model */
-    MAX_LABELS = 8 /* a tile */
+    PATCH = 11,          /* pixels, as in the paper */
+    CANDIDATE_REACH = 2, /* nodes: half a window, which is how far off a boundary may be */
+    TILE = 12,           /* nodes along a task, whose boundaries share templates */
+    SEARCH = 10,         /* nodes beyond a tile from which a template may be drawn */
+    MAX_SOURCES = 256,   /* nodes from which it is drawn */
+    TRIALS = 96,         /* patches a region for the probability model */
+    TRIAL_PERIOD = 5,    /* 1 node in so many is kept for those, lest they match themselves */
+    MAX_LABELS = 8,      /* in one tile, which bounds its memory */
+    MEAN_DIVISOR = 16    /* more than PATCH, so that some of a patch's mean stays */
 };
 
-static const float ROUNDING =
-    3.0f;                       /* the distance that coarse levels leave between equal patches */
-static const float CLIP = 2.0f; /* so that no one site outweighs its neighbours */
+#define ROUNDING 3.0f /* the distance that coarse levels leave between equal patches */
+#define CLIP 2.0f     /* of the evidence, so that no one site outweighs its neighbours */
+/* A channel's usual range takes BYTE_RANGE levels about BYTE_MIDDLE. Neither is whole, which keeps
+ * the values of whole-number images off the edges between levels. */
+#define BYTE_RANGE 231.7
+#define BYTE_MIDDLE 128.37f
+#define MIN_RANGE 0.01      /* scaled samples, for a flat image */
+#define MAX_COLOUR_GAIN 3.0 /* over that of the widest channel before, lest noise fill the byte */
+#define MIN_VARIANCE 1e-4f  /* of the log ratio; it divides */
 
 typedef struct match_job {
     const txs_source *source;
@@ -55,22 +63,20 @@ static void round_rows(void *argument, size_t index, size_t worker) {
         const float *in =
             job.plane + txs_mirror((ptrdiff_t)y - TXS_CHANNEL_MARGIN, job.height) * job.pitch;
         for (size_t x = 0; x < job.pitch; x++) {
-            float value =
-                (in[x] - job.middle) * job.gain + 128.37f; /* off the ties of whole numbers */
+            float value = (in[x] - job.middle) * job.gain + BYTE_MIDDLE;
             value = value > 0.0f ? value : 0.0f;
             job.bytes[y * job.pitch + x] = (uint8_t)(value < 255.0f ? value : 255.0f);
         }
     }
 }
 
-/* Each tone's usual range takes most of a byte, but colours are not magnified far beyond
- * brightness. */
+/* A channel's usual range is from its 1st percentile to its 99th. */
 static bool read_channels(txs_call *call, const txs_source *source, txs_evidence *evidence) {
     size_t pitch = evidence->pitch = source->width + 2 * TXS_CHANNEL_MARGIN,
            count = source->n_positions;
     size_t height = source->height + 2 * TXS_CHANNEL_MARGIN;
     evidence->n_channels = txs_min(source->bands, TXS_PATCH_CHANNELS);
-    double widest = 0.01;
+    double widest = MIN_RANGE;
     for (size_t channel = 0; channel < evidence->n_channels; channel++) {
         uint8_t *bytes = TXS_NEW(call, uint8_t, txs_product(height, pitch));
         float *plane = txs_read_channel(call, source, channel, TXS_CHANNEL_MARGIN);
@@ -88,9 +94,9 @@ static bool read_channels(txs_call *call, const txs_source *source, txs_evidence
                         pitch,
                         txs_rows_per_task(pitch),
                         (float)(0.5 * (low + high)),
-                        (float)(231.7 / fmax(high - low, widest / 3.0)),
+                        (float)(BYTE_RANGE / fmax(high - low, widest / MAX_COLOUR_GAIN)),
                         bytes};
-        txs_parallel(call, "tones", txs_ceil_div(height, job.rows), round_rows, &job);
+        txs_parallel(call, "channels", txs_ceil_div(height, job.rows), round_rows, &job);
         txs_free(call, plane);
         evidence->channels[channel] = bytes + TXS_CHANNEL_MARGIN * (pitch + 1);
     }
@@ -110,7 +116,7 @@ TXS_INLINE void read_patch(const match_job *job, size_t centre, size_t other, un
     for (size_t k = 0; k < PATCH; k++)
         sum += values[k] =
             (evidence->channels[0] + (spliced >> k & 1 ? other : centre))[offsets[k]];
-    int shift = (128 * PATCH - sum) / 16;
+    int shift = (128 * PATCH - sum) / MEAN_DIVISOR;
     for (size_t k = 0; k < PATCH; k++) {
         int value = values[k] + shift;
         out[k * step] = (uint16_t)((unsigned)(value < 0     ? 0
@@ -172,7 +178,7 @@ static size_t find_sources(const match_job *job, const tile *part, uint8_t label
                     if (!on_ring)
                         x = middle_column + ring - 1;
                     else if (job->map->labels[node] == label && count < MAX_SOURCES &&
-                             (any ? grid->support[node] > 0.0f : job->evidence->interior[node]))
+                             (any ? grid->coverage[node] > 0.0f : job->evidence->interior[node]))
                         nodes[count++] = (txs_position){y, x};
                 }
         }
@@ -184,6 +190,7 @@ static size_t draw_centre(const match_job *job, const txs_position *nodes, size_
                           uint32_t index) {
     size_t stride = job->map->grid->stride;
     txs_position node = nodes[index % (uint32_t)count];
+    /* An additive recurrence with irrational steps, in 32-bit fractions, covers a node evenly. */
     size_t y = node.y * stride + ((index * 3242174889u >> 16) * stride >> 16);
     size_t x = node.x * stride + ((index * 2447445414u >> 16) * stride >> 16);
     return txs_min(y, job->source->height - 1) * job->evidence->pitch +
@@ -194,12 +201,11 @@ static void build_template(const match_job *job, tile *part, size_t slot) {
     txs_position nodes[MAX_SOURCES];
     size_t count = find_sources(job, part, part->labels[slot], nodes);
     txs_template *placements = &part->templates[slot];
-    /* Every fifth node is kept for the trials, so that they do not match themselves. */
-    size_t spared = txs_ceil_div(count, 5);
+    size_t spared = txs_ceil_div(count, TRIAL_PERIOD);
     for (size_t i = 1; i < spared; i++) {
         txs_position held = nodes[i];
-        nodes[i] = nodes[5 * i];
-        nodes[5 * i] = held;
+        nodes[i] = nodes[TRIAL_PERIOD * i];
+        nodes[TRIAL_PERIOD * i] = held;
     }
     for (uint32_t i = 0; i < TRIALS; i++)
         part->trials[slot][i] = draw_centre(job, nodes, spared, i);
@@ -224,7 +230,7 @@ static float log_ratio(const match_job *job, const tile *part, size_t a, size_t 
  * patch across the boundary tends to look like the rougher side, so the line's zero is drawn
  * towards the ratio of patches spliced from both. */
 static void fit_pair(const match_job *job, tile *part, size_t a, size_t b) {
-    float means[2] = {0.0f}, across = 0.0f, variance = 1e-4f;
+    float means[2] = {0.0f}, across = 0.0f, variance = MIN_VARIANCE;
     for (size_t side = 0; side < 2; side++) {
         const size_t *own = part->trials[side ? b : a], *other = part->trials[side ? a : b];
         for (size_t i = 0; i < TRIALS; i++) {
@@ -250,14 +256,15 @@ static void fit_pair(const match_job *job, tile *part, size_t a, size_t b) {
 
 static void match_node(const match_job *job, tile *part, size_t row, size_t column) {
     const txs_evidence *evidence = job->evidence;
-    const txs_rivals *rivals = &evidence->rivals[row * job->map->grid->columns + column];
-    size_t slots[TXS_RIVALS], side = job->map->grid->stride / 2;
-    for (size_t i = 0; i < rivals->count; i++) {
-        slots[i] = slot_of(part, rivals->labels[i]);
+    const txs_candidates *candidates =
+        &evidence->candidates[row * job->map->grid->columns + column];
+    size_t slots[TXS_CANDIDATES], side = job->map->grid->stride / 2;
+    for (size_t i = 0; i < candidates->count; i++) {
+        slots[i] = slot_of(part, candidates->labels[i]);
         if (slots[i] == MAX_LABELS)
             return; /* a crowded tile leaves some nodes as they were */
         if (slots[i] == part->count) {
-            part->labels[part->count++] = rivals->labels[i];
+            part->labels[part->count++] = candidates->labels[i];
             build_template(job, part, slots[i]);
         }
         for (size_t j = 0; j < i; j++)
@@ -269,13 +276,13 @@ static void match_node(const match_job *job, tile *part, size_t row, size_t colu
     for (size_t y = rows.begin; y < rows.end; y++)
         for (size_t x = columns.begin; x < columns.end; x++) {
             uint16_t patch[TXS_LANES];
-            float distances[TXS_RIVALS];
+            float distances[TXS_CANDIDATES];
             read_patch(job, 2 * y * evidence->pitch + 2 * x, 0, 0, 1, patch);
-            for (size_t i = 0; i < rivals->count; i++)
+            for (size_t i = 0; i < candidates->count; i++)
                 distances[i] = log_distance(job, &part->templates[slots[i]], patch);
-            for (size_t i = 0; i < rivals->count; i++) {
+            for (size_t i = 0; i < candidates->count; i++) {
                 float least = CLIP;
-                for (size_t j = 0; j < rivals->count; j++) {
+                for (size_t j = 0; j < candidates->count; j++) {
                     float margin =
                         (distances[j] - distances[i] - part->middles[slots[i]][slots[j]]) *
                         part->gains[slots[i]][slots[j]];
@@ -301,34 +308,34 @@ static void match_tile(void *argument, size_t index, size_t worker) {
     }
     for (size_t row = part.rows.begin; row < part.rows.end; row++)
         for (size_t column = part.columns.begin; column < part.columns.end; column++)
-            if (job->evidence->rivals[row * grid->columns + column].count > 1)
+            if (job->evidence->candidates[row * grid->columns + column].count > 1)
                 match_node(job, &part, row, column);
 }
 
-static void find_rivals(void *argument, size_t row, size_t worker) {
+static void find_candidates(void *argument, size_t row, size_t worker) {
     (void)worker;
     const match_job *job = argument;
     const txs_node_grid *grid = job->map->grid;
     const uint16_t *labels = job->map->labels;
     uint8_t votes[TEXSEG_MAX_REGIONS + 1] = {0},
-                                       seen[(2 * RIVAL_REACH + 1) * (2 * RIVAL_REACH + 1)];
-    txs_span rows = txs_span_around(row, RIVAL_REACH, grid->rows);
+                                       seen[(2 * CANDIDATE_REACH + 1) * (2 * CANDIDATE_REACH + 1)];
+    txs_span rows = txs_span_around(row, CANDIDATE_REACH, grid->rows);
     for (size_t column = 0, node = row * grid->columns; column < grid->columns; column++, node++) {
-        txs_rivals *rivals = &job->evidence->rivals[node];
-        *rivals = (txs_rivals){1, {(uint8_t)labels[node]}};
-        txs_span columns = txs_span_around(column, RIVAL_REACH, grid->columns);
+        txs_candidates *candidates = &job->evidence->candidates[node];
+        *candidates = (txs_candidates){1, {(uint8_t)labels[node]}};
+        txs_span columns = txs_span_around(column, CANDIDATE_REACH, grid->columns);
         size_t n_seen = 0;
-        for (size_t y = rows.begin; grid->support[node] && y < rows.end; y++)
+        for (size_t y = rows.begin; grid->coverage[node] && y < rows.end; y++)
             for (size_t i = y * grid->columns + columns.begin; i < y * grid->columns + columns.end;
                  i++)
-                if (labels[i] != labels[node] && grid->support[i] && !votes[labels[i]]++)
+                if (labels[i] != labels[node] && grid->coverage[i] && !votes[labels[i]]++)
                     seen[n_seen++] = (uint8_t)labels[i];
         while (n_seen) {
             size_t best = 0;
             for (size_t i = 1; i < n_seen; i++)
                 best = votes[seen[i]] > votes[seen[best]] ? i : best;
-            if (rivals->count < TXS_RIVALS)
-                rivals->labels[rivals->count++] = seen[best];
+            if (candidates->count < TXS_CANDIDATES)
+                candidates->labels[candidates->count++] = seen[best];
             votes[seen[best]] = 0;
             seen[best] = seen[--n_seen];
         }
@@ -339,7 +346,7 @@ bool txs_match_templates(txs_call *call, const txs_source *source, const txs_reg
                          txs_evidence *evidence) {
     const txs_node_grid *grid = map->grid;
     *evidence = (txs_evidence){.interior = TXS_NEW(call, uint8_t, grid->count),
-                               .rivals = TXS_NEW(call, txs_rivals, grid->count),
+                               .candidates = TXS_NEW(call, txs_candidates, grid->count),
                                .rows = txs_ceil_div(source->height, 2),
                                .columns = txs_ceil_div(source->width, 2)};
     if (!read_channels(call, source, evidence))
@@ -353,7 +360,7 @@ bool txs_match_templates(txs_call *call, const txs_source *source, const txs_reg
                      PATCH + evidence->n_channels - 1,
                      txs_ceil_div(grid->columns, TILE),
                      txs_new_scratch(call, MAX_LABELS, sizeof(txs_template))};
-    txs_parallel(call, "rivals", grid->rows, find_rivals, &job);
+    txs_parallel(call, "candidates", grid->rows, find_candidates, &job);
     txs_parallel(call, "templates", job.tiles_across * txs_ceil_div(grid->rows, TILE), match_tile,
                  &job);
     txs_free(call, job.templates.memory);

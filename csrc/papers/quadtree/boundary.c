@@ -1,10 +1,10 @@
-/* Boundary estimation, one level down (Spann 1985, sections 3.5.5 and 5.3.3).
+/* Boundary estimation, one level down. Nodes take their parent's class. The strip of equation 3.44
+ * is exactly the children of the parents on a border, and each of them is classified afresh among
+ * the classes about its parent. That takes pairwise decisions (score.c): in rising order, each
+ * class is a challenger to the holder, the winner so far. Parents are taken a tile at a time, so
+ * that a pair of classes is scored once a tile.
  *
- * Nodes take their father's class. The strip of equation 3.44 is exactly the sons of the fathers on
- * a border, and each of them is classified afresh among the classes round its father: these
- * challenge its winner so far, in rising order. Fathers are taken a tile at a time, so that a pair
- * of classes is scored once a tile.
- *
+ * Reference: Spann's thesis (1985), sections 3.5.5 and 5.3.3.
  * Cost: the labels are copied, and features are read only in the tiles that the strip crosses.
  */
 #include <string.h>
@@ -26,10 +26,10 @@ typedef struct descent {
 typedef struct parent {
     size_t y, x;
     uint16_t around[9], highest, winners[4];
-    uint32_t decision; /* its sons' next one: challenger << 16 | holder */
+    uint32_t decision; /* its children's next one: challenger << 16 | holder */
 } parent;
 
-/* The first contest after `done` that one of the sons is in. */
+/* The first decision after `done` that one of the children is in. */
 static uint32_t next_decision(const parent *node, uint32_t done) {
     uint32_t next = NO_DECISION;
     for (size_t k = 0; k < 9; k++)

@@ -11,10 +11,16 @@
 
 #include "papers/quadtree/quadtree.h"
 
+/* A mean lies between two others if the way through it is under this times the straight way. */
+#define MAX_DETOUR 1.15f
+/* The share of the clustered nodes that may lie deep inside failed regions. */
+#define MAX_DEEP_SHARE 0.05
+#define ANY_COVERAGE 1e-30f /* below that of a single pixel */
+
 typedef struct shape {
     double area, sum_y, sum_x, sum_squares;
-    ptrdiff_t euler; /* 1 minus the number of holes */
-    bool solid, thick;
+    ptrdiff_t euler;    /* 1 minus the number of holes */
+    bool solid, thick;  /* whether it holds a square of 2 x 2 nodes, and of 3 x 3 */
     uint16_t neighbour; /* a thick class beside it */
 } shape;
 
@@ -77,7 +83,7 @@ static bool is_mixture(const txs_points *means, const bool *thick, size_t k) {
                 continue;
             float detour = sqrtf(txs_point_distance(means, k, means, a)) +
                            sqrtf(txs_point_distance(means, k, means, b));
-            if (detour < 1.15f * sqrtf(txs_point_distance(means, a, means, b)))
+            if (detour < MAX_DETOUR * sqrtf(txs_point_distance(means, a, means, b)))
                 return true;
         }
     return false;
@@ -124,8 +130,7 @@ static void find_mixtures(txs_call *call, const txs_top *top, const uint16_t *la
     }
 }
 
-/* Sets the labels of failed regions to 0. If most nodes would fail, shape is not held against them.
- */
+/* Sets the labels of failed regions to 0. If most nodes would fail, compactness is waived. */
 static bool clear_failures(txs_call *call, const txs_top *top, double compactness, uint16_t *labels,
                            size_t n_classes) {
     size_t mark = txs_mark(call), count = top->points.count, n_regions = 0;
@@ -182,7 +187,7 @@ static uint16_t nearest_adjacent(const filling *fill, size_t node) {
 
 /* Grows the classes, a ring at a time, into the unlabelled nodes with at least `coverage`. Returns
  * how many clustered nodes lay deeper than the first ring. */
-static size_t spread(const filling *fill, float coverage) {
+static size_t grow_classes(const filling *fill, float coverage) {
     const txs_top *top = fill->top;
     size_t end = 0, deep = 0;
     for (size_t i = 0; i < top->points.count; i++)
@@ -227,9 +232,9 @@ static void label_islands(const filling *fill) {
 bool txs_keep_compact(txs_call *call, const txs_top *top, double compactness, uint16_t *labels,
                       size_t *n_classes) {
     size_t mark = txs_mark(call), count = top->points.count;
-    bool sound = true;
+    bool acceptable = true;
     if (*n_classes > 1 && txs_remove_isolated(call, labels, top->height, top->width) && compactness)
-        sound = clear_failures(call, top, compactness, labels, *n_classes);
+        acceptable = clear_failures(call, top, compactness, labels, *n_classes);
     if (!txs_number_by_area(call, labels, count, *n_classes + 1, NULL, n_classes))
         return false;
 
@@ -245,11 +250,11 @@ bool txs_keep_compact(txs_call *call, const txs_top *top, double compactness, ui
     for (size_t k = 0; k < *n_classes; k++)
         clustered += fill.means.weights[k];
     /* A wide area of failed regions is a class that the window was too narrow to gather. */
-    sound &= (double)spread(&fill, 1e-30f) <= 0.05 * clustered;
+    acceptable &= (double)grow_classes(&fill, ANY_COVERAGE) <= MAX_DEEP_SHARE * clustered;
     if (top->masked) {
         label_islands(&fill);
-        spread(&fill, 0.0f);
+        grow_classes(&fill, 0.0f);
     }
     txs_release(call, mark);
-    return sound;
+    return acceptable;
 }

@@ -2,7 +2,7 @@
  *
  * Each feature is smoothed as much as its signal-to-noise ratio ρ for the pair asks, and is
  * weighted by ρ in the distance. A feature below its base level is replaced by the mean of the
- * father's class.
+ * parent's class.
  *
  * The choice is the sign of one linear score. The 3 x 3 filter is a blend of the identity and a
  * box, so n passes of it are a polynomial in the box, and Horner's rule smooths all the features
@@ -13,7 +13,17 @@
 #include <math.h>
 #include <string.h>
 
-enum { GROUP = 16, DEGREES = TXS_PASSES + 1 };
+enum {
+    GROUP = 16, /* features summed in one pass */
+    DEGREES = TXS_PASSES + 1
+};
+
+/* From figure 3.9: a pass is all box up to the first ρ, and nothing from the second. */
+#define FULL_SMOOTHING_RHO 2.0f
+#define NO_SMOOTHING_RHO 8.0f
+/* Added to the noise, which divides: a share of the step, which bounds ρ, and a trace. */
+#define MIN_NOISE_SHARE 1e-3f
+#define MIN_NOISE 1e-5f
 
 /* The score's terms, gathered a group at a time into one plane for each power of the box. */
 typedef struct terms {
@@ -42,15 +52,15 @@ static void add_group(const txs_filter_kernels *kernels, terms *all) {
     all->count = 0;
 }
 
-/* Returns the plane to fill with a term that is smoothed for `rho` and weighted by `gain`. A pass
- * is all box at ρ = 2 and nothing at ρ = 8 (figure 3.9), and raises the ρ that the next one sees.
- */
+/* Returns the plane to fill with a term that is smoothed for `rho` and weighted by `gain`. Each
+ * pass raises the ρ that the next one sees. */
 static float *add_term(const txs_filter_kernels *kernels, terms *all, float rho, float gain) {
     if (all->count == GROUP)
         add_group(kernels, all);
     float polynomial[DEGREES] = {gain};
     for (size_t pass = 1; pass <= TXS_PASSES; pass++) {
-        float box = (8.0f - rho * (float)pass) / 6.0f;
+        float box =
+            (NO_SMOOTHING_RHO - rho * (float)pass) / (NO_SMOOTHING_RHO - FULL_SMOOTHING_RHO);
         box = box < 0.0f ? 0.0f : box > 1.0f ? 1.0f : box;
         for (size_t k = TXS_PASSES; k > 0; k--)
             polynomial[k] = (1.0f - box) * polynomial[k] + box * polynomial[k - 1];
@@ -94,7 +104,7 @@ static void read_feature(const txs_level *level, size_t feature, ptrdiff_t y, pt
             txs_read_nodes(tree, feature, level->index, y, x, TXS_PITCH, out);
 }
 
-/* +1 under fathers of class `a`, -1 under those of `b`, else 0. */
+/* +1 under parents of class `a`, -1 under those of `b`, else 0. */
 static void read_parents(const txs_level *level, ptrdiff_t y, ptrdiff_t x, size_t rows, uint16_t a,
                          uint16_t b, float *out) {
     size_t height = level->tree->heights[level->index + 1];
@@ -131,7 +141,8 @@ float txs_score_pair(const txs_level *level, size_t y, size_t x, size_t rows, ui
     for (size_t f = 0; f < tree->n_features; f++) {
         size_t i = a * tree->n_features + f, j = b * tree->n_features + f;
         float step = means[i] - means[j];
-        float noise = 0.5f * (deviations[i] + deviations[j]) + 1e-3f * fabsf(step) + 1e-5f;
+        float noise =
+            0.5f * (deviations[i] + deviations[j]) + MIN_NOISE_SHARE * fabsf(step) + MIN_NOISE;
         float rho = fabsf(step) / noise, gain = rho * rho * step / (noise * noise);
         if (level->estimate && level->index >= tree->features[f].base) {
             threshold += gain * value_on_boundary(&tree->features[f], means[i], means[j]);

@@ -1,4 +1,4 @@
-/* The contest between two classes over a small block of nodes. */
+/* The pairwise decision between two classes over a small block of nodes. */
 #ifndef TXS_QUADTREE_SCORE_H
 #define TXS_QUADTREE_SCORE_H
 

@@ -11,7 +11,12 @@
 #include "image/prolate_bank.h"
 #include "papers/quadtree/quadtree.h"
 
-enum { USUAL_TOP = 4, MIN_TOP_NODES = 64 };
+enum {
+    USUAL_TOP = 4, /* nodes of 16 x 16 pixels, which cut white noise to a sixteenth */
+    /* The top is lowered until it has enough nodes to cluster. */
+    MIN_TOP_NODES = 64,
+    MIN_NODES_PER_CLASS = 8
+};
 
 static const texseg_quadtree_settings DEFAULTS = {.size = sizeof DEFAULTS,
                                                   .features = TEXSEG_FEATURES_TEXTURE,
@@ -31,7 +36,8 @@ static int suitable_top(const texseg_image *image, const texseg_quadtree_setting
     /* Nodes narrower than the filters share their noise, which then looks like regions. */
     size_t lowest = settings->features == TEXSEG_FEATURES_TEXTURE ? settings->octaves + 1 : 0;
     size_t top = txs_max(USUAL_TOP, lowest + 1);
-    while (top > lowest && nodes_at(image, top) < txs_max(MIN_TOP_NODES, 8 * settings->n_classes))
+    while (top > lowest &&
+           nodes_at(image, top) < txs_max(MIN_TOP_NODES, MIN_NODES_PER_CLASS * settings->n_classes))
         top--;
     return (int)top;
 }
@@ -97,8 +103,9 @@ static pyramid lay_out_labels(txs_call *call, const texseg_image *image, size_t 
     return labels;
 }
 
-static bool come_down(txs_call *call, const txs_tree *tree, const txs_top *top, size_t stop_level,
-                      size_t id_limit, const pyramid *labels, txs_statistics *statistics) {
+static bool refine_levels(txs_call *call, const txs_tree *tree, const txs_top *top,
+                          size_t stop_level, size_t id_limit, const pyramid *labels,
+                          txs_statistics *statistics) {
     if (!txs_start_statistics(call, tree, top, labels->levels[tree->top], id_limit, statistics) ||
         !txs_measure_level(call, tree, tree->top, statistics))
         return false;
@@ -144,8 +151,8 @@ static void segment(txs_call *call, const txs_source *source,
     if (!txs_build_tree(call, source, settings, &tree) || !txs_measure_top(call, &tree, &top) ||
         !txs_place_top(call, &tree, &top) ||
         !txs_find_classes(call, &top, settings, labels.levels[tree.top], &found, &report->window) ||
-        !come_down(call, &tree, &top, (size_t)settings->stop_level, found + 1, &labels,
-                   &statistics) ||
+        !refine_levels(call, &tree, &top, (size_t)settings->stop_level, found + 1, &labels,
+                       &statistics) ||
         !txs_number_by_area(call, pixels, area, found + 1, new_ids, &report->n_classes))
         return;
     if (report->class_features)
@@ -205,7 +212,8 @@ static void refine(txs_call *call, const txs_source *source,
         txs_transpose_labels(call, top_labels, top.width, top.height, labels.levels[level]);
     else
         memcpy(labels.levels[level], top_labels, count * sizeof *top_labels);
-    come_down(call, &tree, &top, (size_t)settings->stop_level, highest + 1, &labels, &statistics);
+    refine_levels(call, &tree, &top, (size_t)settings->stop_level, highest + 1, &labels,
+                  &statistics);
 }
 
 texseg_status texseg_quadtree_refine(texseg_context *context, const texseg_image *image,

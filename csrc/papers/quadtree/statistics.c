@@ -6,8 +6,11 @@
 
 #include "papers/quadtree/quadtree.h"
 
-/* A class is measured under about this many top nodes at most. */
-enum { ENOUGH_NODES = 1024 };
+enum {
+    ENOUGH_NODES = 1024, /* a class is measured under about this many top nodes at most */
+    RUN = 16,            /* top nodes taken in a row, since runs read quickly */
+    ROW_SHIFT = 5        /* odd, so that the sampled row takes every place in a top node in turn */
+};
 
 bool txs_start_statistics(txs_call *call, const txs_tree *tree, const txs_top *top,
                           const uint16_t *labels, size_t id_limit, txs_statistics *statistics) {
@@ -31,16 +34,16 @@ bool txs_start_statistics(txs_call *call, const txs_tree *tree, const txs_top *t
         grades[i] = top->coverage[i] ? (uint8_t)(2 - grades[i]) : 0;
         counts[labels[i]][grades[i]]++;
     }
-    uint8_t least[TEXSEG_QUADTREE_MAX_CLASSES + 1];
+    uint8_t min_grade[TEXSEG_QUADTREE_MAX_CLASSES + 1];
     size_t seen[TEXSEG_QUADTREE_MAX_CLASSES + 1] = {0}, period[TEXSEG_QUADTREE_MAX_CLASSES + 1];
     for (size_t id = 0; id < id_limit; id++) {
-        least[id] = counts[id][2] ? 2 : counts[id][1] ? 1 : 0;
-        period[id] = 16 * (counts[id][least[id]] / ENOUGH_NODES + 1); /* runs of 16 read quickly */
+        min_grade[id] = counts[id][2] ? 2 : counts[id][1] ? 1 : 0;
+        period[id] = RUN * (counts[id][min_grade[id]] / ENOUGH_NODES + 1);
     }
     for (size_t i = 0; i < count; i++) {
         uint16_t id = labels[i];
-        bool fit = grades[i] >= least[id];
-        statistics->interior[i] = fit && seen[id] < 16 ? id : 0;
+        bool fit = grades[i] >= min_grade[id];
+        statistics->interior[i] = fit && seen[id] < RUN ? id : 0;
         seen[id] = seen[id] + fit == period[id] ? 0 : seen[id] + fit;
     }
     txs_free(call, grades);
@@ -91,7 +94,7 @@ static void measure_feature(void *argument, size_t f, size_t worker) {
         classes[id] = (moments){0};
     for (size_t row = 0; row < tree->heights[tree->top]; row++) {
         const uint16_t *ids = job->statistics->interior + row * width;
-        size_t y = txs_min(row * side + row * 5 % side, tree->heights[level] - 1);
+        size_t y = txs_min(row * side + row * ROW_SHIFT % side, tree->heights[level] - 1);
         for (size_t column = 0, end; column < width; column = end) {
             end = job->kernels->run_end(ids, column, width);
             size_t last = txs_min(end * side, tree->widths[level]);

@@ -12,14 +12,27 @@
 #include "papers/quadtree/quadtree.h"
 #include "runtime/select.h"
 
-enum { MAX_PAIRS = 511, BLOCK = 512 };
+enum {
+    MAX_PAIRS = 511, /* of neighbours: enough for a steady median, and odd */
+    BLOCK = 512      /* nodes in a task */
+};
+
+#define MEDIAN_STEP 0.954 /* between two Gaussian draws of unit deviation */
+/* Steps below these, in scaled samples, are rounding. A root magnifies it. */
+#define ROUNDING 1e-4
+#define ROUNDING_OF_ROOT 2e-3
+/* In a mostly flat image, the largest step is at min_coverage this many times the noise. */
+#define FLAT_SIGNAL_TO_NOISE 50.0
+/* Neighbours are alike within a base, in noise deviations, and a multiple of the spacing. */
+#define LIKE_BASE 1.5f
+#define LIKE_PER_SPACING 1.3f
 
 typedef struct top_job {
     const txs_tree *tree;
     txs_top *top;
     txs_points raw;
     size_t n_pairs, pairs[MAX_PAIRS][2];
-    float likeness; /* the squared distance within which neighbours are averaged */
+    float max_like_distance; /* the squared distance within which neighbours are averaged */
 } top_job;
 
 static void cover_row(void *argument, size_t row, size_t worker) {
@@ -49,25 +62,25 @@ bool txs_measure_top(txs_call *call, const txs_tree *tree, txs_top *top) {
 }
 
 /* A node with under half the usual number of pixels is too noisy to cluster. */
-static void weigh_nodes(const txs_top *top) {
+static void set_node_weights(const txs_top *top) {
     double sum = 0.0, squares = 0.0;
     for (size_t i = 0; i < top->points.count; i++) {
         sum += top->coverage[i];
         squares += top->coverage[i] * top->coverage[i];
     }
-    float least = (float)(0.5 * squares / sum);
+    float min_coverage = (float)(0.5 * squares / sum);
     for (size_t i = 0; i < top->points.count; i++)
-        top->points.weights[i] = top->coverage[i] >= least;
+        top->points.weights[i] = top->coverage[i] >= min_coverage;
 }
 
 /* Draws pairs of neighbours evenly, across and down by turns. */
 static void choose_pairs(top_job *job) {
     const txs_top *top = job->top;
     const float *weights = top->points.weights;
-    size_t count = top->points.count, weighed = 0;
+    size_t count = top->points.count, n_clustered = 0;
     for (size_t i = 0; i < count; i++)
-        weighed += weights[i] > 0.0f;
-    size_t step = 2 * weighed / MAX_PAIRS + 1, seen = 0;
+        n_clustered += weights[i] > 0.0f;
+    size_t step = 2 * n_clustered / MAX_PAIRS + 1, seen = 0;
     for (size_t slot = 0; slot < 2 * count && job->n_pairs < MAX_PAIRS;
          slot += seen ? step | 1 : 1) {
         size_t i = slot / 2, j = slot % 2 ? i + top->width : i + 1;
@@ -94,8 +107,8 @@ static double noise_of(const top_job *job, const float *values, double rounding)
     size_t flat = job->n_pairs - count, middle = job->n_pairs / 2;
     double median = middle >= flat ? txs_select(steps, count, middle - flat) : rounding;
     if (flat)
-        median = fmax(median, fmin(txs_median(steps, count), largest / 50.0));
-    return median / 0.954; /* the median step between two draws of unit deviation */
+        median = fmax(median, fmin(txs_median(steps, count), largest / FLAT_SIGNAL_TO_NOISE));
+    return median / MEDIAN_STEP;
 }
 
 static void scale_feature(void *argument, size_t f, size_t worker) {
@@ -112,7 +125,8 @@ static void scale_feature(void *argument, size_t f, size_t worker) {
             values[i] = sqrtf(values[i]);
 
     float gain =
-        (float)(1.0 / noise_of(job, values, job->tree->features[f].envelope ? 2e-3 : 1e-4));
+        (float)(1.0 / noise_of(job, values,
+                               job->tree->features[f].envelope ? ROUNDING_OF_ROOT : ROUNDING));
     for (size_t i = 0; i < count; i++)
         values[i] *= gain;
 }
@@ -124,8 +138,7 @@ static float median_spacing(const top_job *job) {
     return job->n_pairs ? fmaxf(sqrtf((float)txs_median(distances, job->n_pairs)), 1.0f) : 1.0f;
 }
 
-/* Adds to each node of `part` its neighbour (dy, dx) if that is alike, and counts it in `counts`.
- */
+/* Adds to each node of `part` its neighbour (dy, dx) if that is alike, and counts it. */
 static void add_like_neighbours(const top_job *job, txs_span part, int dy, int dx, float *counts) {
     const txs_points *raw = &job->raw, *points = &job->top->points;
     size_t width = job->top->width;
@@ -142,9 +155,10 @@ static void add_like_neighbours(const top_job *job, txs_span part, int dy, int d
         for (size_t i = 0; i < count; i++)
             shares[i] += (own[i] - other[i]) * (own[i] - other[i]);
     }
-    const float *weights = points->weights + begin + offset, likeness = job->likeness;
+    const float *weights = points->weights + begin + offset,
+                max_like_distance = job->max_like_distance;
     for (size_t i = 0; i < count; i++)
-        shares[i] = weights[i] * (shares[i] <= likeness);
+        shares[i] = weights[i] * (shares[i] <= max_like_distance);
     size_t edge = dx < 0 ? 0 : width - 1; /* the column whose neighbour would wrap round */
     for (size_t i = (edge + width - begin % width) % width; dx && i < count; i += width)
         shares[i] = 0.0f;
@@ -181,13 +195,13 @@ bool txs_place_top(txs_call *call, const txs_tree *tree, txs_top *top) {
     top_job job = {.tree = tree, .top = top, .raw = txs_new_points(call, count, tree->n_features)};
     if (!txs_ok(call))
         return false;
-    weigh_nodes(top);
+    set_node_weights(top);
     choose_pairs(&job);
     if (!txs_parallel(call, "top level", tree->n_features, scale_feature, &job))
         return false;
     top->spacing = median_spacing(&job);
-    float reach = 1.3f * top->spacing + 1.5f;
-    job.likeness = reach * reach;
+    float reach = LIKE_PER_SPACING * top->spacing + LIKE_BASE;
+    job.max_like_distance = reach * reach;
     txs_parallel(call, "top level", txs_ceil_div(count, BLOCK), average_block, &job);
     txs_free(call, job.raw.at);
     return txs_ok(call);

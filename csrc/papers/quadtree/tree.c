@@ -1,8 +1,8 @@
 /* Features and quadtree smoothing (Spann 1985, sections 3.4, 5.3.1 and 6.2).
  *
- * A node is the mean of its sons, of which there are fewer than four along an odd edge. Octave k of
- * the filter bank enters the tree at level k, where the thesis stops using it. A band's own pixels
- * are never copied. Cost: linear.
+ * A node is the mean of its children, of which there are fewer than four along an odd edge. Octave
+ * k of the filter bank enters the tree at level k, where the thesis stops using it. A band's own
+ * pixels are never copied. Cost: linear.
  */
 #include <math.h>
 #include <string.h>
@@ -12,7 +12,9 @@
 #include "papers/quadtree/quadtree.h"
 
 /* The low-pass filter of equation 6.1 with σ = 2 has a standard deviation of √2. */
-enum { BLUR_RADIUS = 4, BLUR_TAPS = 2 * BLUR_RADIUS + 1, TILE_HEIGHT = 64, TILE_WIDTH = 256 };
+enum { BLUR_RADIUS = 4, BLUR_TAPS = 2 * BLUR_RADIUS + 1 };
+/* Pixels of a task. Filtering needs its tile to stay in the cache, and halving needs long rows. */
+enum { TILE_HEIGHT = 64, TILE_WIDTH = 256, HALVING_WIDTH = 4096 };
 
 size_t txs_features_per_band(const texseg_quadtree_settings *settings) {
     if (settings->features == TEXSEG_FEATURES_TEXTURE)
@@ -186,6 +188,6 @@ bool txs_build_tree(txs_call *call, const txs_source *source,
     tree_job job = {.kernels = TXS_KERNELS(call, filter),
                     .tree = tree,
                     .tile_height = txs_max(TILE_HEIGHT, node),
-                    .tile_width = txs_max(4096, node)};
+                    .tile_width = txs_max(HALVING_WIDTH, node)};
     return each_tile(call, &job, tree->n_features, 2 * job.tile_width, smooth_tile);
 }
