@@ -2,13 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
-C_FILES = $(shell find csrc tests examples benchmarks -name '*.[ch]')
+C_FILES = $(shell find csrc tests examples benchmarks training -name '*.[ch]')
 SETUP_TESTS = $(VENV)/bin/meson setup --reconfigure -Dtests=true -Dwerror=true
 SANITIZE = -Ddebug=true -Doptimization=1 -Db_lundef=false -Db_sanitize=
 # The editable install and the wheel share one build folder, so the core is compiled once.
 PIP_BUILD = -q --no-build-isolation -Cbuild-dir=build/python
 
-.PHONY: demo test test-c test-embedding lint format clean
+.PHONY: demo test test-c test-embedding test-training lint format clean
 
 demo: $(VENV)/.package
 	$(VENV)/bin/python examples/demo.py
@@ -26,6 +26,11 @@ test-embedding: $(VENV)/.tools
 	rm -rf build/wheel
 	$(VENV)/bin/pip wheel $(PIP_BUILD) --no-deps --wheel-dir build/wheel .
 	$(VENV)/bin/python -m pytest tests/embedding
+
+# The tests of training/ that need PyTorch, which is too large a download for `make test`.
+test-training: $(VENV)/.tools
+	$(VENV)/bin/pip install $(PIP_BUILD) -e '.[training]'
+	$(VENV)/bin/python -m pytest -m torch
 
 lint: $(VENV)/.tools
 	$(VENV)/bin/ruff check .

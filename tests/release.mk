@@ -37,7 +37,7 @@ check-oldest: check-wheel
 	sed -n '/^dependencies/,/^bench/p' pyproject.toml | grep -o '"[^"]*>=[^"]*"' \
 		| sed 's/"//g; s/\[.*\]//; s/>=/==/' > $(RELEASE)/oldest.txt
 	$(call install_and_segment,oldest,-c $(RELEASE)/oldest.txt "$$(ls wheelhouse/*.whl)[test]")
-	$(RELEASE)/oldest/bin/python -m pytest
+	$(RELEASE)/oldest/bin/python -m pytest -m "not checkout"
 
 # Runs the C tests for platform $(1) by way of $(2), and compares their labels with this machine's.
 define cross_test

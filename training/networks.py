@@ -1,38 +1,50 @@
-"""The networks of csrc/nn/network.c in PyTorch: their training and saving."""
+"""The networks of csrc/nn/network.c in PyTorch, and their training."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 from torch.nn import functional
 
-WEIGHTS = Path(__file__).parents[2] / "csrc" / "weights"
+from training import weights
+
+
+def make_repeatable(seed: int) -> None:
+    """Seed PyTorch, and use one thread, since the order of a sum depends on their number."""
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    torch.set_num_threads(1)
+    torch.use_deterministic_algorithms(True)
+    torch.manual_seed(seed)
 
 
 class Network(nn.Module):
     """Takes (..., inputs) lists, or (batch, height, width, inputs) grids with a mask of nodes.
 
-    The inputs are partly whitened, which speeds training. Saving folds that into the first layer.
+    The inputs are partly whitened, which speeds training. The first layer absorbs that.
     """
 
-    def __init__(self, sample: np.ndarray, width: int, reaches: Sequence[int], outputs: int):
+    def __init__(self, sample: np.ndarray, width: int, dilations: Sequence[int], outputs: int):
         super().__init__()
         sample = sample.astype(np.float64)
         values, vectors = np.linalg.eigh(np.cov(sample.T))
         self.whiten = torch.tensor(vectors / (values + 0.003) ** 0.35 @ vectors.T).float()
         self.centre = torch.tensor(sample.mean(axis=0)).float()
         self.first = nn.Linear(sample.shape[1], width)
-        self.taps = nn.ModuleList(self._taps(width, reach) for reach in reaches)
-        self.mixes = nn.ModuleList(nn.Linear(width, width) for _ in reaches)
+        self.taps = nn.ModuleList(self._taps(width, dilation) for dilation in dilations)
+        self.mixes = nn.ModuleList(nn.Linear(width, width) for _ in dilations)
         self.last = nn.Linear(width, outputs)
 
     @staticmethod
-    def _taps(width: int, reach: int) -> nn.Module | None:
-        if not reach:
+    def _taps(width: int, dilation: int) -> nn.Module | None:
+        if not dilation:
             return None
-        taps = nn.Conv2d(width, width, 3, padding=reach, dilation=reach, groups=width, bias=False)
+        taps = nn.Conv2d(
+            width, width, 3, padding=dilation, dilation=dilation, groups=width, bias=False
+        )
         taps.weight.data = taps.weight.data / 2 + 1 / 9
         return taps
 
@@ -49,23 +61,24 @@ class Network(nn.Module):
             state = state + mix(seen).relu()
         return self.last(state)
 
-    def save(self, name: str, folder: Path = WEIGHTS) -> None:
-        """Write the weights as a C initialiser, in the order of network.h."""
-        matrix, bias = self._first_layer()
-        parts = [matrix.T, bias]
-        for taps, mix in zip(self.taps, self.mixes, strict=True):
-            parts += [] if taps is None else [taps.weight.flatten(1).T]
-            parts += [mix.weight.T, mix.bias]
-        padding = (0, -self.last.out_features % 8)
-        parts += [functional.pad(part, padding) for part in (self.last.weight.T, self.last.bias)]
-        values = torch.cat([part.flatten() for part in parts]).tolist()
-        rows = (values[first : first + 12] for first in range(0, len(values), 12))
-        body = "".join(",".join(f"{value:.4f}" for value in row) + ",\n" for row in rows)
-        (folder / f"{name}.inc").write_text(f"/* Written by benchmarks/fitting/fit.py. */\n{body}")
+    @torch.no_grad()
+    def flatten(self) -> np.ndarray:
+        """Give the weights as the core takes them."""
+
+        def layer(matrix: torch.Tensor, bias: torch.Tensor) -> weights.Layer:
+            return matrix.numpy().T, bias.numpy()
+
+        taps = (conv and conv.weight[:, 0].permute(1, 2, 0).numpy() for conv in self.taps)
+        mixes = (layer(mix.weight, mix.bias) for mix in self.mixes)
+        return weights.flatten(
+            layer(*self._first_layer()),
+            zip(taps, mixes, strict=True),
+            layer(self.last.weight, self.last.bias),
+        )
 
 
-def train(
-    network: Network, loss_of_batch: Callable[[], torch.Tensor], steps: int, rate: float
+def optimise(
+    network: nn.Module, loss_of_batch: Callable[[], torch.Tensor], steps: int, rate: float
 ) -> None:
     """Run AdamW on a one-cycle schedule."""
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03)

@@ -1,34 +1,32 @@
-"""Fit the network that places cells so that those of one texture lie close together.
+"""The network that embeds cells, so that those of one texture lie close together.
 
 Its last output tells whether a cell lies at a border.
 """
 
 import numpy as np
-import probe
-import torch
-from examples import Examples
-from networks import Network, train
-from numpy.ctypeslib import as_array
-from torch.nn import functional
+lazy import torch
+lazy from torch.nn import functional
 
-INPUTS, WIDTH, REACHES, OUTPUTS = 96, 48, (1, 2, 4, 8, 1), 16
+from training import targets
+from training.examples import Examples
+from training.probe import Probe
+from training.run import Run
+lazy from training.networks import Network, optimise
+
+INPUTS, WIDTH, DILATIONS, OUTPUTS = 96, 48, (1, 2, 4, 8, 1), 16
 BATCH, CROP, CELLS_COMPARED = 6, 40, 200
-LIMIT = 12
+LIMIT = 12  # of a feature's size
 
 
 def collect(
-    core: probe.Probe, examples: Examples, seed: int, varied: bool
+    probe: Probe, examples: Examples, seed: int, varied: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return an example's cells as the network sees them, and their true classes."""
-    example, viewing = probe.draw(examples, seed, varied=varied)
-    truth = probe.cell_truth(example[1], viewing["halvings"])
+    example, settings = examples.draw_with_settings(seed, varied=varied)
+    truth = targets.cell_truth(example[1], settings["halvings"])
+    features = probe.cells(example, **settings)[..., :INPUTS]
     cells = np.zeros((*truth.shape, INPUTS), np.float16)
-
-    def keep(features, height, width, columns):
-        known = as_array(features, (height, width, columns))[..., :INPUTS]
-        cells[..., :columns] = known.clip(-LIMIT, LIMIT)
-
-    core.run(example, **viewing, cells=keep)
+    cells[..., : features.shape[-1]] = features.clip(-LIMIT, LIMIT)
     return cells, truth
 
 
@@ -51,10 +49,10 @@ def loss(network: Network, features: torch.Tensor, truth: torch.Tensor) -> torch
     valid = (truth > 0).float()
     outputs = network(features, valid)
     chosen = torch.multinomial(valid.flatten(1) + 1e-6, CELLS_COMPARED, replacement=True)
-    places = outputs.flatten(1, 2).take_along_dim(chosen[..., None], 1)[..., :-1]
+    embedded = outputs.flatten(1, 2).take_along_dim(chosen[..., None], 1)[..., :-1]
     classes = truth.flatten(1).gather(1, chosen)
-    norms = places.square().sum(-1)
-    squared = (norms[:, None] + norms[..., None] - 2 * places @ places.mT).relu()
+    norms = embedded.square().sum(-1)
+    squared = (norms[:, None] + norms[..., None] - 2 * embedded @ embedded.mT).relu()
     same = (classes[:, None] == classes[..., None]).float()
     highest = functional.max_pool2d(truth, 3, 1, 1)
     lowest = -functional.max_pool2d(-truth.where(truth > 0, 999), 3, 1, 1)
@@ -63,11 +61,19 @@ def loss(network: Network, features: torch.Tensor, truth: torch.Tensor) -> torch
     return entropy(4 - 4 * squared.log1p(), same) + border
 
 
-def fit(examples: Examples, seeds: range, steps: int, network: Network | None = None) -> Network:
+def fit(
+    run: Run, examples: Examples, seeds: range, steps: int, network: Network | None = None
+) -> Network:
     """Train a new network, or go on with one, more gently, on varied examples."""
-    core, rng, again = probe.Probe(), np.random.default_rng(0), network is not None
-    grids = [collect(core, examples, seed, varied=again) for seed in seeds]
+    probe, rng, again = run.probe(), np.random.default_rng(run.seed), network is not None
+    grids = [collect(probe, examples, seed, varied=again) for seed in seeds]
     sample = np.concatenate([cells[truth > 0][::100] for cells, truth in grids])
-    network = network or Network(sample, WIDTH, REACHES, OUTPUTS)
-    train(network, lambda: loss(network, *crops(grids, rng)), steps, 2e-3 if again else 6e-3)
+    network = network or Network(sample, WIDTH, DILATIONS, OUTPUTS)
+    optimise(network, lambda: loss(network, *crops(grids, rng)), steps, 2e-3 if again else 6e-3)
     return network
+
+
+def train(run: Run) -> np.ndarray:
+    examples = Examples(run.data)
+    network = fit(run, examples, run.seeds(0, 12_000), run.steps(12_000))
+    return fit(run, examples, run.seeds(20_000, 4500), run.steps(3000), network).flatten()

@@ -7,9 +7,12 @@ benchmark. An example is an image, and a truth with classes from 1 and 0 where m
 from pathlib import Path
 
 import cv2
-import datasets
 import numpy as np
-from pixels import (
+from scipy import ndimage
+
+from benchmarks import datasets
+from texseg import synth
+from training.images import (
     Example,
     as_rgb,
     curved,
@@ -19,19 +22,21 @@ from pixels import (
     photographed,
     random_grain,
     rotated,
+    shade,
     smooth_field,
     smooth_texture,
     turned,
     zoomed,
 )
-from scipy import ndimage
-
-from texseg import synth
+from training.probe import CELL
 
 # For each style of mosaic, the odds of Brodatz, VisTex, Prague, photo, noise and smooth textures.
 BANK_WEIGHTS = np.array(
     [[1, 0, 0, 0, 0, 0], [4, 5, 6, 3, 2, 0], [3, 1, 2, 1, 3, 0], [1, 1, 2, 1, 1, 5]]
 )
+# Seeds from these on draw crowded mosaics, and grains that differ in direction.
+FIRST_CROWDED_SEED, FIRST_TURNED_SEED = 500_000, 600_000
+MAX_PIXELS = 900**2  # the cells of a larger example are halved
 
 
 class Examples:
@@ -72,6 +77,29 @@ class Examples:
             truth[np.arange(len(truth)) % step >= step - 8] = 0
             truth[:, np.arange(truth.shape[1]) % step >= step - 8] = 0
         return np.ascontiguousarray(image), truth
+
+    def draw_with_settings(self, seed: int, *, varied: bool) -> tuple[Example, dict]:
+        """Make an example, and settings for the probe: at times without light, or on halved cells.
+
+        Varied examples include large, subtle and shaded ones.
+        """
+        if seed >= FIRST_TURNED_SEED:
+            example = self.draw_turned(seed)
+        elif seed >= FIRST_CROWDED_SEED:
+            example = self.draw_crowded(seed)
+        elif varied and seed % 5 == 2:
+            example = self.draw_subtle(seed)
+        elif varied and seed % 33 == 3:
+            example = self.draw_large(seed)
+        else:
+            example = self.draw(seed)
+        if (unlit := seed % 16 == 0) and varied:
+            example = shade(np.random.default_rng(seed), example)
+        wanted = seed % 4 if seed >= FIRST_TURNED_SEED else (seed % 10 == 1) + (seed % 30 == 1)
+        room = int(np.log2(min(example[1].shape) / (16 * CELL)))
+        while example[1].size >> 2 * wanted > MAX_PIXELS:
+            wanted += 1
+        return example, {"ignore_brightness": unlit, "halvings": max(min(wanted, room), 0)}
 
     def draw_large(self, seed: int) -> Example:
         """Make a mosaic of one or two megapixels, whose cells must be reduced."""

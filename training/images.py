@@ -1,11 +1,12 @@
 """Random textures, and random changes to images, from which examples are made."""
 
 import cv2
-import datasets
 import numpy as np
 from scipy import ndimage
 
-Example = tuple[np.ndarray, np.ndarray]
+from benchmarks import datasets
+
+type Example = tuple[np.ndarray, np.ndarray]
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
