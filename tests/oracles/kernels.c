@@ -1,6 +1,7 @@
-/* Hands inner parts of the default method to tests/test_oracles.py. */
+/* Hands inner parts of the default method to the tests in Python. */
 #include "classify/region_classifier.h"
 #include "kernels/narrow_band.h"
+#include "weights/weights.h"
 
 /* Both octaves have rows of `width` and `width / 2`, and the same step between channels. */
 texseg_status band_row(texseg_context *context, const float *fine, const float *coarse,
@@ -59,5 +60,25 @@ texseg_status channels(texseg_context *context, const float *pixels, size_t heig
                     *out += p.channel_matrix[c * bands + band] * value;
                 }
             }
+    return txs_end(&call);
+}
+
+/* Runs the border network on every place of inputs[height][width][inputs]. */
+texseg_status run_border_network(texseg_context *context, const float *inputs, size_t height,
+                                 size_t width, float *out) {
+    const txs_network *network = &txs_border_network;
+    txs_call call;
+    if (!txs_begin(&call, context))
+        return txs_end(&call);
+    txs_forward_pass pass =
+        txs_plan_pass(TXS_KERNELS(&call, dense), network, height, width, height * width);
+    char *memory = TXS_ZEROS(&call, char, pass.bytes);
+    if (memory) {
+        txs_start_pass(&pass, memory);
+        for (uint32_t y = 0; y < height; y++)
+            txs_add_nodes(&pass, (txs_run){y, 0, (uint32_t)width},
+                          inputs + y * width * network->inputs, network->inputs, 1);
+        memcpy(out, txs_finish_pass(&pass), height * width * network->outputs * sizeof *out);
+    }
     return txs_end(&call);
 }
