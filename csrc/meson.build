@@ -9,6 +9,7 @@ core_args = cc.get_supported_arguments(
   '-fno-trapping-math',
   '-fno-loop-unroll-and-jam',  # it turns the kernels' register blocks into scalar code
   '-mstringop-strategy=libcall',  # gcc's inline `rep stos` is slow to start on short rows
+  '-Wpointer-arith',
   '-Wshadow',
   '-Wvla',
 )

@@ -18,9 +18,9 @@ MAY_INCLUDE = {
     "labels": "image",
     "features": "image linalg",
     "discover": "features nn labels",
-    "classify": "features nn",
-    "refine": "classify labels",
-    "model": "classify",
+    "classify": "features nn labels",
+    "refine": "classify",
+    "model": "refine",
     "pipeline": "weights discover refine model",
     "papers": "image labels",
 }

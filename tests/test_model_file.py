@@ -34,7 +34,7 @@ def test_a_model_comes_back_whole(model, tmp_path):
 
 def test_the_frame_is_as_documented(model):
     data = model.to_bytes()
-    assert struct.unpack_from("<8sIQ", data) == (b"\x89TEXSEG\n", 1, len(data))
+    assert struct.unpack_from("<8sIQ", data) == (b"\x89TEXSEG\n", 2, len(data))
     assert with_checksum(data[:-4]) == data
 
 
@@ -47,8 +47,8 @@ def test_the_frame_is_as_documented(model):
         (lambda data: data[:-1], "cut short"),
         (lambda data: data + b"\0", "damaged"),
         (lambda data: data[:900] + bytes([data[900] ^ 1]) + data[901:], "damaged"),
-        (lambda data: with_checksum(data[:8] + b"\2" + data[9:-4]), "version 2, from a newer"),
-        (lambda data: with_checksum(data[:20] + b"\x63" + data[21:-4]), "impossible value"),
+        (lambda data: with_checksum(data[:8] + b"\3" + data[9:-4]), "version 3, from a newer"),
+        (lambda data: with_checksum(data[:32] + b"\x63" + data[33:-4]), "impossible value"),
         (lambda data: with_checksum(data[:-8] + struct.pack("<f", np.nan)), "impossible value"),
     ],
 )

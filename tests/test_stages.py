@@ -53,12 +53,13 @@ def test_names_say_what_the_features_measure():
 @pytest.mark.parametrize("scale", [4, 8, 32])
 def test_the_array_is_the_linear_interpolation_of_the_grids(scale):
     features = texseg.extract_features(IMAGE[:90, :130], mask=MASK[:90, :130], scale=scale)
-    nodes = (np.indices((90, 130)) + 0.5) / scale - 0.5
     expected = []
     for grid in features._grids:
-        counts = (grid.weights[0] > 0).astype(float)
+        nodes = (np.indices((90, 130)) + 0.5) / grid.step[2] - 0.5
+        weights = np.ones(grid.values.shape[:3]) if grid.weights is None else grid.weights
+        counts = (weights[0] > 0).astype(float)
         total = ndimage.map_coordinates(counts, nodes, order=1, mode="nearest")
-        for plane in np.moveaxis(grid.values[0], 2, 0):
+        for plane in np.moveaxis(grid.values[0] * (grid.quantum or 1), 2, 0):
             mean = ndimage.map_coordinates(plane * counts, nodes, order=1, mode="nearest")
             expected.append(mean / total.clip(1e-9) * MASK[:90, :130])
     np.testing.assert_allclose(np.asarray(features), np.stack(expected, axis=2), atol=1e-5)

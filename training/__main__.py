@@ -1,14 +1,21 @@
 """Train the networks of the default method, and write their weights as NAME.inc."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
-from training import borders, embedding, merges, weights
+from training import borders, embedding, fusion, merges, weights
 from training.run import Run
 lazy from training import networks
 
 # In order: a stage runs the pipeline with the weights of those before it.
-STAGES = {"embedding": embedding.train, "merges": merges.train, "borders": borders.train}
+STAGES = {
+    "embedding": embedding.train,
+    "merges": merges.train,
+    "borders": borders.train,
+    "marked_fusion": partial(fusion.train, marked=True),
+    "unmarked_fusion": partial(fusion.train, marked=False),
+}
 
 
 def main(arguments: list[str] | None = None) -> None:

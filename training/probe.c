@@ -55,16 +55,16 @@ static bool run(txs_call *call, txs_dataset *dataset, size_t halvings, hooks *sh
                                  .user = show,
                                  .atlas_levels = halvings + 1};
     if (labels)
-        return txs_segment(call, dataset, NULL, &(texseg_outputs){.labels = labels}, NULL);
+        return txs_segment(call, dataset, NULL, NULL, &(texseg_outputs){.labels = labels}, NULL);
     txs_features features;
-    if (!txs_extract_features(call, dataset->sources, &dataset->blank.preprocessing, &features))
+    if (!txs_extract_features(call, dataset->sources, &dataset->blank.preprocessing, false,
+                              &features))
         return false;
     if (show->cells)
         return show_cells(call, features.normalised, halvings, show);
     txs_learned learned;
     return dataset->sources->valid_count &&
-           txs_learn(call, dataset, &features, &(txs_seeds){NULL, {0}}, TXS_NO_CLASSIFIER,
-                     &learned);
+           txs_learn(call, dataset, &features, &(txs_seeds){NULL, {0}}, TXS_FOR_LABELS, &learned);
 }
 
 /* `n_classes` is 0 to find the count. `labels` is NULL to stop before the borders. */

@@ -28,7 +28,7 @@ enum {
 void txs_cell_inputs(const txs_features *features, size_t cell, float *inputs) {
     for (const txs_grid *grid = features->grids; grid < features->grids + TXS_CELL_GRIDS; grid++) {
         size_t columns = (size_t)grid->strides[TXS_X];
-        memcpy(inputs, grid->values + cell * columns, columns * sizeof *inputs);
+        memcpy(inputs, (const float *)grid->values + cell * columns, columns * sizeof *inputs);
         inputs += columns;
     }
 }

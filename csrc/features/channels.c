@@ -138,6 +138,9 @@ static bool mix_bands(txs_call *call, sample *s, txs_preprocessing *preprocessin
     for (size_t band = 0; band < bands; band++) {
         raises[band] = standardise(s, s->values + band * s->room, &centres[band]);
         largest = fmax(largest, raises[band]);
+        preprocessing->band_scales[2 * band] = (float)centres[band];
+        preprocessing->band_scales[2 * band + 1] =
+            raises[band] > 1.0 / MAX_RAISE ? (float)(1.0 / raises[band]) : 1.0f;
     }
     for (size_t band = 0; band < bands; band++) {
         double raise = raises[band] > 0.0 ? MIN_SHARE * largest / raises[band] : 1.0;
@@ -192,6 +195,8 @@ bool txs_choose_channels(txs_call *call, txs_source *sources, size_t count,
     preprocessing->channels = txs_min(bands, TXS_MAX_CHANNELS);
     preprocessing->scales = sources[lead].scales;
     preprocessing->channel_matrix = TXS_ZEROS(call, float, preprocessing->channels *bands);
+
+    preprocessing->band_scales = TXS_ZEROS(call, float, 2 * bands);
 
     size_t mark = txs_mark(call), rows = txs_ceil_div(SAMPLE_ROWS, count);
     sample s = {.bands = bands, .room = count * rows * RUNS * RUN};

@@ -2,9 +2,11 @@
 #include "features/features.h"
 
 #include "features/illumination.h"
+#include "features/spectra.h"
 
 /* The share of the time that goes to the cells, for progress reports. */
 #define CELLS_SHARE 0.95
+#define PYRAMID_SHARE 0.5 /* and to the pyramid, if there is one */
 
 bool txs_add_grid(txs_call *call, txs_features *features, txs_grid grid, txs_namer *namer) {
     if (!TXS_REQUIRE(call, features->n_grids < TXS_MAX_GRIDS,
@@ -15,9 +17,9 @@ bool txs_add_grid(txs_call *call, txs_features *features, txs_grid grid, txs_nam
     return true;
 }
 
-bool txs_extract_features(txs_call *call, const txs_source *source,
-                          const txs_preprocessing *preprocessing, txs_features *features) {
-    *features = (txs_features){.source = source, .preprocessing = preprocessing};
+static bool add_cells(txs_call *call, txs_features *features) {
+    const txs_source *source = features->source;
+    const txs_preprocessing *preprocessing = features->preprocessing;
     size_t channels = preprocessing->channels, side = txs_cell_side(preprocessing);
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, CELLS_SHARE);
@@ -38,10 +40,63 @@ bool txs_extract_features(txs_call *call, const txs_source *source,
                         txs_name_far_context);
 }
 
-void txs_free_features(txs_call *call, txs_features *features) {
+static bool add_planes(txs_call *call, txs_features *features, const txs_planes *levels,
+                       size_t count, txs_namer *namer) {
+    for (size_t i = 0; i < count && txs_ok(call); i++)
+        txs_add_grid(call, features, txs_grid_of_planes(&levels[i], 0, levels[i].count), namer);
+    return txs_ok(call);
+}
+
+bool txs_extract_features(txs_call *call, const txs_source *source,
+                          const txs_preprocessing *preprocessing, bool for_pixels,
+                          txs_features *features) {
+    *features = (txs_features){.source = source, .preprocessing = preprocessing};
+    if (!for_pixels)
+        return add_cells(call, features);
+    /* The pyramid comes first, so that its work space and the cells never take memory together. */
+    txs_planes pyramid[TXS_MAX_LEVELS], spectra[TXS_SPECTRAL_LEVELS];
+    txs_progress whole = call->progress;
+    txs_set_progress(call, whole, 0.0, PYRAMID_SHARE);
+    txs_extract_pyramid(call, source, preprocessing, pyramid);
+    txs_set_progress(call, whole, PYRAMID_SHARE, 1.0);
+    return add_cells(call, features) &&
+           add_planes(call, features, pyramid, txs_pyramid_levels(preprocessing),
+                      txs_name_pixel_feature) &&
+           (!txs_has_spectra(preprocessing) ||
+            (txs_extract_spectra(call, source, preprocessing, spectra) &&
+             add_planes(call, features, spectra, TXS_SPECTRAL_LEVELS, txs_name_band)));
+}
+
+size_t txs_list_pixel_inputs(const txs_preprocessing *preprocessing, txs_input *list) {
+    size_t count = 0;
+    txs_pixel_feature found[TXS_MAX_LEVEL_FEATURES];
+    for (uint8_t level = 0; level < txs_pyramid_levels(preprocessing); level++)
+        for (size_t f = 0, n = txs_list_pixel_features(preprocessing->channels, level, found);
+             f < n; f++, count++)
+            if (list)
+                list[count] = (txs_input){level, found[f].cue};
+    for (uint8_t level = 0; txs_has_spectra(preprocessing) && level < TXS_SPECTRAL_LEVELS; level++)
+        for (size_t band = 0; band < preprocessing->bands; band++, count++)
+            if (list)
+                list[count] = (txs_input){level, TXS_CUE_BRIGHTNESS};
+    return count;
+}
+
+static void free_grids(txs_call *call, txs_features *features, size_t count) {
+    for (txs_grid *grid = features->grids; grid < features->grids + count; grid++) {
+        txs_free(call, (void *)grid->values);
+        grid->values = NULL;
+    }
+}
+
+void txs_free_cell_features(txs_call *call, txs_features *features) {
     if (features->cells.features != features->normalised.features)
         txs_free(call, features->cells.features);
-    while (features->n_grids)
-        txs_free(call, (void *)features->grids[--features->n_grids].values);
     features->cells.features = features->normalised.features = NULL;
+    free_grids(call, features, TXS_CELL_GRIDS);
+}
+
+void txs_free_features(txs_call *call, txs_features *features) {
+    txs_free_cell_features(call, features);
+    free_grids(call, features, features->n_grids);
 }

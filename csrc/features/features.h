@@ -7,10 +7,12 @@
 #include "features/context.h"
 #include "features/grid.h"
 #include "features/names.h"
+#include "features/pyramid.h"
 
 enum {
     /* The list begins with the region classifier's inputs: the normalised cells, and their near and
-     * far context. These are interleaved, and strides[TXS_X] covers the zeros that pad a row. */
+     * far context. These are interleaved, and strides[TXS_X] covers the zeros that pad a row. Any
+     * further grids are the pixel classifier's, and begin with the levels of the pyramid. */
     TXS_CELL_GRIDS = 3,
     TXS_MAX_GRIDS = 32
 };
@@ -26,13 +28,36 @@ typedef struct txs_features {
     txs_cells normalised; /* grid 0: the same, or a copy without the lighting */
 } txs_features;
 
+/* Without `for_pixels` it extracts only the grids of cells. */
 bool txs_extract_features(txs_call *call, const txs_source *source,
-                          const txs_preprocessing *preprocessing, txs_features *features);
+                          const txs_preprocessing *preprocessing, bool for_pixels,
+                          txs_features *features);
+
+static inline const txs_grid *txs_pixel_grids(const txs_features *features) {
+    return features->grids + TXS_CELL_GRIDS;
+}
+
+static inline size_t txs_pixel_grid_count(const txs_features *features) {
+    return features->n_grids - TXS_CELL_GRIDS;
+}
+
+/* What the pixel classifier needs to know of one of its inputs. */
+typedef struct txs_input {
+    uint8_t level, cue;
+} txs_input;
+
+/* Counts the features of the pixel classifier's grids, and describes them unless `list` is NULL. */
+size_t txs_list_pixel_inputs(const txs_preprocessing *preprocessing, txs_input *list);
+
+static inline size_t txs_pixel_inputs(const txs_preprocessing *preprocessing) {
+    return txs_list_pixel_inputs(preprocessing, NULL);
+}
 
 /* Appends a grid, whose values are one allocation of the call. */
 bool txs_add_grid(txs_call *call, txs_features *features, txs_grid grid, txs_namer *namer);
 
-/* Frees the values before the call ends, to lower its peak of memory. Shapes and weights stay. */
+/* These free values before the call ends, to lower its peak of memory. Shapes and weights stay. */
+void txs_free_cell_features(txs_call *call, txs_features *features);
 void txs_free_features(txs_call *call, txs_features *features);
 
 #endif

@@ -21,33 +21,28 @@ txs_grid txs_grid_of_cells(const txs_cells *cells, size_t n_features, size_t sid
                       .weights = cells->weights};
 }
 
-/* The two nodes about a pixel along one axis, and their linear weights. */
-typedef struct bracket {
-    size_t nodes[2];
-    float weights[2];
-} bracket;
-
-static bracket bracket_of(const txs_grid *grid, size_t axis, size_t pixel) {
+/* As txs_bracket_of, for any step. */
+static txs_bracket bracket_of(const txs_grid *grid, size_t axis, size_t pixel) {
     double last = (double)(grid->shape[axis] - 1);
     double position = ((double)pixel + 0.5) / grid->step[axis] - 0.5;
     position = position < 0.0 ? 0.0 : position < last ? position : last;
     size_t before = (size_t)position;
     float share = (float)(position - (double)before);
-    return (bracket){{before, before + (share > 0.0f)}, {1.0f - share, share}};
+    return (txs_bracket){before, before + (share > 0.0f), share};
 }
 
 /* Adds a row of nodes to sums[x][n_features], and its weight to totals[x]. */
 static void add_node_row(const txs_grid *grid, size_t z, size_t y, float weight,
                          float *restrict sums, float *restrict totals) {
     size_t count = grid->n_features, node = (z * grid->shape[TXS_Y] + y) * grid->shape[TXS_X];
-    const float *row =
-        grid->values + (ptrdiff_t)z * grid->strides[TXS_Z] + (ptrdiff_t)y * grid->strides[TXS_Y];
     for (size_t x = 0; x < grid->shape[TXS_X]; x++, node++) {
         if ((grid->weights && !(grid->weights[node] > 0.0f)) || (grid->mask && !grid->mask[node]))
             continue;
-        const float *values = row + (ptrdiff_t)x * grid->strides[TXS_X];
-        for (size_t f = 0; f < count; f++)
-            sums[x * count + f] += weight * values[(ptrdiff_t)f * grid->feature_stride];
+        ptrdiff_t at = (ptrdiff_t)z * grid->strides[TXS_Z] + txs_node_offset(grid, y, x);
+        for (size_t f = 0; f < count; f++, at += grid->feature_stride)
+            sums[x * count + f] +=
+                weight * (grid->quantum ? grid->quantum * (float)((const int16_t *)grid->values)[at]
+                                        : ((const float *)grid->values)[at]);
         totals[x] += weight;
     }
 }
@@ -57,18 +52,19 @@ void txs_interpolate_row(const txs_grid *grid, size_t z, size_t y, size_t width,
     size_t count = grid->n_features;
     float *sums = memset(work, 0, txs_interpolation_floats(grid) * sizeof *work);
     float *totals = sums + grid->shape[TXS_X] * count;
-    bracket zs = bracket_of(grid, TXS_Z, z), ys = bracket_of(grid, TXS_Y, y);
+    txs_bracket zs = bracket_of(grid, TXS_Z, z), ys = bracket_of(grid, TXS_Y, y);
     for (size_t k = 0; k < 4; k++) {
-        float weight = zs.weights[k / 2] * ys.weights[k % 2];
+        float weight = (k / 2 ? zs.share : 1.0f - zs.share) * (k % 2 ? ys.share : 1.0f - ys.share);
         if (weight > 0.0f)
-            add_node_row(grid, zs.nodes[k / 2], ys.nodes[k % 2], weight, sums, totals);
+            add_node_row(grid, k / 2 ? zs.after : zs.before, k % 2 ? ys.after : ys.before, weight,
+                         sums, totals);
     }
     for (size_t x = 0; x < width; x++, out += pixel_stride) {
-        bracket xs = bracket_of(grid, TXS_X, x);
-        float total = xs.weights[0] * totals[xs.nodes[0]] + xs.weights[1] * totals[xs.nodes[1]];
+        txs_bracket xs = bracket_of(grid, TXS_X, x);
+        float total = (1.0f - xs.share) * totals[xs.before] + xs.share * totals[xs.after];
         float scale = total > 0.0f ? 1.0f / total : 0.0f;
-        float a = scale * xs.weights[0], b = scale * xs.weights[1];
-        const float *left = sums + xs.nodes[0] * count, *right = sums + xs.nodes[1] * count;
+        float a = scale * (1.0f - xs.share), b = scale * xs.share;
+        const float *left = sums + xs.before * count, *right = sums + xs.after * count;
         for (size_t f = 0; f < count; f++)
             out[f] = a * left[f] + b * right[f];
     }

@@ -1,10 +1,13 @@
-/* A name is [context.]channel[.octave].statistic, such as "luminance.octave1.log_d2_x". d1 and d2
- * are first and second differences. The tables follow the order of kernels/derivatives.h. */
+/* The name of a pyramid's feature is level.channel.statistic, such as "level2.luminance.detail".
+ * That of a cell's is [context.]channel[.octave].statistic, such as "luminance.octave1.log_d2_x".
+ * d1 and d2 are first and second differences. The tables follow the order of kernels/derivatives.h.
+ */
 #include "features/names.h"
 
 #include <stdio.h>
 
 #include "features/context.h"
+#include "features/pyramid.h"
 
 #define TABLE(name, count, ...)                                                                    \
     static const char *const name[] = {__VA_ARGS__};                                               \
@@ -69,15 +72,44 @@ static size_t averaged_feature(const txs_preprocessing *preprocessing, size_t co
     return chosen[context_feature];
 }
 
-void txs_name_cell_feature(const txs_preprocessing *preprocessing, size_t feature, char *name) {
+void txs_name_cell_feature(const txs_preprocessing *preprocessing, const txs_grid *grid,
+                           size_t feature, char *name) {
+    (void)grid;
     (void)preprocessing;
     write_name("", feature, name);
 }
 
-void txs_name_near_context(const txs_preprocessing *preprocessing, size_t feature, char *name) {
+void txs_name_near_context(const txs_preprocessing *preprocessing, const txs_grid *grid,
+                           size_t feature, char *name) {
+    (void)grid;
     write_name("near.", averaged_feature(preprocessing, feature), name);
 }
 
-void txs_name_far_context(const txs_preprocessing *preprocessing, size_t feature, char *name) {
+void txs_name_far_context(const txs_preprocessing *preprocessing, const txs_grid *grid,
+                          size_t feature, char *name) {
+    (void)grid;
     write_name("far.", averaged_feature(preprocessing, feature), name);
+}
+
+void txs_name_pixel_feature(const txs_preprocessing *preprocessing, const txs_grid *grid,
+                            size_t feature, char *name) {
+    txs_pixel_feature list[TXS_MAX_LEVEL_FEATURES];
+    uint8_t level = (uint8_t)txs_grid_level(grid);
+    txs_list_pixel_features(preprocessing->channels, level, list);
+    const txs_pixel_feature *found = &list[feature];
+    char channel[16] = "luminance", suffix[16] = "";
+    if (found->channel)
+        snprintf(channel, sizeof channel, "chroma%d", found->channel);
+    if (found->bin)
+        snprintf(suffix, sizeof suffix, "_bin%d", found->bin);
+    else if (found->origin != level)
+        snprintf(suffix, sizeof suffix, "_of_level%d", found->origin);
+    snprintf(name, TXS_NAME_SIZE, "level%d.%s.%.24s%s", level, channel, found->name, suffix);
+}
+
+void txs_name_band(const txs_preprocessing *preprocessing, const txs_grid *grid, size_t feature,
+                   char *name) {
+    (void)preprocessing;
+    snprintf(name, TXS_NAME_SIZE, "level%d.band%d.value", (uint8_t)txs_grid_level(grid),
+             (uint16_t)(feature + 1));
 }

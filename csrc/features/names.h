@@ -2,13 +2,15 @@
 #ifndef TXS_FEATURES_NAMES_H
 #define TXS_FEATURES_NAMES_H
 
-#include "features/preprocessing.h"
+#include "features/grid.h"
 
-enum { TXS_NAME_SIZE = 64 }; /* bytes, with the closing 0 */
+enum { TXS_NAME_SIZE = 72 }; /* bytes, with the closing 0 */
 
 /* Writes the name of one feature of a grid. */
-typedef void txs_namer(const txs_preprocessing *preprocessing, size_t feature, char *name);
+typedef void txs_namer(const txs_preprocessing *preprocessing, const txs_grid *grid, size_t feature,
+                       char *name);
 
-txs_namer txs_name_cell_feature, txs_name_near_context, txs_name_far_context;
+txs_namer txs_name_cell_feature, txs_name_near_context, txs_name_far_context,
+    txs_name_pixel_feature, txs_name_band;
 
 #endif

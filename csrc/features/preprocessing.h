@@ -23,6 +23,7 @@ typedef struct txs_preprocessing {
     bool ignore_brightness; /* whether classes disregard brightness and contrast */
     txs_scale *scales;      /* [bands] */
     float *channel_matrix;  /* [channels][bands] */
+    float *band_scales;     /* [bands][2]: each band's centre, and the gain that standardises it */
     float offsets[TXS_MAX_CHANNELS];
     float black[TXS_MAX_CHANNELS]; /* the channels' values where every sample is 0 */
 } txs_preprocessing;

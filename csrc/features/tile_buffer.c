@@ -45,9 +45,9 @@ static void read_enlarged(const txs_source *source, size_t band, ptrdiff_t y, pt
     }
 }
 
-static void load_row(const txs_tile_buffer *tile, const txs_source *source,
-                     const txs_preprocessing *preprocessing, ptrdiff_t y, ptrdiff_t x, size_t count,
-                     size_t row, size_t column) {
+void txs_read_channels(const txs_tile_buffer *tile, const txs_source *source,
+                       const txs_preprocessing *preprocessing, ptrdiff_t y, ptrdiff_t x,
+                       size_t count, size_t channel_stride, float *channels) {
     enum { GROUP = 16 }; /* bands in one pass */
     float bands[GROUP][TXS_TILE_SIDE], before[TXS_TILE_SIDE], weights[GROUP + 1];
     const float *rows[GROUP + 1] = {before};
@@ -69,7 +69,7 @@ static void load_row(const txs_tile_buffer *tile, const txs_source *source,
         }
         /* The first group of bands is added to the offset, and each later one to the sum so far. */
         for (size_t channel = 0; channel < preprocessing->channels; channel++) {
-            float *out = txs_tile_at(tile, channel, 0, row, column);
+            float *out = channels + channel * channel_stride;
             if (first)
                 memcpy(before, out, count * sizeof *out);
             weights[0] = first ? 1.0f : preprocessing->offsets[channel];
@@ -106,8 +106,9 @@ void txs_load_tile(const txs_tile_buffer *tile, const txs_source *source,
         txs_span xs = cells.rows[y / TXS_CELL];
         size_t x = xs.begin * TXS_CELL;
         if (xs.begin < xs.end)
-            load_row(tile, source, preprocessing, top + (ptrdiff_t)y, left + (ptrdiff_t)x,
-                     xs.end * TXS_CELL - x, y, x);
+            txs_read_channels(tile, source, preprocessing, top + (ptrdiff_t)y, left + (ptrdiff_t)x,
+                              xs.end * TXS_CELL - x, TXS_TILE_CHANNEL,
+                              txs_tile_at(tile, 0, 0, y, x));
         /* Rows are downsampled as soon as they can be, while they are still in the cache. */
         done[0]++;
         for (size_t octave = 1; octave < octaves; octave++)

@@ -54,6 +54,12 @@ static inline txs_tile_cells txs_all_cells(size_t height, size_t width) {
     return cells;
 }
 
+/* Reads up to TXS_TILE_SIDE working pixels from (y, x). Channel c goes to out + c * channel_stride.
+ */
+void txs_read_channels(const txs_tile_buffer *tile, const txs_source *source,
+                       const txs_preprocessing *preprocessing, ptrdiff_t y, ptrdiff_t x,
+                       size_t count, size_t channel_stride, float *channels);
+
 /* Reads the cells of a tile that begins at working pixel (top, left), in the first `octaves`. */
 void txs_load_tile(const txs_tile_buffer *tile, const txs_source *source,
                    const txs_preprocessing *preprocessing, ptrdiff_t top, ptrdiff_t left,

@@ -50,11 +50,7 @@ static size_t magnitude(ptrdiff_t stride) {
     return stride < 0 ? -(size_t)stride : (size_t)stride;
 }
 
-static void repack_samples(txs_call *call, texseg_image *image) {
-    size_t down = magnitude(image->row_stride), across = magnitude(image->column_stride);
-    if (!down || down >= across || across < TXS_CACHE_LINE ||
-        txs_min(image->height, image->width) < MIN_SIDE)
-        return;
+bool txs_copy_samples(txs_call *call, texseg_image *image) {
     repack_job job = {*image, *image, txs_dtype_size(image->dtype),
                       txs_ceil_div(image->height, STRIP_ROWS),
                       txs_ceil_div(image->width, STRIP_COLUMNS)};
@@ -66,6 +62,14 @@ static void repack_samples(txs_call *call, texseg_image *image) {
     job.to.band_stride = (ptrdiff_t)(pitch * image->height);
     if (txs_parallel(call, "repacking", image->bands * job.down * job.across, repack_strip, &job))
         *image = job.to;
+    return txs_ok(call);
+}
+
+static void repack_samples(txs_call *call, texseg_image *image) {
+    size_t down = magnitude(image->row_stride), across = magnitude(image->column_stride);
+    if (down && down < across && across >= TXS_CACHE_LINE &&
+        txs_min(image->height, image->width) >= MIN_SIDE)
+        txs_copy_samples(call, image);
 }
 
 bool txs_repack_columns(txs_call *call, texseg_image *image) {

@@ -7,4 +7,7 @@
 /* Points a checked view at row-major copies of its samples and mask, if they are column-major. */
 bool txs_repack_columns(txs_call *call, texseg_image *image);
 
+/* Points a checked view at a row-major copy of its samples, whatever their order. */
+bool txs_copy_samples(txs_call *call, texseg_image *image);
+
 #endif

@@ -439,6 +439,25 @@ TEXSEG_API texseg_status texseg_model_load(texseg_context *context, const void *
 /* NULL is allowed. */
 TEXSEG_API void texseg_model_destroy(texseg_model *model);
 
+/* ---- Seeds, again and again ---- */
+
+/* A copy of an image, with its features. Like a model, it never changes, and needs only its
+ * allocator to outlive it. */
+typedef struct texseg_painter texseg_painter;
+
+/* *painter is for the caller to destroy, or NULL on failure. */
+TEXSEG_API texseg_status texseg_painter_create(texseg_context *context, const texseg_image *image,
+                                               const texseg_texture_settings *settings,
+                                               texseg_painter **painter);
+
+/* Gives what texseg_segment_into would for the painter's image and settings, in less time. */
+TEXSEG_API texseg_status texseg_painter_update(texseg_context *context,
+                                               const texseg_painter *painter, const uint16_t *seeds,
+                                               const texseg_outputs *outputs, texseg_model **model);
+
+/* NULL is allowed. */
+TEXSEG_API void texseg_painter_destroy(texseg_painter *painter);
+
 /* ---- The default method's features ---- */
 
 /* Features at the nodes of a regular grid. Axes are (z, y, x), and an image has one node along z.
@@ -449,8 +468,9 @@ typedef struct texseg_feature_grid {
     size_t shape[3];
     double step[3];
     size_t n_features;
-    const float *values;
-    ptrdiff_t strides[3], feature_stride; /* in floats */
+    const void *values;
+    float quantum; /* 0 if the values are floats; else they are int16_t multiples of this */
+    ptrdiff_t strides[3], feature_stride; /* in values */
     /* Which nodes count. Both are packed as `shape`, and either may be NULL. */
     const float *weights;     /* the share of a node's pixels that count */
     const uint8_t *mask;      /* nonzero where a node counts */

@@ -1,10 +1,12 @@
 kernel_sources += files(
   'dense.c',
   'filter.c',
+  'fusion.c',
   'histogram.c',
   'labels.c',
   'narrow_band.c',
   'pixels.c',
+  'planes.c',
   'points.c',
   'texture_features.c',
 )

@@ -1,6 +1,7 @@
 sources += files(
   'components.c',
   'isolated.c',
+  'marks.c',
   'means.c',
   'numbering.c',
   'seeds.c',

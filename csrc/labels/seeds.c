@@ -6,21 +6,6 @@
 
 #include "labels/labels.h"
 
-/* Finds the next run of one nonzero id at or after `end`, before `width`. */
-static bool next_run(const txs_labels_kernels *kernels, const uint16_t *row, size_t width,
-                     txs_span *run) {
-    run->begin =
-        run->end < width && !row[run->end] ? kernels->run_end(row, run->end, width) : run->end;
-    run->end = run->begin < width ? kernels->run_end(row, run->begin, width) : width;
-    return run->begin < width;
-}
-
-static size_t count_valid(const txs_source *source, size_t y, txs_span xs) {
-    return source->valid ? source->kernels->count_valid(
-                               source->valid + y * source->width + xs.begin, xs.end - xs.begin)
-                         : xs.end - xs.begin;
-}
-
 bool txs_list_seed_ids(txs_call *call, const txs_source *sources, const uint16_t *const *seeds,
                        size_t count, txs_seed_ids *ids) {
     enum { UNUSED, MASKED, USED };
@@ -30,9 +15,10 @@ bool txs_list_seed_ids(txs_call *call, const txs_source *sources, const uint16_t
         for (size_t y = 0; seeds[i] && y < sources[i].height; y++) {
             const uint16_t *row = seeds[i] + y * sources[i].width;
             for (txs_span run = {0, 0};
-                 next_run(TXS_KERNELS(call, labels), row, sources[i].width, &run);)
+                 txs_next_seed_run(TXS_KERNELS(call, labels), row, sources[i].width, &run);)
                 if (labels[row[run.begin]] != USED)
-                    labels[row[run.begin]] = count_valid(&sources[i], y, run) ? USED : MASKED;
+                    labels[row[run.begin]] =
+                        txs_count_valid_in(&sources[i], y, run) ? USED : MASKED;
         }
     for (size_t id = 1; id <= UINT16_MAX && txs_ok(call); id++)
         if (labels[id] != UNUSED &&
@@ -52,7 +38,8 @@ uint16_t txs_find_unknown_seed(const txs_call *call, const txs_source *source,
     for (size_t k = 0; k < count; k++)
         is_known[known[k] / 8] |= (uint8_t)(1 << known[k] % 8);
     size_t pixels = source->height * source->width;
-    for (txs_span run = {0, 0}; next_run(TXS_KERNELS(call, labels), seeds, pixels, &run);) {
+    for (txs_span run = {0, 0};
+         txs_next_seed_run(TXS_KERNELS(call, labels), seeds, pixels, &run);) {
         uint16_t id = seeds[run.begin];
         if (!(is_known[id / 8] >> id % 8 & 1))
             return id;
@@ -85,10 +72,11 @@ bool txs_label_seeded_cells(txs_call *call, const txs_source *source, size_t sid
         const uint16_t *row = seeds + y * source->width;
         if (y % side == 0)
             memset(leads, 0, width * sizeof *leads);
-        for (txs_span run = {0, 0}; next_run(TXS_KERNELS(call, labels), row, source->width, &run);)
+        for (txs_span run = {0, 0};
+             txs_next_seed_run(TXS_KERNELS(call, labels), row, source->width, &run);)
             for (size_t x = run.begin / side; x * side < run.end; x++) {
                 txs_span part = {txs_max(run.begin, x * side), txs_min(run.end, (x + 1) * side)};
-                size_t votes = count_valid(source, y, part), cell = y / side * width + x;
+                size_t votes = txs_count_valid_in(source, y, part), cell = y / side * width + x;
                 uint16_t label = ids->labels[row[run.begin]];
                 vote(label, votes, &seed_labels->cells[cell], &leads[x]);
                 seed_labels->outnumbered[label] =
@@ -107,7 +95,8 @@ void txs_impose_seeds(const txs_call *call, const txs_source *source, const uint
                       const uint16_t *label_of_id, uint16_t *labels, float *confidence) {
     const txs_labels_kernels *kernels = TXS_KERNELS(call, labels);
     const uint8_t *valid = source->valid;
-    for (txs_span run = {0, 0}; next_run(kernels, seeds, source->height * source->width, &run);) {
+    for (txs_span run = {0, 0};
+         txs_next_seed_run(kernels, seeds, source->height * source->width, &run);) {
         uint16_t id = seeds[run.begin];
         kernels->fill(labels + run.begin, run.end - run.begin, label_of_id ? label_of_id[id] : id);
         if (valid)

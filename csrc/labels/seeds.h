@@ -3,6 +3,23 @@
 #define TXS_LABELS_SEEDS_H
 
 #include "image/source.h"
+#include "kernels/labels.h"
+
+/* Finds the next run of one nonzero id at or after the end of `run`. False if the row has no more.
+ */
+static inline bool txs_next_seed_run(const txs_labels_kernels *kernels, const uint16_t *row,
+                                     size_t width, txs_span *run) {
+    run->begin =
+        run->end < width && !row[run->end] ? kernels->run_end(row, run->end, width) : run->end;
+    run->end = run->begin < width ? kernels->run_end(row, run->begin, width) : width;
+    return run->begin < width;
+}
+
+static inline size_t txs_count_valid_in(const txs_source *source, size_t y, txs_span xs) {
+    return source->valid ? source->kernels->count_valid(
+                               source->valid + y * source->width + xs.begin, xs.end - xs.begin)
+                         : xs.end - xs.begin;
+}
 
 typedef struct txs_seed_ids {
     size_t count;

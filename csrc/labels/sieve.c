@@ -18,6 +18,7 @@ typedef struct region {
 typedef struct sieve_job {
     uint16_t *labels;
     size_t height, width, count;
+    bool diagonal;
     uint32_t *numbers; /* the region of each pixel */
     uint32_t *parents; /* the neighbour that each region joins, or itself */
     region *regions;
@@ -73,6 +74,10 @@ static bool join_regions(const sieve_job *job, float *confidence) {
             add_contact(job, row[x], row[x + (x + 1 < job->width)]);
             add_contact(job, row[x], row[x + (y + 1 < job->height) * job->width]);
         }
+        for (size_t x = 1; job->diagonal && y + 1 < job->height && x < job->width; x++) {
+            add_contact(job, row[x - 1], row[job->width + x]);
+            add_contact(job, row[x], row[job->width + x - 1]);
+        }
     }
     bool any = false;
     for (uint32_t k = 1; k <= job->count; k++) {
@@ -89,12 +94,13 @@ static bool join_regions(const sieve_job *job, float *confidence) {
 }
 
 bool txs_sieve(txs_call *call, uint16_t *labels, size_t height, size_t width, uint64_t min_size,
-               const uint16_t *seeds, bool keep_classes, float *confidence) {
+               const uint16_t *seeds, bool keep_classes, bool diagonal, float *confidence) {
     for (bool joined = min_size > 1; joined && txs_report(call, "small regions", 0.0);) {
         size_t mark = txs_mark(call);
-        sieve_job job = {labels, height, width, .numbers = TXS_NEW(call, uint32_t, height *width)};
-        if (txs_ok(call) &&
-            txs_connected_components(call, labels, height, width, false, job.numbers, &job.count)) {
+        sieve_job job = {labels, height, width, .diagonal = diagonal,
+                         .numbers = TXS_NEW(call, uint32_t, height *width)};
+        if (txs_ok(call) && txs_connected_components(call, labels, height, width, diagonal,
+                                                     job.numbers, &job.count)) {
             job.regions = TXS_ZEROS(call, region, job.count + 1);
             job.parents = TXS_NEW(call, uint32_t, job.count + 1);
         }

@@ -5,6 +5,7 @@
 
 #include "kernels/dense.h"
 #include "runtime/call.h"
+#include "runtime/elementary.h"
 
 typedef const txs_dense_kernels *txs_dense;
 
@@ -29,12 +30,6 @@ void txs_multiply(txs_dense dense, const float *left, const float *right, size_t
 
 /* out[columns][rows] = in[rows][columns], for any sizes. */
 void txs_transpose(const float *in, size_t rows, size_t columns, float *out);
-
-/* The next of a fixed sequence of numbers from 0 up to 1. */
-static inline float txs_random_unit(uint32_t *state) {
-    *state = *state * 1664525u + 1013904223u;
-    return (float)(*state >> 8) * 0x1p-24f;
-}
 
 /* Sums outer products of vectors into `sum`, a batch at a time. */
 enum { TXS_SCATTER_BATCH = 64 };

@@ -1,10 +1,11 @@
 /* The model file; docs/models.md gives its layout. One walk over the fields, by the serialise
  * functions, measures, writes or reads them, so the three cannot disagree. Reading checks each size
  * before it is used. */
+#include "classify/pixel_classifier.h"
+#include "features/spectra.h"
 #include "model/model.h"
-#include "nn/shapes.h"
 
-enum { VERSION = 1, MAGIC_SIZE = 8, HEADER_SIZE = MAGIC_SIZE + 4 + 8, CHECKSUM_SIZE = 4 };
+enum { VERSION = 2, MAGIC_SIZE = 8, HEADER_SIZE = MAGIC_SIZE + 4 + 8, CHECKSUM_SIZE = 4 };
 
 static const uint8_t magic[MAGIC_SIZE] = {0x89, 'T', 'E', 'X', 'S', 'E', 'G', '\n'};
 
@@ -80,7 +81,8 @@ static float *serialise_array(stream *s, const float *values, size_t count) {
     return array;
 }
 
-static void serialise_preprocessing(stream *s, txs_preprocessing *preprocessing) {
+static void serialise_preprocessing(stream *s, txs_model *model) {
+    txs_preprocessing *preprocessing = &model->preprocessing;
     preprocessing->bands = serialise_count(s, preprocessing->bands, 1, TEXSEG_MAX_BANDS, 1);
     preprocessing->channels = serialise_count(s, preprocessing->channels, 1, TXS_MAX_CHANNELS, 1);
     size_t level =
@@ -105,11 +107,12 @@ static void serialise_preprocessing(stream *s, txs_preprocessing *preprocessing)
     serialise_floats(s, preprocessing->black, preprocessing->channels);
 }
 
-static void serialise_gaussians(stream *s, size_t channels, uint16_t *ids,
-                                txs_gaussians *gaussians) {
+static void serialise_classes(stream *s, txs_model *model) {
+    txs_gaussians *gaussians = &model->gaussians;
+    uint16_t *ids = model->ids;
     size_t rows =
         1 + (gaussians->count = serialise_count(s, gaussians->count, 1, TEXSEG_MAX_CLASSES, 1));
-    size_t columns = gaussians->columns = txs_pointwise_columns(channels);
+    size_t columns = gaussians->columns = txs_pointwise_columns(model->preprocessing.channels);
     for (size_t k = 1; txs_ok(s->call) && k < rows; k++)
         ids[k] = (uint16_t)serialise_count(s, ids[k], 1, UINT16_MAX, 1);
     gaussians->sample_counts = serialise_array(s, gaussians->sample_counts, rows);
@@ -117,10 +120,10 @@ static void serialise_gaussians(stream *s, size_t channels, uint16_t *ids,
     gaussians->covariances = serialise_array(s, gaussians->covariances, rows * columns * columns);
 }
 
-static void serialise_classifier(stream *s, size_t channels, size_t classes,
-                                 txs_region_classifier *classifier) {
-    classifier->inputs = txs_input_count(channels);
-    classifier->classes = classes;
+static void serialise_region_classifier(stream *s, txs_model *model) {
+    txs_region_classifier *classifier = &model->classifier;
+    classifier->inputs = txs_input_count(model->preprocessing.channels);
+    classifier->classes = model->gaussians.count;
     size_t hidden = classifier->hidden =
         serialise_count(s, classifier->hidden, 0, TXS_MAX_HIDDEN, TXS_VECTOR);
     size_t outputs = txs_outputs(classifier);
@@ -129,7 +132,8 @@ static void serialise_classifier(stream *s, size_t channels, size_t classes,
     classifier->second = serialise_array(s, classifier->second, hidden * outputs);
 }
 
-static void serialise_borders(stream *s, txs_network *network) {
+static void serialise_borders(stream *s, txs_model *model) {
+    txs_network *network = &model->borders;
     network->inputs = TXS_BORDER_INPUTS;
     network->outputs = TXS_BORDER_OUTPUTS;
     network->width =
@@ -141,18 +145,92 @@ static void serialise_borders(stream *s, txs_network *network) {
     network->weights = serialise_array(s, network->weights, txs_weight_count(network));
 }
 
-static bool serialise_model(stream *s, txs_model *model) {
+static void serialise_settings(stream *s, txs_model *model) {
     model->dtype = (texseg_dtype)serialise_count(s, model->dtype, 0, TXS_DTYPES - 1, 1);
     serialise_double(s, &model->value_low);
     serialise_double(s, &model->value_high);
     serialise_floats(s, &model->smoothness, 1);
     model->min_size = serialise_bits(s, model->min_size, 8);
-    serialise_preprocessing(s, &model->preprocessing);
-    serialise_gaussians(s, model->preprocessing.channels, model->ids, &model->gaussians);
-    serialise_classifier(s, model->preprocessing.channels, model->gaussians.count,
-                         &model->classifier);
-    serialise_borders(s, &model->borders);
+}
+
+static bool has_pixel_classifier(const txs_model *model) {
+    return model->pixels.inputs > 0;
+}
+
+static void serialise_pixel_classifier(stream *s, txs_model *model) {
+    txs_preprocessing *preprocessing = &model->preprocessing;
+    size_t inputs = txs_pixel_inputs(preprocessing), classes = model->gaussians.count;
+    serialise_count(s, inputs, inputs, inputs, 1);
+    /* Probabilities come in the order of the ids, and the classifier's outputs in that of the
+     * classes. */
+    for (size_t k = 1; k < classes; k++)
+        validate(s, model->ids[k] < model->ids[k + 1]);
+    size_t hidden =
+        serialise_count(s, model->pixels.hidden, TXS_VECTOR, TXS_MAX_HIDDEN, TXS_VECTOR);
+    if (txs_has_spectra(preprocessing))
+        preprocessing->band_scales =
+            serialise_array(s, preprocessing->band_scales, 2 * preprocessing->bands);
+    const float *weights =
+        serialise_array(s, model->pixels.first, TXS_MLP_WEIGHTS(inputs, hidden, classes));
+    model->fusion.gates = serialise_array(s, model->fusion.gates, TXS_GATE_WEIGHTS);
+    model->fusion.biases = serialise_array(s, model->fusion.biases, classes * TXS_GATE_BIASES);
+    if (txs_ok(s->call))
+        model->pixels = txs_packed_mlp(inputs, hidden, classes, weights);
+}
+
+/* In the order of the file. A section may depend on those before it. */
+static const struct section {
+    char tag[5];
+    void (*serialise)(stream *s, txs_model *model);
+    bool (*present)(const txs_model *model); /* NULL for the required sections, which come first */
+} sections[] = {
+    {"SETS", serialise_settings, NULL}, {"PREP", serialise_preprocessing, NULL},
+    {"CLAS", serialise_classes, NULL},  {"REGN", serialise_region_classifier, NULL},
+    {"BORD", serialise_borders, NULL},  {"PIXL", serialise_pixel_classifier, has_pixel_classifier},
+};
+enum { SECTIONS = sizeof sections / sizeof *sections, REQUIRED_SECTIONS = 5, TAG_SIZE = 4 };
+
+static bool write_sections(stream *s, txs_model *model) {
+    for (const struct section *section = sections; section < sections + SECTIONS; section++) {
+        if (section->present && !section->present(model))
+            continue;
+        for (size_t i = 0; i < TAG_SIZE; i++)
+            serialise_bits(s, (uint8_t)section->tag[i], 1);
+        stream length = *s;
+        s->at += 8;
+        section->serialise(s, model);
+        serialise_bits(&length, s->at - length.at - 8, 8);
+    }
     return txs_ok(s->call);
+}
+
+static bool read_sections(stream *s, txs_model *model) {
+    size_t next = 0;
+    while (s->at < s->size && validate(s, s->size - s->at >= TAG_SIZE)) {
+        const uint8_t *tag = s->in + s->at;
+        s->at += TAG_SIZE;
+        uint64_t length = serialise_bits(s, 0, 8);
+        if (!validate(s, length <= s->size - s->at))
+            return false;
+        stream body = {s->call, s->in, .size = s->at + (size_t)length, .at = s->at};
+        s->at = body.size;
+        size_t found = 0;
+        while (found < SECTIONS && memcmp(tag, sections[found].tag, TAG_SIZE))
+            found++;
+        /* As in PNG, a tag in lower case says that a reader may do without the section. */
+        if (found == SECTIONS && tag[0] >= 'a' && tag[0] <= 'z')
+            continue;
+        if (!TXS_REQUIRE(
+                s->call, found < SECTIONS,
+                "the model needs a newer texseg: this one does not know its section at byte %zu",
+                body.at) ||
+            !validate(s, found == next || (found > next && next >= REQUIRED_SECTIONS)))
+            return false;
+        sections[found].serialise(&body, model);
+        validate(&body, body.at == body.size);
+        next = found + 1;
+    }
+    return validate(s, next >= REQUIRED_SECTIONS);
 }
 
 /* The CRC-32 of zlib and PNG, four bytes at a time. */
@@ -198,8 +276,10 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
         (texseg_model_info){.dtype = model->dtype,
                             .bands = model->preprocessing.bands,
                             .ids = packed->ids,
-                            .halo = txs_from_working(&model->preprocessing, TXS_MODEL_HALO),
-                            .grid = txs_from_working(&model->preprocessing, TXS_MODEL_GRID),
+                            .halo = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_HALO),
+                                            model->pixels.inputs ? TXS_PIXEL_HALO : 0),
+                            .grid = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_GRID),
+                                            model->pixels.inputs ? TXS_PIXEL_GRID : 0),
                             .scale = txs_cell_side(&model->preprocessing),
                             .min_size = model->min_size};
     packed->info.n_classes = txs_list_model_ids(model, packed->ids);
@@ -209,21 +289,25 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
 bool txs_pack_model(txs_call *call, const txs_model *model, texseg_model **packed) {
     txs_model fields = *model;
     stream s = {call, .at = HEADER_SIZE};
-    if (!serialise_model(&s, &fields) || !(*packed = new_model(call, model, s.at + CHECKSUM_SIZE)))
+    if (!write_sections(&s, &fields) || !(*packed = new_model(call, model, s.at + CHECKSUM_SIZE)))
         return false;
     s = (stream){call, .out = (*packed)->bytes, .at = MAGIC_SIZE};
     memcpy(s.out, magic, MAGIC_SIZE);
     serialise_bits(&s, VERSION, 4);
     serialise_bits(&s, (*packed)->size, 8);
-    serialise_model(&s, &fields);
+    write_sections(&s, &fields);
     serialise_bits(&s, checksum(s.out, s.at), CHECKSUM_SIZE);
     return true;
 }
 
 static bool read_model(txs_call *call, const uint8_t *bytes, size_t size, txs_model *model) {
-    stream s = {call, bytes, .size = size - CHECKSUM_SIZE, .at = HEADER_SIZE};
-    *model = (txs_model){.dtype = TEXSEG_UINT8};
-    return serialise_model(&s, model) && validate(&s, s.at == s.size);
+    stream s = {call, bytes, .size = size - CHECKSUM_SIZE, .at = MAGIC_SIZE};
+    *model = (txs_model){.four_connected = serialise_bits(&s, 0, 4) == 1};
+    s.at = HEADER_SIZE;
+    /* Format 1 is the required sections, one after another, without tags. */
+    for (size_t i = 0; model->four_connected && i < REQUIRED_SECTIONS; i++)
+        sections[i].serialise(&s, model);
+    return (model->four_connected || read_sections(&s, model)) && validate(&s, s.at == s.size);
 }
 
 bool txs_unpack_model(txs_call *call, const texseg_model *packed, txs_model *model) {

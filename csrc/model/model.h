@@ -5,15 +5,20 @@
 #include "classify/region_classifier.h"
 #include "linalg/gaussians.h"
 #include "nn/network.h"
+#include "refine/fusion.h"
 
 /* In working pixels: a block. Predictions depend on nothing further off than two of these. */
 enum { TXS_MODEL_GRID = TXS_BLOCK_SIDE, TXS_MODEL_HALO = 2 * TXS_MODEL_GRID };
+/* In pixels, the least of both with a pixel classifier. The halo covers the fill of a mask, the
+ * widest features and the pooling of opinions, one after another. */
+enum { TXS_PIXEL_GRID = 128, TXS_PIXEL_HALO = 3 * TXS_PIXEL_GRID };
 
 typedef struct txs_model {
     texseg_dtype dtype;
     double value_low, value_high; /* the nominal range of the samples; equal if it is not known */
     float smoothness;
     uint64_t min_size;
+    bool four_connected; /* what min_size counts as one region in a model of format 1 */
     txs_preprocessing preprocessing;
     /* By label, from 1. A discovered class that kept no pixel shares the id of the one that took
      * them. */
@@ -22,6 +27,8 @@ typedef struct txs_model {
         gaussians; /* of each class's pointwise features; `count` is that of the classes */
     txs_region_classifier classifier;
     txs_network borders; /* stored too, so that later weights do not change a model's labels */
+    txs_mlp pixels; /* the pixel classifier; with no inputs if the region classifier works alone */
+    txs_fusion fusion;
 } txs_model;
 
 /* Writes each of the model's ids once, rising. Returns how many there are. */

@@ -1,1 +1,4 @@
-sources += files('network.c')
+sources += files(
+  'mlp.c',
+  'network.c',
+)

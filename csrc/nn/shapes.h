@@ -1,4 +1,4 @@
-/* The sizes that the default method's three networks share with the stages that run them. */
+/* The sizes that the default method's networks share with the stages that run them. */
 #ifndef TXS_NN_SHAPES_H
 #define TXS_NN_SHAPES_H
 
@@ -18,7 +18,25 @@ enum {
     TXS_BORDER_OUTPUTS = 8,
     /* The most that a model file may give its border network. They bound the working memory. */
     TXS_MAX_BORDER_WIDTH = 64,
-    TXS_MAX_DILATION = 4
+    TXS_MAX_DILATION = 4,
+
+    /* In: one class's pooled votes and its distances from the seeds, at a node (refine/fusion.c).
+     * Out: its four gates, padded to 8. The network has no biases of its own. */
+    TXS_GATE_INPUTS = 12,
+    TXS_GATE_HIDDEN = 16,
+    TXS_GATE_WEIGHTS = (TXS_GATE_INPUTS + 8) * TXS_GATE_HIDDEN,
+    TXS_GATE_BIASES = TXS_GATE_HIDDEN + 8,
+
+    /* In: the cues of one class, and their means over all classes (refine/reliability.c).
+     * Out: the class's biases in the gate network. */
+    TXS_CLASS_CUES = 34,
+    TXS_RELIABILITY_INPUTS = 2 * TXS_CLASS_CUES,
+    TXS_RELIABILITY_HIDDEN = 32
 };
+
+/* The two networks of fusion. */
+typedef struct txs_fusion_weights {
+    const float *gates, *reliability;
+} txs_fusion_weights;
 
 #endif

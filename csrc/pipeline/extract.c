@@ -13,7 +13,7 @@ static const char *const *name_features(txs_call *call, const txs_features *feat
     const char **names = TXS_NEW(call, const char *, count);
     char *text = TXS_NEW(call, char, count *TXS_NAME_SIZE);
     for (size_t f = 0; txs_ok(call) && f < count; f++, text += TXS_NAME_SIZE) {
-        features->namers[grid](features->preprocessing, f, text);
+        features->namers[grid](features->preprocessing, &features->grids[grid], f, text);
         names[f] = text;
     }
     return names;
@@ -23,8 +23,8 @@ static texseg_feature_set *extract(txs_call *call, const txs_dataset *dataset) {
     texseg_feature_set *set = TXS_NEW(call, texseg_feature_set, 1);
     txs_features features;
     txs_set_progress(call, TXS_WHOLE_CALL, 0.0, 1.0);
-    if (!set ||
-        !txs_extract_features(call, dataset->sources, &dataset->blank.preprocessing, &features))
+    if (!set || !txs_extract_features(call, dataset->sources, &dataset->blank.preprocessing, true,
+                                      &features))
         return NULL;
     set->n_grids = features.n_grids;
     for (size_t i = 0; i < set->n_grids; i++) {

@@ -1,8 +1,12 @@
 /* From one image or several to a model. */
 #include "pipeline/stages.h"
+#include "weights/weights.h"
 
-#define EXTRACTED                                                                                  \
-    0.6 /* the share of the time that one image's features take, for progress reports */
+/* Where the stages end, as shares of the time, for progress reports. */
+#define EXTRACTED 0.3
+#define LEARNED 0.8
+
+enum { MAX_TALLIED = 16 }; /* images that judge the classifiers, beside those that a class needs */
 
 /* Numbers discovered classes from 1 by their falling weight in the training set, which is their
  * area. */
@@ -17,28 +21,68 @@ static void number_by_area(const txs_training_set *training_set, uint16_t *ids) 
     }
 }
 
-static bool fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
-                texseg_model **model) {
+static bool marks_new_class(const txs_marks *marks, size_t image, const txs_class_tally *tallies) {
+    for (size_t i = marks->starts[image]; i < marks->starts[image + 1]; i++)
+        if (!tallies[marks->labels[i]].marks)
+            return true;
+    return false;
+}
+
+/* Labels the marked images as the model will label others, to see how far each classifier can be
+ * trusted. `given` are the features of a dataset of one image. */
+static const float *judge_classifiers(txs_call *call, const txs_dataset *dataset,
+                                      const txs_features *given, const txs_learned *learned) {
+    const txs_marks *marks = &learned->marks;
+    txs_class_tally *tallies = TXS_ZEROS(call, txs_class_tally, marks->classes);
+    txs_progress whole = call->progress;
+    for (size_t i = 0, tallied = 0, mark = txs_mark(call); i < dataset->count && txs_ok(call);
+         i++, txs_release(call, mark)) {
+        bool due =
+            marks->starts[i] < marks->starts[i + 1] && tallied * dataset->count <= i * MAX_TALLIED;
+        if (!due && !marks_new_class(marks, i, tallies))
+            continue;
+        tallied++;
+        txs_set_progress(call, whole, (double)i / (double)dataset->count,
+                         (double)(i + 1) / (double)dataset->count);
+        txs_features features;
+        txs_opinions opinions;
+        if ((given || txs_extract_features(call, &dataset->sources[i],
+                                           &learned->model.preprocessing, true, &features)) &&
+            txs_ask_classifiers(call, &learned->model, given ? given : &features, &opinions))
+            txs_tally_opinions(call, &opinions, marks, i, tallies);
+    }
+    return txs_describe_classes(call, marks, &learned->pixel_fit, tallies);
+}
+
+bool txs_fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
+             txs_learned *learned, const float **cues) {
     size_t valid = 0;
     for (size_t i = 0; i < dataset->count; i++)
         valid += dataset->sources[i].valid_count;
     if (!TXS_REQUIRE(call, valid, "there is nothing to fit: every pixel is masked"))
         return false;
 
-    bool alone = dataset->count == 1;
-    txs_features features;
+    txs_features alone, *features = dataset->count == 1 ? &alone : NULL;
     txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
-    if (alone &&
-        !txs_extract_features(call, dataset->sources, &dataset->blank.preprocessing, &features))
+    if (features && !txs_extract_features(call, dataset->sources, &dataset->blank.preprocessing,
+                                          txs_needs_pixels(seeds), features))
         return false;
 
-    txs_learned learned;
-    txs_set_progress(call, TXS_WHOLE_CALL, alone ? EXTRACTED : 0.0, 1.0);
-    if (!txs_learn(call, dataset, alone ? &features : NULL, seeds, TXS_MLP, &learned))
+    txs_set_progress(call, TXS_WHOLE_CALL, features ? EXTRACTED : 0.0,
+                     txs_needs_pixels(seeds) ? LEARNED : 1.0);
+    if (!txs_learn(call, dataset, features, seeds, TXS_FOR_OTHER_IMAGES, learned))
         return false;
     if (!seeds->images)
-        number_by_area(&learned.training_set, learned.model.ids);
-    return txs_report_end(call) && txs_pack_model(call, &learned.model, model);
+        number_by_area(&learned->training_set, learned->model.ids);
+    if (!txs_needs_pixels(seeds))
+        return true;
+
+    txs_set_progress(call, TXS_WHOLE_CALL, LEARNED, 1.0);
+    const float *judged = judge_classifiers(call, dataset, features, learned);
+    if (cues)
+        *cues = judged;
+    return txs_set_biases(call, &txs_unmarked_fusion, judged, seeds->ids.count,
+                          &learned->model.fusion);
 }
 
 texseg_status texseg_fit(texseg_context *context, const texseg_image *images,
@@ -47,11 +91,13 @@ texseg_status texseg_fit(texseg_context *context, const texseg_image *images,
     txs_call call;
     txs_dataset dataset;
     txs_seeds seeds;
+    txs_learned learned;
     if (model)
         *model = NULL;
     if (txs_begin(&call, context) && TXS_REQUIRE(&call, model, "model is NULL") &&
         txs_open_dataset(&call, images, count, settings, &dataset) &&
-        txs_open_seeds(&call, &dataset, seed_images, &seeds))
-        fit(&call, &dataset, &seeds, model);
+        txs_open_seeds(&call, &dataset, seed_images, &seeds) &&
+        txs_fit(&call, &dataset, &seeds, &learned, NULL) && txs_report_end(&call))
+        txs_pack_model(&call, &learned.model, model);
     return txs_end(&call);
 }

@@ -2,14 +2,19 @@
 #include "labels/sieve.h"
 #include "pipeline/stages.h"
 #include "refine/confidence.h"
+#include "refine/distances.h"
+#include "weights/weights.h"
 
 /* Where classification and refinement end, as shares of the time, for progress reports. */
 #define CLASSIFIED 0.25
 #define REFINED 0.95
+/* And with two classifiers, where each of them ends. */
+#define REGIONS_DONE 0.35
+#define PIXELS_DONE 0.7
 
-bool txs_label_features(txs_call *call, const txs_model *model, const txs_features *features,
-                        const txs_learned *learned, const txs_hooks *hooks, txs_label_map *classes,
-                        txs_labelling *labelling) {
+bool txs_label_regions(txs_call *call, const txs_model *model, const txs_features *features,
+                       const txs_learned *learned, const txs_hooks *hooks, txs_label_map *classes,
+                       txs_labelling *labelling) {
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, CLASSIFIED);
     /* Cells keep the classes that were discovered on them. The classifier then gives confidence
@@ -46,10 +51,72 @@ bool txs_label_features(txs_call *call, const txs_model *model, const txs_featur
                                 labelling->labels, labelling->confidence);
 }
 
+bool txs_ask_classifiers(txs_call *call, const txs_model *model, const txs_features *features,
+                         txs_opinions *opinions) {
+    txs_label_map classes;
+    txs_labelling regions = {
+        .labels = TXS_NEW(call, uint16_t, features->source->height * features->source->width)};
+    return txs_ok(call) &&
+           txs_label_regions(call, model, features, NULL, NULL, &classes, &regions) &&
+           txs_gather_opinions(call, features, &model->pixels, model->ids + 1, regions.labels,
+                               opinions);
+}
+
+/* Sets the fusion of a marked image, and that of its model for other images. */
+static bool weigh_classifiers(txs_call *call, const txs_marked_image *marked,
+                              const txs_opinions *opinions, txs_fusion *fusion) {
+    txs_learned *learned = marked->learned;
+    size_t classes = opinions->classes;
+    txs_class_tally *tallies = TXS_ZEROS(call, txs_class_tally, classes);
+    if (!txs_ok(call) || !txs_tally_opinions(call, opinions, &learned->marks, 0, tallies))
+        return false;
+    const float *cues = txs_describe_classes(call, &learned->marks, &learned->pixel_fit, tallies);
+    if (cues && marked->hooks->on_opinions)
+        marked->hooks->on_opinions(marked->hooks->user, opinions, cues);
+    if (!txs_set_biases(call, &txs_marked_fusion, cues, classes, fusion))
+        return false;
+    for (size_t k = 0; k < classes; k++)
+        tallies[k].distance = 0.0f;
+    cues = txs_describe_classes(call, &learned->marks, &learned->pixel_fit, tallies);
+    return txs_set_biases(call, &txs_unmarked_fusion, cues, classes, &learned->model.fusion);
+}
+
+bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *features,
+                      bool disposable, const txs_marked_image *marked,
+                      const texseg_outputs *outputs) {
+    txs_progress whole = call->progress;
+    txs_set_progress(call, whole, 0.0, REGIONS_DONE);
+    txs_label_map classes;
+    txs_labelling regions = {.labels = outputs->labels};
+    if (!txs_label_regions(call, model, features, marked ? marked->learned : NULL,
+                           marked ? marked->hooks : NULL, &classes, &regions))
+        return false;
+    if (disposable)
+        txs_free_cell_features(call, features);
+
+    txs_set_progress(call, whole, REGIONS_DONE, PIXELS_DONE);
+    txs_opinions opinions;
+    if (!txs_gather_opinions(call, features, &model->pixels, model->ids + 1, regions.labels,
+                             &opinions) ||
+        (marked && !txs_measure_seed_distances(call, features, marked->seeds->images[0],
+                                               &marked->seeds->ids, &opinions.distances)))
+        return false;
+    if (disposable)
+        txs_free_features(call, features);
+
+    txs_set_progress(call, whole, PIXELS_DONE, 1.0);
+    txs_fusion fusion = model->fusion;
+    txs_fused out = {outputs->labels, outputs->confidence,
+                     txs_ask_for_probabilities(call, outputs, opinions.classes)};
+    return txs_ok(call) && (!marked || weigh_classifiers(call, marked, &opinions, &fusion)) &&
+           txs_fuse(call, &opinions, &fusion, model->smoothness, out);
+}
+
 bool txs_apply_constraints(txs_call *call, const txs_source *source, txs_constraints constraints,
                            uint16_t *labels, float *confidence) {
     if (constraints.seeds)
         txs_impose_seeds(call, source, constraints.seeds, NULL, labels, confidence);
     return txs_sieve(call, labels, source->height, source->width, constraints.min_size,
-                     constraints.seeds, constraints.keep_classes, confidence);
+                     constraints.seeds, constraints.keep_classes, !constraints.four_connected,
+                     confidence);
 }

@@ -13,6 +13,8 @@
 /* Rows of the training set, for one image and for several. Seeds get as many again for grown cells.
  */
 enum { BUDGET_OF_ONE = 1536, BUDGET_OF_SEVERAL = 16384 };
+/* Marks of the pixel classifier. */
+enum { MARKS_FOR_THIS_IMAGE = 1024, MARKS_FOR_OTHER_IMAGES = 16384 };
 
 /* The cells of a doubled image hold so few pixels that chance makes them differ more. So its merge
  * logits get DOUBLED_BIAS, and more where it has only about FEW_CELLS cells. */
@@ -127,7 +129,7 @@ static bool sample_several_images(txs_call *call, const txs_dataset *dataset, tx
         set_image_progress(call, dataset, i, whole, 0.5, 1.0);
         txs_features features;
         txs_label_map classes;
-        if (!txs_extract_features(call, &dataset->sources[i], preprocessing, &features) ||
+        if (!txs_extract_features(call, &dataset->sources[i], preprocessing, false, &features) ||
             !txs_copy_classes_down(call, atlas, i, &features.normalised, dataset->blank.smoothness,
                                    &classes))
             return false;
@@ -193,22 +195,29 @@ static bool sample_seeded_image(txs_call *call, const txs_dataset *dataset,
     return txs_ok(call);
 }
 
+/* Adds image i to the training sets of both classifiers. `pixels` is NULL if there is only one. */
+static bool sample_both(txs_call *call, const txs_dataset *dataset, const txs_features *features,
+                        const txs_seeds *seeds, size_t i, txs_pixel_samples *pixels,
+                        txs_learned *learned) {
+    return sample_seeded_image(call, dataset, features, seeds->images[i], &seeds->ids, learned) &&
+           (!pixels || txs_sample_pixels(call, features, i, pixels));
+}
+
 static bool sample_seeded(txs_call *call, const txs_dataset *dataset, const txs_features *given,
-                          const txs_seeds *seeds, txs_learned *learned) {
+                          const txs_seeds *seeds, txs_pixel_samples *pixels, txs_learned *learned) {
     const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
     if (!txs_new_training_set(call, preprocessing->channels, seeds->ids.count, 2 * dataset->count,
                               2 * budget(dataset), &learned->training_set))
         return false;
     if (given)
-        return sample_seeded_image(call, dataset, given, seeds->images[0], &seeds->ids, learned);
+        return sample_both(call, dataset, given, seeds, 0, pixels, learned);
     txs_progress whole = call->progress;
     for (size_t i = 0, mark = txs_mark(call); i < dataset->count; i++, txs_release(call, mark)) {
         set_image_progress(call, dataset, i, whole, 0.0, 1.0);
         txs_features features;
-        if (seeds->images[i] &&
-            (!txs_extract_features(call, &dataset->sources[i], preprocessing, &features) ||
-             !sample_seeded_image(call, dataset, &features, seeds->images[i], &seeds->ids,
-                                  learned)))
+        if (seeds->images[i] && (!txs_extract_features(call, &dataset->sources[i], preprocessing,
+                                                       pixels != NULL, &features) ||
+                                 !sample_both(call, dataset, &features, seeds, i, pixels, learned)))
             return false;
     }
     /* Those of the last image have been freed. */
@@ -218,12 +227,21 @@ static bool sample_seeded(txs_call *call, const txs_dataset *dataset, const txs_
 }
 
 bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *features,
-               const txs_seeds *seeds, txs_classifier_kind kind, txs_learned *learned) {
+               const txs_seeds *seeds, txs_purpose purpose, txs_learned *learned) {
     *learned = (txs_learned){.model = dataset->blank};
     txs_model *model = &learned->model;
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, LABELS_SHARE);
-    if (!(seeds->images ? sample_seeded(call, dataset, features, seeds, learned)
+    bool for_others = purpose == TXS_FOR_OTHER_IMAGES;
+    txs_pixel_samples samples, *pixels = txs_needs_pixels(seeds) ? &samples : NULL;
+    if (pixels &&
+        (!txs_draw_marks(call, dataset->sources, seeds->images, dataset->count, &seeds->ids,
+                         for_others ? MARKS_FOR_OTHER_IMAGES : MARKS_FOR_THIS_IMAGE,
+                         &learned->marks) ||
+         !txs_new_pixel_samples(call, &model->preprocessing, &learned->marks, dataset->count,
+                                pixels)))
+        return false;
+    if (!(seeds->images ? sample_seeded(call, dataset, features, seeds, pixels, learned)
                         : sample_discovered(call, dataset, features, learned)) ||
         !txs_fit_class_gaussians(call, &learned->training_set, &model->gaussians))
         return false;
@@ -233,7 +251,13 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
     txs_set_progress(call, whole, LABELS_SHARE, 1.0);
     if (seeds->images)
         txs_augment_context(&learned->training_set);
-    return kind == TXS_NO_CLASSIFIER ||
-           txs_train_region_classifier(call, &learned->training_set, kind == TXS_MLP,
-                                       &model->classifier);
+    /* Discovered classes need no classifier to label their own image, and LDA for anything else. */
+    if ((seeds->images || purpose != TXS_FOR_LABELS) &&
+        !txs_train_region_classifier(call, &learned->training_set, seeds->images || for_others,
+                                     &model->classifier))
+        return false;
+    if (pixels && txs_train_pixel_classifier(call, &model->preprocessing, pixels, !for_others,
+                                             &learned->pixel_fit))
+        model->pixels = learned->pixel_fit.classifier;
+    return txs_ok(call);
 }

@@ -5,6 +5,7 @@ sources += files(
   'label.c',
   'learn.c',
   'outputs.c',
+  'painter.c',
   'predict.c',
   'segment.c',
 )

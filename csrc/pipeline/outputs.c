@@ -51,9 +51,16 @@ bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_f
             column++;
         columns.of_class[k] = of_label[labelled_with[k + 1]] = column;
     }
-    float *out = outputs->probabilities(outputs->user, columns.count);
+    float *out = txs_ask_for_probabilities(call, outputs, columns.count);
+    return out && txs_pixel_probabilities(call, features, labelling, &columns, out);
+}
+
+float *txs_ask_for_probabilities(txs_call *call, const texseg_outputs *outputs, size_t classes) {
+    if (!outputs->probabilities || !txs_ok(call))
+        return NULL;
+    float *out = outputs->probabilities(outputs->user, classes);
     if (!out)
-        return txs_fail(call, TEXSEG_OUT_OF_MEMORY,
-                        "no room was given for the probabilities of %zu classes", columns.count);
-    return txs_pixel_probabilities(call, features, labelling, &columns, out);
+        txs_fail(call, TEXSEG_OUT_OF_MEMORY,
+                 "no room was given for the probabilities of %zu classes", classes);
+    return out;
 }

@@ -61,6 +61,41 @@ static bool check_seeds(txs_call *call, const texseg_model_info *info, const txs
         unknown);
 }
 
+static bool reject_unknown(txs_call *call, const txs_model *model, const txs_features *features,
+                           const txs_label_map *classes, const texseg_outputs *outputs) {
+    txs_cells outliers;
+    return txs_find_outliers(call, &model->gaussians, features, classes, &outliers) &&
+           txs_reject_outliers(call, features, outliers, outputs->labels, outputs->confidence);
+}
+
+static bool label_by_regions(txs_call *call, const txs_model *model, txs_features *features,
+                             bool reject, const texseg_outputs *outputs) {
+    txs_label_map classes;
+    txs_labelling labelling;
+    if (!txs_new_labelling(call, features->source, outputs, &labelling) ||
+        !txs_label_regions(call, model, features, NULL, NULL, &classes, &labelling))
+        return false;
+    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
+    txs_copy_labelling(features->source, &labelling, outputs);
+    if (reject && !reject_unknown(call, model, features, &classes, outputs))
+        return false;
+    txs_free_features(call, features);
+    return txs_write_probabilities(call, model, features, &labelling, model->ids, outputs);
+}
+
+static bool label_by_both(txs_call *call, const txs_model *model, txs_features *features,
+                          bool reject, const texseg_outputs *outputs) {
+    if (!txs_label_pixels(call, model, features, !reject, NULL, outputs))
+        return false;
+    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
+    txs_cells probabilities;
+    txs_label_map classes;
+    return !reject || (txs_classify_cells(call, &model->classifier, features, model->smoothness,
+                                          (txs_priors){NULL, NULL}, &probabilities) &&
+                       txs_arg_max(call, &probabilities, model->classifier.classes, &classes) &&
+                       reject_unknown(call, model, features, &classes, outputs));
+}
+
 static bool predict(txs_call *call, const texseg_model *packed, const texseg_image *image,
                     const uint16_t *seeds, const texseg_predict_settings *settings,
                     const texseg_outputs *outputs) {
@@ -72,30 +107,18 @@ static bool predict(txs_call *call, const texseg_model *packed, const texseg_ima
         return false;
 
     txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
+    bool both = model.pixels.inputs > 0;
     txs_features features;
-    if (!txs_extract_features(call, &source, &model.preprocessing, &features))
+    if (!txs_extract_features(call, &source, &model.preprocessing, both, &features))
         return false;
 
     txs_set_progress(call, TXS_WHOLE_CALL, EXTRACTED, LABELLED);
-    txs_label_map classes;
-    txs_labelling labelling;
-    if (!txs_new_labelling(call, &source, outputs, &labelling) ||
-        !txs_label_features(call, &model, &features, NULL, NULL, &classes, &labelling))
-        return false;
-
-    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
-    txs_copy_labelling(&source, &labelling, outputs);
-    txs_cells outliers;
-    if (settings->reject_unknown &&
-        (!txs_find_outliers(call, &model.gaussians, &features, &classes, &outliers) ||
-         !txs_reject_outliers(call, &features, outliers, outputs->labels, outputs->confidence)))
-        return false;
-    txs_free_features(call, &features);
     txs_constraints constraints = {seeds, settings->min_size ? settings->min_size : model.min_size,
-                                   false};
-    return txs_apply_constraints(call, &source, constraints, outputs->labels,
+                                   .four_connected = model.four_connected};
+    return (both ? label_by_both : label_by_regions)(call, &model, &features,
+                                                     settings->reject_unknown, outputs) &&
+           txs_apply_constraints(call, &source, constraints, outputs->labels,
                                  outputs->confidence) &&
-           txs_write_probabilities(call, &model, &features, &labelling, model.ids, outputs) &&
            txs_report_end(call);
 }
 

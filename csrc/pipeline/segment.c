@@ -65,8 +65,46 @@ static bool write_nothing(txs_call *call, const txs_source *source, const texseg
     return txs_report_end(call);
 }
 
-bool txs_segment(txs_call *call, const txs_dataset *dataset, const uint16_t *seed_image,
-                 const texseg_outputs *outputs, texseg_model **packed) {
+/* Labels by the region classifier alone, or by the classes that were discovered. */
+static bool label_by_regions(txs_call *call, const txs_dataset *dataset, txs_features *features,
+                             bool disposable, const uint16_t *seeds, txs_learned *learned,
+                             const texseg_outputs *outputs) {
+    const txs_source *source = dataset->sources;
+    txs_model *model = &learned->model;
+    bool counted = !seeds && dataset->settings.n_classes;
+    txs_label_map classes;
+    txs_labelling labelling;
+    if (!txs_new_labelling(call, source, outputs, &labelling) ||
+        !txs_label_regions(call, model, features, learned, &dataset->hooks, &classes, &labelling) ||
+        (counted && !keep_every_class(call, features, &classes, labelling.labels)))
+        return false;
+    if (disposable)
+        txs_free_features(call, features);
+
+    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
+    uint16_t labelled_with[TEXSEG_MAX_CLASSES + 1];
+    memcpy(labelled_with, model->ids, sizeof labelled_with);
+    txs_copy_labelling(source, &labelling, outputs);
+    txs_constraints constraints = {seeds, model->min_size, .keep_classes = counted};
+    return txs_apply_constraints(call, source, constraints, outputs->labels, outputs->confidence) &&
+           (seeds || number_classes(call, features, &classes, model->ids, outputs->labels)) &&
+           txs_write_probabilities(call, model, features, &labelling, labelled_with, outputs);
+}
+
+static bool label_by_both(txs_call *call, const txs_dataset *dataset, txs_features *features,
+                          bool disposable, const txs_seeds *seeds, txs_learned *learned,
+                          const texseg_outputs *outputs) {
+    txs_marked_image marked = {seeds, learned, &dataset->hooks};
+    if (!txs_label_pixels(call, &learned->model, features, disposable, &marked, outputs))
+        return false;
+    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
+    txs_constraints constraints = {.seeds = seeds->images[0], .min_size = learned->model.min_size};
+    return txs_apply_constraints(call, dataset->sources, constraints, outputs->labels,
+                                 outputs->confidence);
+}
+
+bool txs_segment(txs_call *call, const txs_dataset *dataset, const txs_features *given,
+                 const uint16_t *seed_image, const texseg_outputs *outputs, texseg_model **packed) {
     const txs_source *source = dataset->sources;
     txs_seeds seeds;
     if (!txs_open_seeds(call, dataset, &seed_image, &seeds))
@@ -76,37 +114,25 @@ bool txs_segment(txs_call *call, const txs_dataset *dataset, const uint16_t *see
 
     txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
     txs_features features;
-    if (!txs_extract_features(call, source, &dataset->blank.preprocessing, &features))
+    if (given)
+        features = *given;
+    else if (!txs_extract_features(call, source, &dataset->blank.preprocessing,
+                                   txs_needs_pixels(&seeds), &features))
         return false;
 
-    txs_set_progress(call, TXS_WHOLE_CALL, EXTRACTED, LEARNED);
+    txs_set_progress(call, TXS_WHOLE_CALL, given ? 0.0 : EXTRACTED, LEARNED);
     bool labels_alone = !outputs->confidence && !outputs->probabilities && !packed;
-    txs_classifier_kind kind = seed_image ? TXS_MLP : labels_alone ? TXS_NO_CLASSIFIER : TXS_LDA;
     txs_learned learned;
-    if (!txs_learn(call, dataset, &features, &seeds, kind, &learned))
+    if (!txs_learn(call, dataset, &features, &seeds,
+                   labels_alone ? TXS_FOR_LABELS : TXS_FOR_THIS_IMAGE, &learned))
         return false;
 
     txs_set_progress(call, TXS_WHOLE_CALL, LEARNED, LABELLED);
-    txs_model *model = &learned.model;
-    bool counted = !seed_image && dataset->settings.n_classes;
-    txs_label_map classes;
-    txs_labelling labelling;
-    if (!txs_new_labelling(call, source, outputs, &labelling) ||
-        !txs_label_features(call, model, &features, &learned, &dataset->hooks, &classes,
-                            &labelling) ||
-        (counted && !keep_every_class(call, &features, &classes, labelling.labels)))
-        return false;
-    txs_free_features(call, &features);
-
-    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
-    uint16_t labelled_with[TEXSEG_MAX_CLASSES + 1];
-    memcpy(labelled_with, model->ids, sizeof labelled_with);
-    txs_copy_labelling(source, &labelling, outputs);
-    txs_constraints constraints = {seed_image, model->min_size, counted};
-    return txs_apply_constraints(call, source, constraints, outputs->labels, outputs->confidence) &&
-           (seed_image || number_classes(call, &features, &classes, model->ids, outputs->labels)) &&
-           txs_write_probabilities(call, model, &features, &labelling, labelled_with, outputs) &&
-           txs_report_end(call) && (!packed || txs_pack_model(call, model, packed));
+    return (txs_needs_pixels(&seeds)
+                ? label_by_both(call, dataset, &features, !given, &seeds, &learned, outputs)
+                : label_by_regions(call, dataset, &features, !given, seed_image, &learned,
+                                   outputs)) &&
+           txs_report_end(call) && (!packed || txs_pack_model(call, &learned.model, packed));
 }
 
 texseg_status texseg_segment_into(texseg_context *context, const texseg_image *image,
@@ -120,7 +146,7 @@ texseg_status texseg_segment_into(texseg_context *context, const texseg_image *i
     if (txs_begin(&call, context) && TXS_REQUIRE(&call, image, "image is NULL") &&
         txs_read_outputs(&call, given, &outputs) &&
         txs_open_dataset(&call, image, 1, settings, &dataset))
-        txs_segment(&call, &dataset, seeds, &outputs, model);
+        txs_segment(&call, &dataset, NULL, seeds, &outputs, model);
     return txs_end(&call);
 }
 

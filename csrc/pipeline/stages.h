@@ -1,14 +1,15 @@
 /* The stages of the default method, in the order that the data takes:
  *
  *     image          txs_open_dataset       checks it, and chooses the preprocessing
- *     features       txs_extract_features   features/features.h
- *     classifier     txs_learn              from seeds, or else from the classes that discover/
- * finds probabilities  txs_label_features     of cells, and from them labels and confidence of
- * pixels labels         txs_apply_constraints  seeds and min_size
+ *     features       txs_extract_features   cells and, for seeds, the pixel pyramid
+ *     classifier     txs_learn              from seeds, or from classes that discover/ finds
+ *     probabilities  txs_label_regions      by the region classifier, then borders
+ *                    txs_label_pixels       by that and the pixel classifier, fused
+ *     labels         txs_apply_constraints  seeds and min_size
  *
- * segment.c runs them all. extract.c stops after the second and fit.c after the third, and
- * predict.c has a saved model in place of the first and the third. No stage changes the dataset or
- * the features, so one set of features can be given new seeds again and again.
+ * segment.c runs them all. extract.c stops after the features and fit.c after the classifier, and
+ * predict.c has a saved model in place of the dataset and the classifier. No stage changes the
+ * dataset or the features, so painter.c gives one set of them new seeds again and again.
  */
 #ifndef TXS_PIPELINE_STAGES_H
 #define TXS_PIPELINE_STAGES_H
@@ -19,6 +20,7 @@
 #include "model/model.h"
 #include "refine/borders.h"
 #include "refine/probabilities.h"
+#include "refine/reliability.h"
 
 /* ---- dataset.c ---- */
 
@@ -29,6 +31,8 @@ typedef struct txs_hooks {
      * count. They are numbered afresh afterwards. It serves a dataset of one image. */
     void (*on_classes)(void *user, txs_label_map *classes);
     txs_band_callback *on_band;
+    /* Is shown what fusion is given for a marked image, with the cues of txs_describe_classes. */
+    void (*on_opinions)(void *user, const txs_opinions *opinions, const float *cues);
     void *user;
     size_t atlas_levels; /* as `levels` in txs_new_atlas */
 } txs_hooks;
@@ -58,11 +62,24 @@ typedef struct txs_seeds {
 bool txs_open_seeds(txs_call *call, const txs_dataset *dataset, const uint16_t *const *images,
                     txs_seeds *seeds);
 
-typedef enum txs_classifier_kind { TXS_NO_CLASSIFIER, TXS_LDA, TXS_MLP } txs_classifier_kind;
+/* With seeds of two classes or more, the pixel classifier joins the region classifier. */
+static inline bool txs_needs_pixels(const txs_seeds *seeds) {
+    return seeds->images && seeds->ids.count > 1;
+}
+
+/* What the classes are learned for, which decides how much is spent on them. */
+typedef enum txs_purpose {
+    TXS_FOR_LABELS,     /* of this image, and nothing else */
+    TXS_FOR_THIS_IMAGE, /* with probabilities, or a quick model */
+    TXS_FOR_OTHER_IMAGES
+} txs_purpose;
 
 typedef struct txs_learned {
     txs_model model; /* without seeds, its ids are the labels until the caller numbers them */
     txs_training_set training_set;
+    /* With a pixel classifier, whose fusion the model still lacks: */
+    txs_marks marks;
+    txs_pixel_fit pixel_fit;
     /* What is known of the cells of a dataset of one image: */
     txs_seed_labels seed_labels; /* with `cells` NULL if there are no seeds */
     txs_label_map classes;       /* discovered, or grown from seeds, with 0 where none reached */
@@ -72,20 +89,39 @@ typedef struct txs_learned {
  * image's are extracted when they are needed and then freed, which bounds the memory. Some pixel
  * must count. */
 bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *features,
-               const txs_seeds *seeds, txs_classifier_kind kind, txs_learned *learned);
+               const txs_seeds *seeds, txs_purpose purpose, txs_learned *learned);
 
 /* ---- label.c ---- */
 
 /* Fills a labelling whose buffers are set, and allocates the classes of the cells. `learned` is
  * what was learned on these very features, or NULL; `hooks` may be NULL too. */
-bool txs_label_features(txs_call *call, const txs_model *model, const txs_features *features,
-                        const txs_learned *learned, const txs_hooks *hooks, txs_label_map *classes,
-                        txs_labelling *labelling);
+bool txs_label_regions(txs_call *call, const txs_model *model, const txs_features *features,
+                       const txs_learned *learned, const txs_hooks *hooks, txs_label_map *classes,
+                       txs_labelling *labelling);
+
+/* Allocates the opinions of both classifiers of a model that has two, on an unmarked image. */
+bool txs_ask_classifiers(txs_call *call, const txs_model *model, const txs_features *features,
+                         txs_opinions *opinions);
+
+/* An image with its seeds, and what was learned from them. */
+typedef struct txs_marked_image {
+    const txs_seeds *seeds;
+    txs_learned *learned;
+    const txs_hooks *hooks;
+} txs_marked_image;
+
+/* Labels by both classifiers of a model that has two. For a marked image it also sets the fusion of
+ * the learned model; for any other, `marked` is NULL. If `disposable`, the features are freed as
+ * soon as they have served. */
+bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *features,
+                      bool disposable, const txs_marked_image *marked,
+                      const texseg_outputs *outputs);
 
 typedef struct txs_constraints {
     const uint16_t *seeds; /* may be NULL */
     uint64_t min_size;
     bool keep_classes; /* whether the largest region of each class is exempt from min_size */
+    bool four_connected;
 } txs_constraints;
 
 /* The last step for the labels of any classifier. `confidence` may be NULL. */
@@ -112,10 +148,20 @@ bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_f
                              const txs_labelling *labelling, const uint16_t *labelled_with,
                              const texseg_outputs *outputs);
 
+/* Asks the caller for room for the probabilities. NULL if none are wanted, or on failure. */
+float *txs_ask_for_probabilities(txs_call *call, const texseg_outputs *outputs, size_t classes);
+
+/* ---- fit.c ---- */
+
+/* Learns a model for other images. `cues`, unless NULL, gets those that its fusion was set by. */
+bool txs_fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
+             txs_learned *learned, const float **cues);
+
 /* ---- segment.c ---- */
 
-/* Runs every stage on a dataset of one image. `model` may be NULL. */
-bool txs_segment(txs_call *call, const txs_dataset *dataset, const uint16_t *seeds,
-                 const texseg_outputs *outputs, texseg_model **model);
+/* Runs every stage on a dataset of one image. `features` are its own, with the pyramid, or NULL to
+ * extract them. `model` may be NULL. */
+bool txs_segment(txs_call *call, const txs_dataset *dataset, const txs_features *features,
+                 const uint16_t *seeds, const texseg_outputs *outputs, texseg_model **model);
 
 #endif

@@ -1,1 +1,10 @@
-sources += files('borders.c', 'confidence.c', 'narrow_band.c', 'probabilities.c')
+sources += files(
+  'borders.c',
+  'confidence.c',
+  'distances.c',
+  'fusion.c',
+  'narrow_band.c',
+  'opinions.c',
+  'probabilities.c',
+  'reliability.c',
+)

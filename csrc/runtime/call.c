@@ -137,6 +137,13 @@ txs_scratch txs_new_scratch(txs_call *call, size_t count, size_t size) {
     return (txs_scratch){memory, lines * TXS_CACHE_LINE};
 }
 
+txs_scratch txs_new_zeroed_scratch(txs_call *call, size_t count, size_t size) {
+    txs_scratch scratch = txs_new_scratch(call, count, size);
+    if (scratch.memory)
+        memset(scratch.memory, 0, scratch.stride * txs_workers(call));
+    return scratch;
+}
+
 void txs_limit_workers(txs_call *call, size_t samples) {
     texseg_context *context = call->context;
     if (!context->workers)

@@ -84,6 +84,7 @@ typedef struct txs_scratch {
     size_t stride;
 } txs_scratch;
 txs_scratch txs_new_scratch(txs_call *call, size_t count, size_t size);
+txs_scratch txs_new_zeroed_scratch(txs_call *call, size_t count, size_t size);
 static inline void *txs_scratch_of(txs_scratch scratch, size_t worker) {
     return scratch.memory + worker * scratch.stride;
 }

@@ -14,6 +14,12 @@ double txs_log(double x);
 double txs_sin(double x);
 double txs_cos(double x);
 
+/* The next of a fixed sequence of numbers from 0 up to 1. */
+static inline float txs_random_unit(uint32_t *state) {
+    *state = *state * 1664525u + 1013904223u;
+    return (float)(*state >> 8) * 0x1p-24f;
+}
+
 /* Holds x within ±limit. */
 static inline float txs_clamp(float x, float limit) {
     x = x > -limit ? x : -limit; /* NaN goes here too */

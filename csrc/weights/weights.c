@@ -2,7 +2,7 @@
  * the same widths and dilations. */
 #include "weights/weights.h"
 
-#include "nn/shapes.h"
+#include "nn/mlp.h"
 
 /* COUNT_ABOVE counts the dilations of a list that exceed x. NONE pads the list to eight. */
 enum { NONE = -1 };
@@ -36,3 +36,21 @@ static const float borders[] = {
 #include "weights/borders.inc"
 };
 NETWORK(txs_border_network, borders, TXS_BORDER_INPUTS, 16, TXS_BORDER_OUTPUTS, 1, 2, 4, 1, 2, 1);
+
+#define FUSION(name, array)                                                                        \
+    _Static_assert(sizeof array / sizeof *array ==                                                 \
+                       TXS_GATE_WEIGHTS + TXS_MLP_WEIGHTS(TXS_RELIABILITY_INPUTS,                  \
+                                                          TXS_RELIABILITY_HIDDEN,                  \
+                                                          TXS_GATE_BIASES),                        \
+                   #array ".inc does not fit its networks");                                       \
+    const txs_fusion_weights name = {array, array + TXS_GATE_WEIGHTS}
+
+static const float marked_fusion[] = {
+#include "weights/marked_fusion.inc"
+};
+FUSION(txs_marked_fusion, marked_fusion);
+
+static const float unmarked_fusion[] = {
+#include "weights/unmarked_fusion.inc"
+};
+FUSION(txs_unmarked_fusion, unmarked_fusion);

@@ -32,9 +32,12 @@ cdef borrow(owner, const void *data, dtype, shape, strides):
 
 cdef dict grid_fields(FeatureSetHandle owner, const texseg_feature_grid *grid):
     shape = tuple(grid.shape)
-    strides = (*[4 * grid.strides[axis] for axis in range(3)], 4 * grid.feature_stride)
+    dtype = np.dtype(np.int16 if grid.quantum else np.float32)
+    steps = [grid.strides[axis] for axis in range(3)] + [grid.feature_stride]
+    strides = tuple([dtype.itemsize * step for step in steps])
     return {
-        "values": borrow(owner, grid.values, np.float32, (*shape, grid.n_features), strides),
+        "values": borrow(owner, grid.values, dtype, (*shape, grid.n_features), strides),
+        "quantum": grid.quantum,
         "step": tuple(grid.step),
         "weights": borrow(owner, grid.weights, np.float32, shape, None),
         "mask": borrow(owner, grid.mask, np.uint8, shape, None),
@@ -68,9 +71,10 @@ def upsample_grid(Context context, grid, valid, out):
     view.size = sizeof(view)
     view.shape, view.n_features = grid.values.shape[:3], grid.values.shape[3]
     view.step = grid.step
-    view.values = <const float *>address(grid.values)
-    view.strides = [stride // 4 for stride in grid.values.strides[:3]]
-    view.feature_stride = grid.values.strides[3] // 4
+    view.values = address(grid.values)
+    view.quantum = grid.quantum
+    view.strides = [stride // grid.values.itemsize for stride in grid.values.strides[:3]]
+    view.feature_stride = grid.values.strides[3] // grid.values.itemsize
     view.weights = <const float *>address(grid.weights)
     view.mask = <const uint8_t *>address(grid.mask)
     view.names = NULL

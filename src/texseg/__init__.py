@@ -7,6 +7,7 @@ from texseg._core import version as __version__
 from texseg._embedding import get_include, get_library_dir
 from texseg._features import Features, extract_features
 from texseg._model import Model, load_model
+from texseg._painter import Painter
 from texseg._result import ClassSummary, Result
 from texseg._segment import segment
 from texseg._texture import TextureSegmenter
@@ -17,6 +18,7 @@ __all__ = [
     "ClassSummary",
     "Features",
     "Model",
+    "Painter",
     "QuadtreeSegmenter",
     "Result",
     "SpectralHistogramSegmenter",

@@ -15,7 +15,8 @@ from texseg._texture import TextureSegmenter
 class Grid(NamedTuple):
     """Features at the nodes of a regular grid, as `texseg_feature_grid` in texseg.h."""
 
-    values: NDArray[np.float32]  # (z, y, x, features), with any strides
+    values: NDArray[np.float32 | np.int16]  # (z, y, x, features), with any strides
+    quantum: float  # the unit of integer values, or 0
     step: tuple[float, float, float]  # in pixels
     weights: NDArray[np.float32] | None  # (z, y, x), packed
     mask: NDArray[np.uint8] | None  # (z, y, x), packed

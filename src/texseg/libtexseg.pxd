@@ -241,12 +241,23 @@ cdef extern from "texseg.h" nogil:
     void texseg_model_destroy(texseg_model *model)
 
     # The default method's features
+    ctypedef struct texseg_painter:
+        pass
+    texseg_status texseg_painter_create(
+        texseg_context *context, const texseg_image *image,
+        const texseg_texture_settings *settings, texseg_painter **painter)
+    texseg_status texseg_painter_update(
+        texseg_context *context, const texseg_painter *painter, const uint16_t *seeds,
+        const texseg_outputs *outputs, texseg_model **model)
+    void texseg_painter_destroy(texseg_painter *painter)
+
     ctypedef struct texseg_feature_grid:
         size_t size
         size_t shape[3]
         double step[3]
         size_t n_features
-        const float *values
+        const void *values
+        float quantum
         ptrdiff_t strides[3]
         ptrdiff_t feature_stride
         const float *weights

@@ -83,8 +83,9 @@ static void checks_the_outputs(texseg_context *context, const texseg_model *mode
 /* Two planar features on 2 x 1 x 2 nodes, of which the last does not count. */
 static void upsamples_any_grid(texseg_context *context) {
     const float values[2][4] = {{0, 4, 8, NAN}, {1, 1, 1, NAN}};
-    texseg_feature_grid grid = {sizeof grid, {2, 1, 2}, {1, 1, 2}, 2,
-                                values[0],   {2, 0, 1}, 4,         .mask = (uint8_t[]){1, 1, 1, 0}};
+    texseg_feature_grid grid = {sizeof grid, {2, 1, 2}, {1, 1, 2},
+                                2,           values[0], 0,
+                                {2, 0, 1},   4,         .mask = (uint8_t[]){1, 1, 1, 0}};
     const float expected[8][2] = {{0, 1}, {1, 1}, {3, 1}, {4, 1}, {8, 1}, {8, 1}, {8, 1}, {0, 0}};
     float out[8][2];
     const size_t shape[3] = {2, 1, 4};

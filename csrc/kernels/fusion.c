@@ -1,0 +1,117 @@
+#include "kernels/fusion.h"
+
+#include <math.h>
+
+#include "runtime/elementary.h"
+
+enum { RUN = 256 };
+#define MIN_LOGIT -40.0f /* below the best: keeps the exponentials from going subnormal */
+
+static float larger(float a, float b) {
+    return a > b ? a : b;
+}
+
+static float smaller(float a, float b) {
+    return a < b ? a : b;
+}
+
+static void softmax_run(float *restrict rows, size_t classes, size_t stride, size_t count,
+                        size_t out_stride, uint8_t *restrict out) {
+    float top[RUN], totals[RUN];
+    for (size_t x = 0; x < count; x++)
+        top[x] = rows[x], totals[x] = 0.0f;
+    for (size_t k = 1; k < classes; k++)
+        for (size_t x = 0; x < count; x++)
+            top[x] = larger(rows[k * stride + x], top[x]);
+    for (size_t k = 0; k < classes; k++)
+        for (size_t x = 0; x < count; x++)
+            totals[x] += rows[k * stride + x] =
+                txs_fast_exp(larger(rows[k * stride + x] - top[x], MIN_LOGIT));
+    for (size_t x = 0; x < count; x++)
+        totals[x] = 1.0f / totals[x];
+    for (size_t k = 0; k < classes; k++)
+        for (size_t x = 0; x < count; x++) {
+            float surprisal = -txs_fast_log(rows[k * stride + x] *= totals[x]);
+            out[k * out_stride + x] =
+                (uint8_t)(int32_t)smaller(surprisal / TXS_SURPRISAL_UNIT + 0.5f, 255.0f);
+        }
+}
+
+static void softmax(float *rows, size_t classes, size_t stride, size_t count, size_t out_stride,
+                    uint8_t *out) {
+    for (size_t x = 0; x < count; x += RUN)
+        softmax_run(rows + x, classes, stride, count - x < RUN ? count - x : RUN, out_stride,
+                    out + x);
+}
+
+static void add_votes(const float *restrict p, const uint16_t *restrict labels, uint16_t id,
+                      size_t count, size_t stride, float *restrict sums) {
+    for (size_t x = 0; x < count; x++)
+        sums[x] += p[x];
+    for (size_t x = 0; x < count; x++) {
+        float own = p[x], vote = labels[x] == id;
+        sums[stride + x] += labels[x] ? vote : own;
+    }
+}
+
+static void apply_gates(const float *restrict gates, size_t stride,
+                        const uint8_t *restrict surprisals, const uint16_t *restrict labels,
+                        uint16_t id, size_t count, float *restrict logits) {
+    for (size_t x = 0; x < count; x++) {
+        float log_p = -TXS_SURPRISAL_UNIT * (float)surprisals[x],
+              region = gates[TXS_GATE_REGION * stride + x];
+        logits[x] = (gates[TXS_GATE_BIAS * stride + x] + (labels[x] == id ? region : 0.0f)) +
+                    (gates[TXS_GATE_LOG_PIXEL * stride + x] * log_p +
+                     gates[TXS_GATE_PIXEL * stride + x] * txs_fast_exp(log_p));
+    }
+}
+
+static void compete(const float *restrict logits, uint16_t id, bool first, size_t count,
+                    txs_contest contest) {
+    float *restrict best = contest.best, *restrict total = contest.total;
+    uint16_t *restrict ids = contest.ids;
+    if (first) {
+        for (size_t x = 0; x < count; x++)
+            best[x] = logits[x], ids[x] = id;
+        for (size_t x = 0; total && x < count; x++)
+            total[x] = 1.0f;
+        return;
+    }
+    for (size_t x = 0; total && x < count; x++) {
+        float lesser = txs_fast_exp(larger(-fabsf(logits[x] - best[x]), MIN_LOGIT));
+        float lost = total[x] * lesser + 1.0f, kept = total[x] + lesser;
+        total[x] = logits[x] > best[x] ? lost : kept;
+    }
+    for (size_t x = 0; x < count; x++) {
+        uint16_t old = ids[x];
+        ids[x] = logits[x] > best[x] ? id : old;
+        best[x] = larger(logits[x], best[x]);
+    }
+}
+
+static void normalise(txs_contest contest, size_t classes, size_t count, float *restrict logits) {
+    for (size_t x = 0; x < count; x++)
+        for (size_t k = 0; k < classes; k++)
+            logits[x * classes + k] -= contest.best[x];
+    for (size_t i = 0; i < count * classes; i++)
+        logits[i] = txs_fast_exp(larger(logits[i], MIN_LOGIT));
+    for (size_t x = 0; x < count; x++)
+        for (size_t k = 0; k < classes; k++)
+            logits[x * classes + k] *= 1.0f / contest.total[x];
+}
+
+static void relax(const float *restrict before, const float *restrict guide_before,
+                  const float *restrict guide, float per_node, float per_level, size_t count,
+                  float *restrict distances) {
+    float diagonal = 1.4142135f * per_node;
+    for (size_t x = 0; x < count; x++) {
+        float left =
+            (before - 1)[x] + diagonal + per_level * fabsf((guide_before - 1)[x] - guide[x]);
+        float right =
+            (before + 1)[x] + diagonal + per_level * fabsf((guide_before + 1)[x] - guide[x]);
+        float straight = before[x] + per_node + per_level * fabsf(guide_before[x] - guide[x]);
+        distances[x] = smaller(smaller(left, right), smaller(straight, distances[x]));
+    }
+}
+
+TXS_DEFINE_KERNELS(fusion) = {softmax, add_votes, apply_gates, compete, normalise, relax};

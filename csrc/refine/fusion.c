@@ -1,0 +1,193 @@
+/* With p the pixel classifier's probability of a class at a pixel, and r = 1 if the region
+ * classifier chose that class there, the class's logit is
+ *
+ *     z = g0 + g1 ln p + g2 p + g3 r
+ *
+ * The gates g change smoothly over the image. One small network gives them for every class, on
+ * nodes of 4 x 4 pixels, from both opinions pooled over 4 to 32 pixels and from the distances to
+ * the seeds. Each class has its own biases in it (reliability.c). No blur touches p or r
+ * themselves, so a line one pixel wide survives where g1 and g2 are high, and a border stays clean
+ * where g3 is.
+ *
+ * The network was trained at a smoothness of 1. Above that, a second pass adds a Potts term: the
+ * class's share among the first pass's labels nearby. Below it, g1 is raised.
+ *
+ * Reference: Jacobs, Jordan, Nowlan and Hinton, Adaptive mixtures of local experts, 1991.
+ * Cost: about 50 operations for each class of each pixel.
+ */
+#include "refine/fusion.h"
+
+#include "classify/hypercolumns.h"
+#include "refine/distances.h"
+#include "runtime/elementary.h"
+
+#define POTTS_WEIGHT 6.0f /* in logits, for each factor e of smoothness */
+#define ROUGH_GATE 0.5f   /* added to g1 at a smoothness of 0 */
+
+typedef struct fusion_job {
+    const txs_fusion_kernels *kernels;
+    const txs_opinions *opinions;
+    const txs_fusion *fusion;
+    txs_hypercolumn_pass pass;
+    txs_collapse gates;
+    float roughness, potts_weight;
+    txs_planes shares; /* without values in the first pass */
+    txs_fused out;
+    txs_scratch passes, collapses, contests;
+} fusion_job;
+
+/* One class of one strip. */
+typedef struct gating {
+    const fusion_job *job;
+    size_t label;
+    txs_grid grids[TXS_GATE_GRIDS];
+    txs_hypercolumn_pass pass;
+} gating;
+
+typedef struct contest_memory {
+    float best[TXS_FUSION_ROWS][TXS_STRIP_WIDTH], total[TXS_FUSION_ROWS][TXS_STRIP_WIDTH];
+    uint16_t ids[TXS_FUSION_ROWS][TXS_STRIP_WIDTH];
+    float logits[TXS_STRIP_WIDTH];
+} contest_memory;
+
+size_t txs_list_gate_inputs(const txs_opinions *opinions, size_t k,
+                            txs_grid grids[TXS_GATE_GRIDS]) {
+    for (size_t i = 0; i < TXS_POOLED_LEVELS; i++)
+        grids[i] = txs_grid_of_planes(&opinions->pooled[i], k * TXS_VOTES, TXS_VOTES);
+    if (!opinions->distances.values)
+        return TXS_POOLED_LEVELS;
+    grids[TXS_POOLED_LEVELS] =
+        txs_grid_of_planes(&opinions->distances, k * TXS_DISTANCES, TXS_DISTANCES);
+    return TXS_GATE_GRIDS;
+}
+
+static txs_mlp gate_network(const txs_fusion *fusion, size_t k) {
+    const float *biases = fusion->biases + k * TXS_GATE_BIASES;
+    return (txs_mlp){TXS_GATE_INPUTS,
+                     TXS_GATE_HIDDEN,
+                     TXS_GATES,
+                     TXS_VECTOR,
+                     fusion->gates,
+                     biases,
+                     fusion->gates + TXS_GATE_INPUTS * TXS_GATE_HIDDEN,
+                     biases + TXS_GATE_HIDDEN};
+}
+
+_Static_assert(TXS_GATE_INPUTS == TXS_POOLED_LEVELS * TXS_VOTES + TXS_DISTANCES,
+               "the gates' inputs are miscounted");
+
+static void add_gates(void *user, size_t level, size_t y, txs_span xs, float *gates) {
+    gating *g = user;
+    const fusion_job *job = g->job;
+    size_t count = xs.end - xs.begin;
+    if (level == job->gates.top)
+        for (size_t gate = 0; gate < TXS_GATES; gate++)
+            memset(gates + gate * TXS_ROW_STRIDE, 0,
+                   txs_round_up(count, TXS_VECTOR) * sizeof *gates);
+    if (level == TXS_GATE_LEVEL) {
+        txs_run_hypercolumns(&g->pass, y, true, gates);
+        for (size_t x = 0; job->roughness > 0.0f && x < count; x++)
+            gates[TXS_GATE_LOG_PIXEL * TXS_ROW_STRIDE + x] += job->roughness;
+    }
+    if (job->shares.values && level == job->shares.level) {
+        const int16_t *shares = txs_plane_row(&job->shares, g->label, y) + xs.begin;
+        for (size_t x = 0; x < count; x++)
+            gates[TXS_GATE_BIAS * TXS_ROW_STRIDE + x] +=
+                job->potts_weight * TXS_QUANTUM * (float)shares[x];
+    }
+}
+
+/* Writes `count` pixels from `first`, whose probabilities hold their logits so far. */
+static void finish_row(const fusion_job *job, txs_contest contest, size_t first, size_t count) {
+    const uint8_t *valid = job->opinions->source->valid;
+    size_t classes = job->opinions->classes;
+    for (size_t x = 0; valid && x < count; x++)
+        if (!valid[first + x]) {
+            contest.ids[x] = 0;
+            if (contest.total)
+                contest.total[x] = INFINITY;
+        }
+    memcpy(job->out.labels + first, contest.ids, count * sizeof *contest.ids);
+    for (size_t x = 0; job->out.confidence && x < count; x++)
+        job->out.confidence[first + x] = 1.0f / contest.total[x];
+    if (job->out.probabilities)
+        job->kernels->normalise(contest, classes, count, job->out.probabilities + first * classes);
+}
+
+static void fuse_strip(void *argument, size_t index, size_t worker) {
+    const fusion_job *job = argument;
+    const txs_opinions *opinions = job->opinions;
+    contest_memory *memory = txs_scratch_of(job->contests, worker);
+    txs_span ys, xs;
+    txs_place_strip(opinions->source, index, &ys, &xs);
+    size_t count = xs.end - xs.begin, width = opinions->source->width, classes = opinions->classes;
+    bool totals = job->out.confidence || job->out.probabilities;
+    gating g = {job, .pass = job->pass};
+    txs_collapse gates = job->gates;
+    gates.user = &g;
+    gates.memory = txs_scratch_of(job->collapses, worker);
+    g.pass.grids = g.grids;
+    for (size_t k = 0; k < classes; k++) {
+        txs_list_gate_inputs(opinions, g.label = k, g.grids);
+        g.pass.mlp = gate_network(job->fusion, k);
+        txs_start_collapse(&gates, xs);
+        txs_start_hypercolumns(&g.pass, txs_scratch_of(job->passes, worker),
+                               gates.xs[TXS_GATE_LEVEL]);
+        for (size_t y = ys.begin, i = 0; y < ys.end; y++, i++) {
+            size_t first = y * width + xs.begin;
+            txs_contest contest = {memory->best[i], totals ? memory->total[i] : NULL,
+                                   memory->ids[i]};
+            float *logits = memory->logits;
+            job->kernels->apply_gates(txs_collapse_row(&gates, y), TXS_ROW_STRIDE,
+                                      txs_surprisal_row(opinions, k, y) + xs.begin,
+                                      opinions->region_labels + first, opinions->ids[k], count,
+                                      logits);
+            job->kernels->compete(logits, opinions->ids[k], k == 0, count, contest);
+            for (size_t x = 0; job->out.probabilities && x < count; x++)
+                job->out.probabilities[(first + x) * classes + k] = logits[x];
+            if (k + 1 == classes)
+                finish_row(job, contest, first, count);
+        }
+    }
+}
+
+static bool fuse(txs_call *call, fusion_job job) {
+    const txs_source *source = job.opinions->source;
+    size_t mark = txs_mark(call), top = txs_max(TXS_GATE_LEVEL, job.shares.level);
+    txs_grid grids[TXS_GATE_GRIDS];
+    job.pass =
+        txs_plan_hypercolumns(call, source, grids, txs_list_gate_inputs(job.opinions, 0, grids),
+                              gate_network(job.fusion, 0));
+    job.gates = (txs_collapse){
+        TXS_KERNELS(call, planes), source->height, source->width, TXS_GATES, .top = top,
+        .add_terms = add_gates};
+    job.passes = txs_new_zeroed_scratch(call, txs_hypercolumn_floats(&job.pass), sizeof(float));
+    job.collapses =
+        txs_new_zeroed_scratch(call, txs_collapse_floats(TXS_GATES, top + 1), sizeof(float));
+    job.contests = txs_new_scratch(call, 1, sizeof(contest_memory));
+    txs_parallel(call, "fusion", txs_strip_count(source), fuse_strip, &job);
+    txs_release(call, mark);
+    return txs_ok(call);
+}
+
+bool txs_fuse(txs_call *call, const txs_opinions *opinions, const txs_fusion *fusion,
+              float smoothness, txs_fused out) {
+    fusion_job job = {TXS_KERNELS(call, fusion), opinions, fusion,
+                      .roughness = ROUGH_GATE * (1.0f - smoothness)};
+    size_t mark = txs_mark(call);
+    if (smoothness > 1.0f) {
+        /* The Potts term's reach doubles each time that the smoothness grows fourfold, up to 16
+         * pixels. */
+        size_t level = TXS_GATE_LEVEL + (smoothness > 3.0f) + (smoothness > 12.0f);
+        job.out.labels =
+            TXS_NEW(call, uint16_t, opinions->source->height * opinions->source->width);
+        if (!fuse(call, job) ||
+            !txs_pool_labels(call, opinions, job.out.labels, level, &job.shares))
+            return false;
+        job.potts_weight = POTTS_WEIGHT * txs_fast_log(smoothness);
+    }
+    job.out = out;
+    fuse(call, job);
+    txs_release(call, mark);
+    return txs_ok(call);
+}

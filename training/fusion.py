@@ -1,0 +1,90 @@
+"""Examples for the two networks of fusion (csrc/refine/fusion.c and reliability.c).
+
+They come from generated specimens alone, so every real image is a fair test of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from training import marking, specimens
+from training.core import Core
+from training.run import Run
+lazy from training import fusion_networks
+
+GATE_INPUTS, CUES = 12, 68
+SHAPES = [(512, 512), (384, 448), (256, 256), (320, 384), (128, 512), (384, 384)]
+PLACES = 600  # of an example, beside those that each class gets however small it is
+PLACES_PER_CLASS = 60
+EXAMPLES, STEPS = 6000, 20000
+
+
+class Example(NamedTuple):
+    """What fusion is given at some pixels of an image, and what it should make of them."""
+
+    inputs: np.ndarray  # (classes, places, GATE_INPUTS + 2), as fusion.c writes them
+    cues: np.ndarray  # (classes, CUES)
+    targets: np.ndarray  # (places,): a class from 0, or -1 for one that has no seeds
+    weights: np.ndarray  # (places,): the share of the image that each stands for
+
+
+def observe(
+    core: Core,
+    images: list[np.ndarray],
+    seeds: list[np.ndarray],
+    truth: np.ndarray,
+    rng: specimens.Rng,
+) -> Example | None:
+    """Fit to the seeded images, and look at the last image, whose classes are `truth`."""
+    ids = np.flatnonzero(np.bincount(np.ravel(seeds))[1:]) + 1
+    labels = np.flatnonzero(np.bincount(truth.ravel())[1:]) + 1
+    if len(ids) < 2 or not np.isin(labels, ids).any():
+        return None
+    chosen, weights = [], []
+    for label in labels:
+        pixels = np.flatnonzero(truth == label)
+        count = PLACES_PER_CLASS + PLACES * len(pixels) // truth.size
+        chosen += [rng.choice(pixels, count)]
+        weights += [np.full(count, len(pixels) / count / truth.size, np.float32)]
+    chosen = np.concatenate(chosen)
+    places = np.stack(np.unravel_index(chosen, truth.shape), -1).astype(np.uintp, order="C")
+    inputs = np.zeros((len(ids), len(places), GATE_INPUTS + 2), np.float32)
+    cues = np.zeros((len(ids), CUES), np.float32)
+    pixels = np.stack([np.atleast_3d(image) for image in images])
+    core.call(
+        "probe_fusion",
+        pixels,
+        *pixels.shape,
+        np.array(seeds, np.uint16),
+        places,
+        len(places),
+        inputs,
+        cues,
+    )
+    true = truth.ravel()[chosen]
+    targets = np.where(np.isin(true, ids), np.searchsorted(ids, true), -1)
+    return Example(inputs.astype(np.float16), cues, targets, np.concatenate(weights))
+
+
+def generate(core: Core, tiles: list[np.ndarray], seed: int, *, marked: bool) -> Example | None:
+    """Make the example of one seed: of a marked image, or of another from the same specimen."""
+    rng = np.random.default_rng(seed)
+    specimen, shape = specimens.Specimen(rng, tiles), SHAPES[rng.integers(len(SHAPES))]
+    mark = marking.style(rng, mosaic=specimen.mosaic, for_others=not marked)
+    drawn = [
+        specimen.draw(rng, shape) for _ in range(1 if marked else rng.choice([1, 1, 2, 2, 2, 3]))
+    ]
+    seeds = [mark(rng, truth) for _, truth in drawn]
+    if not marked:
+        # A model is also run on the images that it was fitted to.
+        drawn.append(drawn[0] if rng.random() < 0.15 else specimen.draw(rng, shape))
+    return observe(core, [image for image, _ in drawn], seeds, drawn[-1][1], rng)
+
+
+def train(run: Run, *, marked: bool) -> np.ndarray:
+    """Train the fusion of marked images, or that of others."""
+    core, tiles = run.core(), specimens.read_tiles(run.data / "materials")
+    made = (generate(core, tiles, seed, marked=marked) for seed in run.seeds(0, EXAMPLES))
+    return fusion_networks.fit(
+        [example for example in made if example], run.steps(STEPS), run.seed
+    ).flatten()
