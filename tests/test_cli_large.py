@@ -21,7 +21,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("texseg._budget.LARGE_PIXELS", 800**2)
     monkeypatch.setattr("texseg.tiled._sample.SAMPLE_PIXELS", 9 * 256**2)
-    monkeypatch.setattr("texseg.tiled._outputs.OVERLAY_SIDE", 500)
+    monkeypatch.setattr("texseg.tiled._outputs.OVERLAY_SIDE", 600)
     tifffile.imwrite("a.tif", IMAGE, tile=(128, 128))
     io.write_labels("mask.tif", MASK)
     MODEL.save("model")
@@ -36,7 +36,7 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("suffix", ["tif", "zarr", "png"])
 def test_every_output_is_that_of_the_whole_image(run, suffix):
     options = f"--format {suffix} --confidence . --overlay o.png --table t.csv --json"
-    memory = "180MB" if suffix == "png" else "145MB"
+    memory = "280MB" if suffix == "png" else "230MB"
     said = run(f"segment a.tif --model model --mask mask.tif --memory {memory} {options}").out
     (record,) = json.loads(said)["images"]
     whole = MODEL.predict(IMAGE, mask=MASK, confidence=True)

@@ -11,7 +11,7 @@ import texseg
 from texseg import tiled
 
 MODEL = texseg.TextureSegmenter().fit(IMAGE, seeds=LAYOUT)
-LONG = np.tile(IMAGE, (1, 3))
+LONG = np.tile(IMAGE, (1, 6))
 RUNS = {
     "image": lambda **options: tiled.segment(IMAGE, overlay="o.png", **options),
     "stack": lambda **options: tiled.segment(np.stack([IMAGE] * 3), axes="ZYX", **options),

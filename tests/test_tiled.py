@@ -22,7 +22,7 @@ def small_sample(monkeypatch):
     monkeypatch.setattr(_sample, "SAMPLE_PIXELS", 9 * 256**2)
 
 
-@pytest.mark.parametrize("size", [{"tile_size": 1}, {"tile_size": 700}, {"memory": "140MB"}, {}])
+@pytest.mark.parametrize("size", [{"tile_size": 1}, {"tile_size": 700}, {"memory": "210MB"}, {}])
 def test_tiles_give_the_labels_of_the_whole(size):
     assert np.array_equal(tiled.predict(MODEL, IMAGE, mask=MASK, **size), MASKED_LABELS)
 
@@ -174,7 +174,7 @@ def test_the_sample_is_bounded_and_finds_a_small_valid_part():
 
 def test_bad_arguments_get_a_clear_error(small_sample):
     for call, message in [
-        (lambda: tiled.predict(MODEL, IMAGE, memory="50MB"), r"set memory=1\d\dMB"),
+        (lambda: tiled.predict(MODEL, IMAGE, memory="50MB"), r"set memory=[12]\d\dMB"),
         (lambda: tiled.predict(MODEL, IMAGE, memory="lots"), "not a size"),
         (lambda: tiled.predict(MODEL, IMAGE, tile_size=0), "tile_size is 0"),
         (lambda: tiled.predict(MODEL, IMAGE, mask=MASK.T), "mask has shape"),

@@ -27,11 +27,11 @@ def client(tmp_path_factory):
         yield connected
 
 
-@pytest.mark.parametrize("chunks", [-1, (100, 333), ((1, 1098, 1), (1300, 57))])
+@pytest.mark.parametrize("chunks", [-1, (100, 333), ((1, 1498, 1), (1700, 57))])
 def test_any_chunking_gives_the_labels_of_the_whole(chunks):
     image = da.from_array(IMAGE, chunks)
     labels = tiled.predict(MODEL, image, mask=da.from_array(MASK, 450), tile_size=512)
-    assert isinstance(labels, da.Array) and labels.numblocks == (2, 3)
+    assert isinstance(labels, da.Array) and labels.numblocks == (3, 3)
     assert np.array_equal(labels.compute(scheduler="threads"), MASKED_LABELS)
 
 
@@ -84,21 +84,21 @@ def test_a_cluster_writes_zarr_and_tiff(client, tmp_path):
 def test_the_command_uses_a_running_cluster(client, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("texseg.tiled._tiles.BEST_SIDE", 256)
-    io.write_image(name, IMAGE[:700])
-    io.write_labels("mask.png", MASK[:700])
+    io.write_image(name, IMAGE)
+    io.write_labels("mask.png", MASK)
     MODEL.save("model")
     line = f"segment {name} --model model --mask mask.png --scheduler {client.scheduler.address}"
     with get_task_stream(client) as stream:
         assert main(line.split()) == 0
-    assert len(stream.data) == 10 and len({task["worker"] for task in stream.data}) == 2
-    expected = MODEL.predict(IMAGE[:700], mask=MASK[:700])
+    assert len(stream.data) == 9 and len({task["worker"] for task in stream.data}) == 2
+    expected = MODEL.predict(IMAGE, mask=MASK)
     assert np.array_equal(io.read_labels("in_labels.tif"), expected)
 
 
 def test_the_labels_are_the_same_when_a_worker_is_killed_in_mid_run(client, tmp_path):
     def hold_last(block, block_id, note=tmp_path / "pid"):
         """The first worker to reach the last chunk says who it is, and waits there."""
-        if block_id == (3, 4) and not note.exists():
+        if block_id == (4, 5) and not note.exists():
             note.with_suffix(".new").write_text(str(os.getpid()))
             note.with_suffix(".new").rename(note)
             time.sleep(60)

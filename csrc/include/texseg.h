@@ -425,6 +425,7 @@ typedef struct texseg_model_info {
     /* Unless min_size applies, a part of an image that starts at multiples of `grid` gets the
      * labels of the whole, but for `halo` pixels along its cut edges. */
     size_t grid, halo;
+    int pixel_classifier; /* nonzero if it has one, which takes about four times the memory */
 } texseg_model_info;
 
 /* The model owns what both return. The second gives the bytes of its file, for the caller to store.

@@ -23,6 +23,7 @@ cdef class ModelHandle:
             "min_size": info.min_size or None,
             "grid": info.grid,
             "halo": info.halo,
+            "_has_pixel_classifier": bool(info.pixel_classifier),
         }
 
     def save(self):

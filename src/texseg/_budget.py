@@ -1,5 +1,6 @@
 """Which images count as large, and how much memory a run may take."""
 
+import math
 import re
 from numbers import Integral
 
@@ -8,7 +9,9 @@ from texseg._machine import machine_bytes
 LARGE_PIXELS = 2**25
 LARGE_BYTES = 2**28
 PROGRAM_BYTES = 120 * 10**6  # Python, the libraries, and what does not grow with the image.
+SEED_BYTES = 8  # What seeds add for each pixel: they, a checked copy, and the distances from them.
 
+_MAX_CHANNELS = 8  # The core reduces more bands to these, and keeps their spectra beside them.
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 _UNKNOWN_MACHINE = 16 * 10**9
 
@@ -18,10 +21,18 @@ def is_large(pixels: int, pixel_bytes: int) -> bool:
     return pixels > LARGE_PIXELS or pixels * pixel_bytes > LARGE_BYTES
 
 
-def working_bytes(pixel_bytes: int, scale: float | None) -> int:
-    """Estimate what the default method takes for each pixel, the pixel itself included."""
-    features = 48 if scale and scale < 8 else 14  # The finest scale has four times the cells.
-    return features + 2 * pixel_bytes
+def working_bytes(pixel_bytes: int, bands: int, scale: float | None, seeded: int = 0) -> int:
+    """Estimate what the default method takes for each pixel, the pixel itself included.
+
+    `seeded` is the number of classes that seeds mark. Two or more bring in the pixel classifier.
+    """
+    is_finest = bool(scale and scale < 8)  # That scale has four times the cells.
+    if seeded < 2:
+        return (48 if is_finest else 14) + 2 * pixel_bytes
+    channels = min(bands, _MAX_CHANNELS)
+    pyramid = 32 + 7 * channels + is_finest * (26 + 2 * channels)
+    spectra = 2.5 * bands * (bands > channels)
+    return math.ceil(pyramid + spectra + 2.3 * seeded) + 2 * pixel_bytes
 
 
 def parse_memory(memory: int | str | None) -> int:

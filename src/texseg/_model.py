@@ -47,6 +47,7 @@ class Model:
     min_size: int | None
     grid: int = field(repr=False)
     halo: int = field(repr=False)
+    _has_pixel_classifier: bool = field(repr=False)
     _handle: Any = field(repr=False)
 
     @classmethod

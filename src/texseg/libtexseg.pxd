@@ -234,6 +234,7 @@ cdef extern from "texseg.h" nogil:
         size_t scale
         uint64_t min_size
         size_t grid, halo
+        int pixel_classifier
     const texseg_model_info *texseg_model_describe(const texseg_model *model)
     const void *texseg_model_save(const texseg_model *model, size_t *size)
     texseg_status texseg_model_load(

@@ -1,6 +1,6 @@
 """Labelling one piece, a tile or a whole slice, wherever that runs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,6 +22,14 @@ from texseg.tiled._tiles import Tile, Tiling
 
 # For a tile, however large the budget. Under Dask, many are in memory at once.
 _ENOUGH_BYTES, _ENOUGH_FOR_DASK = 760 * 10**6, 430 * 10**6
+
+
+def predict_bytes(model: Model, pixel_bytes: int, maps: Iterable[str]) -> int:
+    """Estimate what a model takes for each pixel, with the maps of these names."""
+    count = len(model.classes)
+    seeded = count if model._has_pixel_classifier else 0
+    working = _budget.working_bytes(pixel_bytes, model.bands, model.scale, seeded)
+    return working + map_bytes(maps, count)
 
 
 class Piece(NamedTuple):
@@ -82,9 +90,8 @@ class Labeller:
         self.model.predict(pixel, mask=[[False]], channel_axis=-1, **self.options)
         if isinstance(source.pixels, FileArray):
             held += 2 * self.threads * source.pixels.piece_bytes
-        each = _budget.working_bytes(source.pixel_bytes, self.model.scale)
-        each += map_bytes(self.options, len(self.model.classes))
-        each += 2 * len(source.masks) + 6 * (source.seeds is not None)
+        each = predict_bytes(self.model, source.pixel_bytes, self.options)
+        each += 2 * len(source.masks) + _budget.SEED_BYTES * (source.seeds is not None)
         free = memory - _budget.PROGRAM_BYTES - held
         min_size = self.options.get("min_size") or self.model.min_size or 1
         most = min(free, _ENOUGH_FOR_DASK if on_dask else _ENOUGH_BYTES) // each

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
@@ -36,6 +36,12 @@ class Example(NamedTuple):
 def sample_pixels(source: Source) -> int:
     """Return the most pixels that a sample holds."""
     return min(SAMPLE_PIXELS, SAMPLE_BYTES // source.pixel_bytes)
+
+
+def count_classes(seeds: Iterable[NDArray[np.uint16] | int | None]) -> int:
+    """Return how many classes some seeds mark between them."""
+    given = (np.asarray(marks) for marks in seeds if marks is not None)
+    return len({mark for marks in given for mark in np.unique_values(marks[marks > 0]).tolist()})
 
 
 def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Example]:

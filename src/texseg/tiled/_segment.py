@@ -20,7 +20,7 @@ from texseg.io._open import read_header
 from texseg.io._windows import FileArray
 from texseg.pictures import RGB
 from texseg.tiled import _files
-from texseg.tiled._labeller import Keeper, Labeller, Piece
+from texseg.tiled._labeller import Keeper, Labeller, Piece, predict_bytes
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
 from texseg.tiled._outputs import VIEWS, Overlay, check_targets, held_bytes
 from texseg.tiled._progress import rising, step
@@ -131,35 +131,42 @@ def segment(
     targets = {"labels": True if out is None else out, **maps}
     check_targets([*targets.values(), overlay], [image, mask, seeds])
 
-    choose = partial(_goes_by_tiles, model or segmenter, options, maps, memory, bool(scheduler))
+    choose = partial(_goes_by_tiles, options, maps, memory, bool(scheduler))
     tiled = None
     if _files.is_path(image):
         header = read_header(Path(image), axes, series)
-        tiled = choose(bool(header.stack_axes), header.plane, header.pixel_bytes, header.bands)
+        kind = (bool(header.stack_axes), header.plane, header.pixel_bytes, header.bands)
+        tiled = choose(model or segmenter, *kind)
         whole, keep_rgb = not (tiled or header.stack_axes), model is not None and model.bands == 3
         image = _files.open_image(image, axes, series, keep_rgb, memory, whole)
         check_targets([*targets.values(), overlay], image.files)
     source = Source.of(image, mask, seeds, channel_axis, axes=axes, memory=memory)
+    kind = (bool(source.stack), source.shape, source.pixel_bytes, source.bands)
     if tiled is None:
-        tiled = choose(bool(source.stack), source.shape, source.pixel_bytes, source.bands)
-    source = _described(source, pixel_size, tiled)
+        tiled = choose(model or segmenter, *kind)
     if model and source.colours:
         raise ValueError("seeds for a model must hold its class ids, not painted colours")
 
     options = {"threads": segmenter.threads, **options} | dict.fromkeys(maps, True)
-    drawn = None if overlay is None else Overlay(overlay, view, source, tiled)
     held = sum(a.nbytes for a in source.arrays if type(a) is np.ndarray and source.file)
+    is_whole = model is None and not (tiled or source.stack)
+    if is_whole and seeds is not None and isinstance(segmenter, TextureSegmenter):
+        choose(segmenter, *kind, _sample.count_classes([source.read_seeds(source.whole)]))
+    elif model is None and not is_whole:
+        model = _fit(segmenter, source, memory, held, step(report, 0, _FITTING))
+        report = step(report, _FITTING, 1)
+        if model and source.stack:  # Only now is it known what a slice takes.
+            tiled = tiled or choose(model, *kind)
+    source = _described(source, pixel_size, tiled)
+    drawn = None if overlay is None else Overlay(overlay, view, source, tiled)
     keep = Keeper(tuple(targets), True, drawn.step if drawn else None)
     tiling, spare = Tiling(source.shape, max(source.shape), 0), 0
     pieces_of: PiecesOf
-    if model is None and not (tiled or source.stack):
+    if is_whole:
         pixels, result = _segment_whole(segmenter, source, maps, step(report, 0, 0.9))
         model, classes = result.model, result.classes.tolist()
         pieces_of = partial(_just, keep(pixels, result, tiling[0, 0]))
     else:
-        if model is None:
-            model = _fit(segmenter, source, memory, held, step(report, 0, _FITTING))
-            report = step(report, _FITTING, 1)
         labeller, classes = Labeller(model or _blank_model(source), options, keep), ()
         if tiled:
             held += held_bytes(targets, source) + (drawn.nbytes if drawn else 0)
@@ -209,15 +216,16 @@ def _check_method(segmenter: Any, model: Any, options: dict[str, Any], asked: li
 
 
 def _goes_by_tiles(
-    method: Any,
     options: dict[str, Any],
     maps: dict[str, Any],
     memory: int,
     on_cluster: bool,
+    method: Any,
     is_stack: bool,
     plane: tuple[int, int],
     pixel_bytes: int,
     bands: int,
+    seeded: int = 0,
 ) -> bool:
     """Choose the way, or refuse. The budget has a say only where both give equal labels."""
     is_default, pixels = isinstance(method, Model | TextureSegmenter), math.prod(plane)
@@ -225,10 +233,13 @@ def _goes_by_tiles(
         raise ValueError("is a stack, and only the default method keeps ids across slices")
     if is_default and not is_stack and _budget.is_large(pixels, pixel_bytes):
         return True
-    count = len(method.classes) if isinstance(method, Model) else getattr(method, "n_classes", None)
-    count = count or _USUAL_CLASSES
-    each = _budget.working_bytes(pixel_bytes, getattr(method, "scale", None))
-    needed = pixels * (each + map_bytes(maps, count) + (0 if is_default else 16 + 4 * bands))
+    if isinstance(method, Model):
+        each = predict_bytes(method, pixel_bytes, maps)
+    else:
+        each = _budget.working_bytes(pixel_bytes, bands, getattr(method, "scale", None), seeded)
+        each += map_bytes(maps, seeded or getattr(method, "n_classes", None) or _USUAL_CLASSES)
+        each += _budget.SEED_BYTES * bool(seeded) + (0 if is_default else 16 + 4 * bands)
+    needed = pixels * each
     is_local = is_default and (options.get("min_size") or method.min_size or 1) == 1
     is_wanted = (on_cluster and not is_stack) or needed + _budget.PROGRAM_BYTES > memory
     if is_local and is_wanted and (is_stack or isinstance(method, Model)):
