@@ -89,5 +89,5 @@ def test_masks_and_seeds(tmp_path):
     tifffile.imwrite(tmp_path / "paint.tif", 255 - 20 * ids)
     for path in tmp_path.iterdir():
         assert np.array_equal(open_mask(path, read_header(path))[:], io.read_mask(path))
-        seeds = open_seeds(path, read_header(path))
-        assert seeds is None if path.stem == "paint" else np.array_equal(seeds[:], ids)
+        seeds = open_seeds(path, read_header(path), {})
+        assert seeds is None if path.stem == "paint" else np.array_equal(seeds.ids[:], ids)

@@ -415,6 +415,21 @@ TEXSEG_API texseg_status texseg_predict_into(texseg_context *context, const texs
                                              const texseg_predict_settings *settings,
                                              const texseg_outputs *outputs);
 
+#define TEXSEG_MAX_NAME_BYTES 255
+/* Pixel sizes within this ratio count as one, since rounding and calibration differ as much. */
+#define TEXSEG_SPACING_RATIO 1.05
+
+/* What a model remembers for people. No label depends on it. Start from {0}, and set `size` and
+ * what you know. Text is UTF-8 of at most TEXSEG_MAX_NAME_BYTES, without control characters. Later
+ * versions may add fields at the end. */
+typedef struct texseg_metadata {
+    size_t size;
+    const char *const *names;    /* [n_classes] by rising id; NULL or "" for none */
+    const uint32_t *colours;     /* [n_classes] of 0xFFRRGGBB; 0 for none */
+    double spacing_y, spacing_x; /* a pixel's height and width; 0 if they are not known */
+    const char *unit;            /* of those, such as "nm" */
+} texseg_metadata;
+
 /* Later versions may add fields at the end. */
 typedef struct texseg_model_info {
     texseg_dtype dtype;
@@ -426,6 +441,7 @@ typedef struct texseg_model_info {
      * labels of the whole, but for `halo` pixels along its cut edges. */
     size_t grid, halo;
     int pixel_classifier; /* nonzero if it has one, which takes about four times the memory */
+    const texseg_metadata *metadata; /* neither it nor any pointer in it is NULL */
 } texseg_model_info;
 
 /* The model owns what both return. The second gives the bytes of its file, for the caller to store.
@@ -436,6 +452,19 @@ TEXSEG_API const void *texseg_model_save(const texseg_model *model, size_t *size
 /* Checks and copies the bytes of a model file. *model is for the caller to destroy, or NULL. */
 TEXSEG_API texseg_status texseg_model_load(texseg_context *context, const void *bytes, size_t size,
                                            texseg_model **model);
+
+/* Copies a model, with `metadata` in place of its own; NULL gives none. *copy is for the caller to
+ * destroy, or NULL on failure. */
+TEXSEG_API texseg_status texseg_model_with_metadata(texseg_context *context,
+                                                    const texseg_model *model,
+                                                    const texseg_metadata *metadata,
+                                                    texseg_model **copy);
+
+/* Call this before predicting an image whose pixel size you know, in the model's unit. It fails,
+ * and names both sizes, if the model was fitted at another. */
+TEXSEG_API texseg_status texseg_model_check_spacing(texseg_context *context,
+                                                    const texseg_model *model, double spacing_y,
+                                                    double spacing_x);
 
 /* NULL is allowed. */
 TEXSEG_API void texseg_model_destroy(texseg_model *model);

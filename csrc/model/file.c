@@ -178,15 +178,53 @@ static void serialise_pixel_classifier(stream *s, txs_model *model) {
         model->pixels = txs_packed_mlp(inputs, hidden, classes, weights);
 }
 
+/* The section is empty. It keeps a model of format 1 as it was, in a copy with metadata. */
+static bool is_four_connected(const txs_model *model) {
+    return model->four_connected;
+}
+
+static void serialise_four_connected(stream *s, txs_model *model) {
+    (void)s;
+    model->four_connected = true;
+}
+
+static bool has_metadata(const txs_model *model) {
+    return model->metadata;
+}
+
+static void serialise_metadata(stream *s, txs_model *model) {
+    uint16_t ids[TEXSEG_MAX_CLASSES];
+    size_t classes = txs_list_model_ids(model, ids);
+    txs_metadata fields = s->in ? (txs_metadata){0} : *model->metadata;
+    serialise_double(s, &fields.spacing_y);
+    serialise_double(s, &fields.spacing_x);
+    for (size_t k = 0; k < classes; k++)
+        fields.colours[k] = (uint32_t)serialise_bits(s, fields.colours[k], 4);
+    if (s->out)
+        memcpy(s->out + s->at, fields.text, fields.text_size);
+    if (s->in) {
+        fields.text = (const char *)s->in + s->at, fields.text_size = s->size - s->at;
+        txs_metadata *kept = TXS_NEW(s->call, txs_metadata, 1);
+        if (validate(s, txs_is_sound_metadata(&fields, classes)))
+            *kept = fields, model->metadata = kept;
+    }
+    s->at += fields.text_size;
+}
+
 /* In the order of the file. A section may depend on those before it. */
 static const struct section {
     char tag[5];
     void (*serialise)(stream *s, txs_model *model);
     bool (*present)(const txs_model *model); /* NULL for the required sections, which come first */
 } sections[] = {
-    {"SETS", serialise_settings, NULL}, {"PREP", serialise_preprocessing, NULL},
-    {"CLAS", serialise_classes, NULL},  {"REGN", serialise_region_classifier, NULL},
-    {"BORD", serialise_borders, NULL},  {"PIXL", serialise_pixel_classifier, has_pixel_classifier},
+    {"SETS", serialise_settings, NULL},
+    {"PREP", serialise_preprocessing, NULL},
+    {"CLAS", serialise_classes, NULL},
+    {"REGN", serialise_region_classifier, NULL},
+    {"BORD", serialise_borders, NULL},
+    {"PIXL", serialise_pixel_classifier, has_pixel_classifier},
+    {"FOUR", serialise_four_connected, is_four_connected},
+    {"meta", serialise_metadata, has_metadata},
 };
 enum { SECTIONS = sizeof sections / sizeof *sections, REQUIRED_SECTIONS = 5, TAG_SIZE = 4 };
 
@@ -265,7 +303,8 @@ size_t txs_list_model_ids(const txs_model *model, uint16_t ids[TEXSEG_MAX_CLASSE
 
 static texseg_model *new_model(txs_call *call, const txs_model *model, size_t size) {
     texseg_allocator allocator = txs_allocator(call);
-    texseg_model *packed = allocator.allocate(allocator.user, sizeof *packed + size);
+    size_t text_size = model->metadata ? model->metadata->text_size : 0;
+    texseg_model *packed = allocator.allocate(allocator.user, sizeof *packed + size + text_size);
     if (!packed) {
         txs_fail(call, TEXSEG_OUT_OF_MEMORY, "out of memory for a model of %zu bytes", size);
         return NULL;
@@ -284,6 +323,7 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
                             .min_size = model->min_size,
                             .pixel_classifier = has_pixel_classifier(model)};
     packed->info.n_classes = txs_list_model_ids(model, packed->ids);
+    txs_publish_metadata(model->metadata, (char *)packed->bytes + size, packed);
     return packed;
 }
 

@@ -4,6 +4,7 @@
 
 #include "classify/region_classifier.h"
 #include "linalg/gaussians.h"
+#include "model/metadata.h"
 #include "nn/network.h"
 #include "refine/fusion.h"
 
@@ -29,6 +30,7 @@ typedef struct txs_model {
     txs_network borders; /* stored too, so that later weights do not change a model's labels */
     txs_mlp pixels; /* the pixel classifier; with no inputs if the region classifier works alone */
     txs_fusion fusion;
+    const txs_metadata *metadata; /* may be NULL */
 } txs_model;
 
 /* Writes each of the model's ids once, rising. Returns how many there are. */
@@ -39,8 +41,11 @@ struct texseg_model {
     texseg_allocator allocator;
     texseg_model_info info;
     uint16_t ids[TEXSEG_MAX_CLASSES];
+    texseg_metadata metadata;
+    const char *names[TEXSEG_MAX_CLASSES];
+    uint32_t colours[TEXSEG_MAX_CLASSES];
     size_t size;
-    uint8_t bytes[];
+    uint8_t bytes[]; /* and after them, the text of the metadata */
 };
 
 /* Allocates the public model, which outlives the call. So nothing may fail after this. */

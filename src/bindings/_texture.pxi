@@ -16,6 +16,7 @@ cdef class ModelHandle:
         if info == NULL:
             return None
         return {
+            **describe_metadata(info),
             "dtype": np.dtype(DTYPES[info.dtype]),
             "bands": info.bands,
             "classes": tuple([info.ids[k] for k in range(info.n_classes)]),

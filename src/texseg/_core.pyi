@@ -17,6 +17,7 @@ type _Doubles = NDArray[np.float64]
 type _Fields = Mapping[str, Any]
 
 version: str
+SPACING_RATIO: float
 FILTER_KINDS: tuple[str, ...]
 QUADTREE_FEATURES: tuple[str, ...]
 
@@ -81,6 +82,14 @@ def histogram_segment(
     _Labels, list[dict[str, Any]], _Doubles, _Doubles, tuple[float, float, float, float]
 ]: ...
 def load_model(context: Context, data: bytes) -> ModelHandle: ...
+def with_metadata(
+    context: Context,
+    model: ModelHandle,
+    names: list[bytes],
+    colours: list[int],
+    spacing: tuple[float, float],
+    unit: bytes,
+) -> ModelHandle: ...
 def segment_texture(
     context: Context, image: Image, seeds: _Labels | None, fields: _Fields, outputs: Outputs
 ) -> ModelHandle | None: ...

@@ -1,18 +1,23 @@
 """Fitted models of the default method, and their files."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf, isfinite
+from types import EllipsisType
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texseg import _core
+from texseg import _core, _metadata
 from texseg._atomic import atomic_path
 from texseg._context import Progress, new_context
 from texseg._inputs import Image, check_flag, check_image, check_integer, check_number, check_seeds
+from texseg._metadata import Colours, Spacing
 from texseg._result import Result
+from texseg._units import PixelSize
+from texseg.pictures import RGB
 
 MAX_MIN_SIZE = 2**40
 MAX_FILE_BYTES = 2**26  # ten times the largest model
@@ -28,6 +33,12 @@ class Model:
     ----------
     classes : tuple of int
         The ids, rising.
+    names, colours : frozendict
+        The name and the (red, green, blue) of each id that has them.
+    spacing : (float, float) or None
+        The height and the width of the pixels that it was fitted to.
+    unit : str or None
+        Of `spacing`.
     dtype : numpy.dtype
     bands : int
         Those of the images that it was fitted to.
@@ -41,6 +52,10 @@ class Model:
     """
 
     classes: tuple[int, ...]
+    names: Mapping[int, str]
+    colours: Mapping[int, RGB] = field(repr=False)
+    spacing: tuple[float, float] | None
+    unit: str | None
     dtype: np.dtype[Any]
     bands: int
     scale: int
@@ -52,7 +67,41 @@ class Model:
 
     @classmethod
     def _from_handle(cls, handle: Any) -> Self:
-        return cls(**handle.describe(), _handle=handle)
+        fields = handle.describe()
+        fields |= {name: frozendict(fields[name]) for name in ("names", "colours")}
+        return cls(**fields, _handle=handle)
+
+    @property
+    def _pixel_size(self) -> PixelSize | None:
+        return self.spacing and PixelSize(*self.spacing, self.unit or "")
+
+    def with_metadata(
+        self,
+        *,
+        names: Mapping[int, str] | EllipsisType | None = ...,
+        colours: Colours | EllipsisType | None = ...,
+        spacing: Spacing | EllipsisType | None = ...,
+    ) -> Self:
+        """Return a copy that gives the same labels, and remembers these in place of its own.
+
+        Parameters
+        ----------
+        names, colours, spacing : optional
+            As in `TextureSegmenter.fit`. One that is left out is kept, and None removes it.
+
+        Returns
+        -------
+        Model
+        """
+        return self._from_handle(
+            _metadata.copy_handle(
+                self._handle,
+                self.classes,
+                self.names if names is ... else _metadata.check_names(names),
+                self.colours if colours is ... else _metadata.check_colours(colours),
+                self._pixel_size if spacing is ... else _metadata.check_spacing(spacing),
+            )
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -81,6 +130,7 @@ class Model:
         confidence: bool = False,
         probabilities: bool = False,
         value_range: tuple[float, float] | None = None,
+        spacing: Spacing | None = None,
         reject_unknown: bool = False,
         min_size: int | None = None,
         threads: int | None = None,
@@ -105,6 +155,9 @@ class Model:
             Also give each pixel's probability of each class.
         value_range : (float, float), optional
             The image's values of black and white, such as ``(0, 1)``.
+        spacing : (float, float) or io.PixelSize, optional
+            The image's pixel size; bare numbers are in the model's unit. One that differs from the
+            model's by over 5% is refused.
         reject_unknown : bool
             Give 0 to pixels unlike every class.
         min_size : int, optional
@@ -119,6 +172,7 @@ class Model:
         -------
         Result
         """
+        _metadata.require_same_size(spacing, self._pixel_size)
         check_flag("reject_unknown", reject_unknown)
         check_integer("min_size", min_size, 1, MAX_MIN_SIZE, optional=True)
         settings = {

@@ -151,10 +151,11 @@ class Result:
         return f"<{type(self).__name__}: {height} x {width}, n_classes={self.n_classes}>"
 
     def _repr_png_(self) -> bytes:
-        from texseg.pictures import overlay_png
+        from texseg.pictures import overlay_png, remembered
 
         reduced = (slice(None, None, self.preview_step),) * 2
-        return overlay_png(self.preview, self.labels[reduced], self.mask[reduced])
+        colours: Any = remembered(self, "colours")
+        return overlay_png(self.preview, self.labels[reduced], self.mask[reduced], colours)
 
 
 def _shown_bands(pixels: NDArray[Any]) -> NDArray[Any]:

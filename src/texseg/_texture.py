@@ -1,6 +1,6 @@
 """The default method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -19,6 +19,7 @@ from texseg._inputs import (
     check_number,
     check_seeds,
 )
+from texseg._metadata import Colours, Spacing, check_colours, check_names, check_spacing
 from texseg._model import MAX_MIN_SIZE, Model, new_outputs, new_result, range_fields
 from texseg._result import Result
 
@@ -127,6 +128,9 @@ class TextureSegmenter:
         masks: ArrayLike | Sequence[ArrayLike | None] | None = None,
         channel_axis: int | None = None,
         value_range: tuple[float, float] | None = None,
+        names: Mapping[int, str] | None = None,
+        colours: Colours | None = None,
+        spacing: Spacing | None = None,
         progress: Progress | None = None,
     ) -> Model:
         """Learn classes from one image or several.
@@ -146,6 +150,12 @@ class TextureSegmenter:
         value_range : (float, float), optional
             The images' values of black and white, for predicting images of another dtype. By
             default it is the range of an 8- or 16-bit type, or (0, 1) for floats that lie there.
+        names : dict, optional
+            A name for some ids, such as ``{1: "pore"}``, for tables, legends and label files.
+        colours : dict, optional
+            A (red, green, blue) from 0 to 255, or "#rrggbb", for some ids.
+        spacing : (float, float) or io.PixelSize, optional
+            The height and the width of a pixel. The model then refuses images of another size.
         progress : callable, optional
             Called with the share of the work that is done, which rises to 1. An exception in it
             cancels the call, and propagates.
@@ -154,6 +164,7 @@ class TextureSegmenter:
         -------
         Model
         """
+        names, colours, spacing = check_names(names), check_colours(colours), check_spacing(spacing)
         several = isinstance(images, list | tuple) and (not images or np.ndim(images[0]) > 1)
         listed: list[Any] = list(images) if several else [images]  # type: ignore[arg-type]
         if not listed:
@@ -167,9 +178,10 @@ class TextureSegmenter:
         given = _for_each("seeds", seeds, len(listed), several)
         marks = list(map(_check_marks, given, checked, strict=True))
         context = new_context(self.threads, progress)
-        return Model._from_handle(
+        model = Model._from_handle(
             _core.fit_texture(context, checked, marks, self._settings(value_range))
         )
+        return model.with_metadata(names=names, colours=colours, spacing=spacing)
 
     def _settings(self, value_range: tuple[float, float] | None = None) -> dict[str, Any]:
         names = ("n_classes", "max_classes", "scale", "smoothness", "min_size")

@@ -23,7 +23,7 @@ class PixelSize:
     depth: float | None = None
 
     def __str__(self) -> str:
-        return f"{self.width:.6g} x {self.height:.6g} {self.unit}"
+        return f"{self.width:.6g} x {self.height:.6g} {self.unit}".rstrip()
 
 
 def unit_name(unit: object) -> str:

@@ -227,6 +227,14 @@ cdef extern from "texseg.h" nogil:
         texseg_context *context, const texseg_model *model, const texseg_image *image,
         const uint16_t *seeds, const texseg_predict_settings *settings,
         const texseg_outputs *outputs)
+    enum: TEXSEG_MAX_NAME_BYTES
+    const double TEXSEG_SPACING_RATIO
+    ctypedef struct texseg_metadata:
+        size_t size
+        const char *const *names
+        const uint32_t *colours
+        double spacing_y, spacing_x
+        const char *unit
     ctypedef struct texseg_model_info:
         texseg_dtype dtype
         size_t bands, n_classes
@@ -235,10 +243,16 @@ cdef extern from "texseg.h" nogil:
         uint64_t min_size
         size_t grid, halo
         int pixel_classifier
+        const texseg_metadata *metadata
     const texseg_model_info *texseg_model_describe(const texseg_model *model)
     const void *texseg_model_save(const texseg_model *model, size_t *size)
     texseg_status texseg_model_load(
         texseg_context *context, const void *bytes, size_t size, texseg_model **model)
+    texseg_status texseg_model_with_metadata(
+        texseg_context *context, const texseg_model *model, const texseg_metadata *metadata,
+        texseg_model **copy)
+    texseg_status texseg_model_check_spacing(
+        texseg_context *context, const texseg_model *model, double spacing_y, double spacing_x)
     void texseg_model_destroy(texseg_model *model)
 
     # The default method's features

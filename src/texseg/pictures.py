@@ -105,7 +105,8 @@ def overlay(
     opacity : float
         The strength of the tint, from 0 (outlines only) to 1.
     colours : dict, optional
-        A (red, green, blue) for some ids, in place of the standard palette's.
+        A (red, green, blue) for some ids, in place of the standard palette's; by default those of a
+        result's model.
 
     Returns
     -------
@@ -113,7 +114,7 @@ def overlay(
     """
     check_number("opacity", opacity, 0, 1)
     rgb, ids = _prepare(image, labels, mask)
-    palette = class_colours(int(ids.max()), colours)
+    palette = class_colours(int(ids.max()), remembered(labels, "colours", colours))
     edges = boundaries(ids)
     for _ in range(max(ids.shape) // 1500):  # Lines must outlast shrinking to a screen.
         edges |= boundaries(edges)
@@ -162,9 +163,16 @@ def dim_background(
     return np.where(dimmed[..., None], rgb // 3, rgb)
 
 
-def overlay_png(image: ArrayLike, labels: ArrayLike, mask: ArrayLike) -> bytes:
+def remembered[T](labels: Any, what: str, given: Mapping[int, T] | None = None) -> Mapping[int, T]:
+    """Return the "names" or the "colours" of a result's model, unless others are given."""
+    return getattr(getattr(labels, "model", None), what, {}) if given is None else given
+
+
+def overlay_png(
+    image: ArrayLike, labels: ArrayLike, mask: ArrayLike, colours: Mapping[int, RGB]
+) -> bytes:
     """Return an overlay as PNG data, for a notebook to show."""
-    picture = overlay(image, labels, mask=mask)
+    picture = overlay(image, labels, mask=mask, colours=colours)
     data = io.BytesIO()
     Image.fromarray(picture).save(data, "PNG")
     return data.getvalue()

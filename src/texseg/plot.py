@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from texseg import pictures
 from texseg._inputs import check_image, check_seeds
@@ -36,18 +37,18 @@ def segmentation(image: ArrayLike, result: Result) -> Figure:
     """
     figure, panels = _panels(1 if result.confidence is None else 2, 5, extra_width=1.6)
     panels[0].imshow(pictures.overlay(image, result))
-    colours = pictures.class_colours(int(result.classes.max(initial=0))) / 255
+    colours = _colours(result, int(result.classes.max(initial=0)))
     listed = sorted(result.summary(), key=lambda summary: -summary.area)[:_MAX_LEGEND]
     patches = [
         Patch(
             facecolor=colours[summary.id],
             edgecolor="0.3",
-            label=f"{summary.id}: {summary.share:.1%}",
+            label=f"{_title(result, summary.id)}: {summary.share:.1%}",
         )
         for summary in sorted(listed)
     ]
     title = "Class" if len(listed) == result.n_classes else "Largest classes"
-    figure.legend(handles=patches, title=title, loc="outside left center", frameon=False)
+    _legend(figure, handles=patches, title=title, loc="outside left center", frameon=False)
     if result.confidence is not None:
         confidence = np.ma.masked_array(result.confidence, ~result.mask)
         shown = panels[1].imshow(confidence, vmin=0, vmax=1, cmap="cividis")
@@ -136,7 +137,7 @@ def class_histograms(
     if not counted.any():
         raise ValueError("labels has no labelled pixel")
     ids, values = ids[counted], pixels[counted].astype(np.float64)
-    colours = pictures.class_colours(int(ids.max())) / 255
+    colours = _colours(labels, int(ids.max()))
     figure, panels = _panels(bands, 3, extra_width=1.5)
     for band, panel in enumerate(panels):
         low, high = values[:, band].min(), values[:, band].max()
@@ -147,13 +148,30 @@ def class_histograms(
         for class_id in np.unique(ids):
             counts = np.histogram(values[ids == class_id, band], edges)[0]
             panel.stairs(
-                counts / counts.sum(), edges, color=colours[class_id], lw=2, label=str(class_id)
+                counts / counts.sum(),
+                edges,
+                color=colours[class_id],
+                lw=2,
+                label=_title(labels, int(class_id)),
             )
         panel.set(xlabel=names[band] if names else f"Band {band + 1}", facecolor="0.9")
     panels[0].set_ylabel("Share of the class")
     handles = panels[0].get_legend_handles_labels()[0][:_MAX_LEGEND]
-    figure.legend(handles=handles, title="Class", loc="outside right center", facecolor="0.9")
+    _legend(figure, handles=handles, title="Class", loc="outside right center", facecolor="0.9")
     return figure
+
+
+def _colours(labels: Any, max_id: int) -> NDArray[Any]:
+    return pictures.class_colours(max_id, pictures.remembered(labels, "colours")) / 255
+
+
+def _title(labels: Any, class_id: int) -> str:
+    return f"{class_id} {pictures.remembered(labels, 'names').get(class_id, '')}".rstrip()
+
+
+def _legend(figure: Figure, **options: Any) -> None:
+    for text in figure.legend(**options).get_texts():
+        text.set(parse_math=False, usetex=False)  # A name with dollar signs is no formula.
 
 
 def _panels(

@@ -50,6 +50,16 @@ static void predict(texseg_context *context, const texseg_model *model, int reje
     }
 }
 
+/* Metadata that loads is metadata that a caller could have given. */
+static void copy_metadata(texseg_context *context, const texseg_model *model) {
+    const texseg_model_info *info = texseg_model_describe(model);
+    texseg_model *copy;
+    CHECK(texseg_model_with_metadata(context, model, info->metadata, &copy) == TEXSEG_OK);
+    for (size_t k = 0; k < info->n_classes; k++)
+        CHECK(!strcmp(texseg_model_describe(copy)->metadata->names[k], info->metadata->names[k]));
+    texseg_model_destroy(copy);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     uint8_t *bytes = malloc(size ? size : 1);
     texseg_context *context = texseg_context_create(NULL);
@@ -60,6 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     texseg_model *model;
     if (texseg_model_load(context, bytes, size, &model) == TEXSEG_OK) {
         models_loaded++;
+        copy_metadata(context, model);
         predict(context, model, bytes[size - 1] & 1);
     } else {
         CHECK(!model && texseg_context_message(context)[0]);

@@ -19,8 +19,14 @@ static texseg_model *sound_model(size_t bands) {
     const uint16_t *marks = seeds[0];
     texseg_model *model;
     CHECK(texseg_fit(context, &image, &marks, 1, NULL, &model) == TEXSEG_OK);
+    const char *const names[2] = {"pore", "\xce\xb1 \xe7\x9f\xb3 \xf0\x9f\xaa\xa8"};
+    const uint32_t colours[2] = {0xff102030, 0};
+    texseg_metadata metadata = {sizeof metadata, names, colours, 0.5, 0.25, "nm"};
+    texseg_model *named;
+    CHECK(texseg_model_with_metadata(context, model, &metadata, &named) == TEXSEG_OK);
+    texseg_model_destroy(model);
     texseg_context_destroy(context);
-    return model;
+    return named;
 }
 
 static size_t below(uint64_t *state, size_t limit) {
@@ -44,6 +50,24 @@ static void try_damage(const void *sound, size_t size) {
     free(bytes);
 }
 
+/* Gives each byte of the last section, from its tag on, values that end or break text. */
+static void try_damaged_metadata(const void *sound, size_t size) {
+    static const uint8_t values[] = {0, 0x0a, 0x41, 0x80, 0xc0, 0xed, 0xf4, 0xff};
+    uint8_t *bytes = malloc(size);
+    size_t start = size - 4, trials = 0;
+    while (memcmp((const uint8_t *)sound + start, "meta", 4))
+        start--;
+    models_loaded = 0;
+    for (size_t at = start; at < size - 4; at++)
+        for (size_t i = at % 2; i < sizeof values; i += 2, trials++) {
+            memcpy(bytes, sound, size);
+            bytes[at] = values[i];
+            LLVMFuzzerTestOneInput(bytes, size);
+        }
+    CHECK(models_loaded > trials / 10 && models_loaded < trials);
+    free(bytes);
+}
+
 int main(int argc, char **argv) {
     for (size_t bands = 1; bands <= MAX_BANDS; bands += 2) {
         texseg_model *model = sound_model(bands);
@@ -55,6 +79,8 @@ int main(int argc, char **argv) {
             write_file(path, bytes, size);
         } else {
             try_damage(bytes, size);
+            if (bands == 1)
+                try_damaged_metadata(bytes, size);
         }
         texseg_model_destroy(model);
     }

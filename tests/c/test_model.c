@@ -45,6 +45,48 @@ static texseg_status load_and_predict(texseg_context *context, const void *input
     return status;
 }
 
+static const char *const names[2] = {NULL, "\xc2\xb5 phase"};
+static const uint32_t colours[2] = {0xff000000, 0};
+static const texseg_metadata metadata = {sizeof metadata, names, colours, 2.0, 0.5, "nm"};
+
+static texseg_status name_and_measure(texseg_context *context, const void *model, void *size) {
+    texseg_model *copy;
+    texseg_status status = texseg_model_with_metadata(context, model, &metadata, &copy);
+    texseg_model_save(copy, size);
+    texseg_model_destroy(copy);
+    return status;
+}
+
+static void check_metadata(texseg_context *context, const texseg_model *model) {
+    const texseg_metadata *own = texseg_model_describe(model)->metadata;
+    CHECK(!*own->names[1] && !own->colours[1] && own->spacing_x == 0.0 && !*own->unit);
+    CHECK(texseg_model_check_spacing(context, model, 7.0, 7.0) == TEXSEG_OK);
+
+    texseg_model *named, *refused;
+    CHECK(texseg_model_with_metadata(context, model, &metadata, &named) == TEXSEG_OK);
+    own = texseg_model_describe(named)->metadata;
+    CHECK(!*own->names[0] && !strcmp(own->names[1], names[1]) && !strcmp(own->unit, "nm"));
+    CHECK(own->colours[0] == colours[0] && own->spacing_y == 2.0 && own->spacing_x == 0.5);
+    CHECK(texseg_model_check_spacing(context, named, 2.02, 0.49) == TEXSEG_OK);
+    CHECK(texseg_model_check_spacing(context, named, 0.5, 2.0) == TEXSEG_INVALID_ARGUMENT);
+    CHECK(
+        strstr(texseg_context_message(context), "is 2 x 0.5, but the model was fitted at 0.5 x 2"));
+    texseg_model_destroy(named);
+
+    char too_long[TEXSEG_MAX_NAME_BYTES + 2] = {0};
+    memset(too_long, 'a', TEXSEG_MAX_NAME_BYTES + 1);
+    /* Latin-1, cut, overlong, a control of each range, a surrogate, U+FFFF, and beyond Unicode. */
+    const char *const bad[] = {"\xb5m",        "\xe7\x9f",         "\xc0\xaf",
+                               "a\n",          "\xc2\x85",         "\xed\xa0\x80",
+                               "\xef\xbf\xbf", "\xf4\x90\x80\x80", too_long};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        const char *const given[2] = {"", bad[i]};
+        texseg_metadata wrong = {sizeof wrong, .names = given};
+        CHECK(texseg_model_with_metadata(context, model, &wrong, &refused) != TEXSEG_OK);
+        CHECK(!refused && strstr(texseg_context_message(context), "name of class 9"));
+    }
+}
+
 int main(void) {
     draw_two_textures(pixels, HEIGHT, WIDTH, 1);
     for (size_t y = 0; y < HEIGHT; y++)
@@ -65,6 +107,8 @@ int main(void) {
         CHECK(texseg_model_load(context, bytes, length, &cut) == TEXSEG_INVALID_ARGUMENT && !cut);
 
     check_robustness(load_and_predict, &(trial){image, model}, sizeof labels);
+    check_metadata(context, model);
+    check_robustness(name_and_measure, model, sizeof(size_t));
     check_robustness(fit_and_measure, &image, 4);
     texseg_model_destroy(model);
     texseg_context_destroy(context);

@@ -14,6 +14,8 @@ USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError)
 _FLAGS = {
     r"\b(axes|series|memory)=": r"--\1 ",
     r"\bvalue_range\b=?": "--value-range",
+    r"\bby model\.with_metadata\(spacing=None\)": "with --any-pixel-size",
+    r"^names has\b": "--names has",
     r"\boverwrite=True": "--overwrite",
     r"\bn_classes\b=?": "--classes",
     r"\b(use|only) the default method\b": r"\1 --method default",

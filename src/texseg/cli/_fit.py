@@ -11,10 +11,11 @@ import click
 import texseg
 from texseg._atomic import atomic_path
 from texseg._identity import refuse_overwriting
-from texseg.cli import _paths, _report
+from texseg._units import PixelSize
+from texseg.cli import _models, _options, _paths, _report
 from texseg.cli._pairs import pair
 from texseg.cli._settings import SettingsCommand, build_segmenter
-from texseg.tiled._fit import fit_examples, gather, open_alike
+from texseg.tiled._fit import fit_examples, gather, open_alike, with_metadata_of
 from texseg.tiled._progress import rising
 
 _LIST_OPTIONS = ("--seeds", "--mask")
@@ -51,16 +52,20 @@ class _FitCommand(SettingsCommand):
     metavar="FILE...",
     help="Black where pixels do not count: one file for all images, or as for --seeds.",
 )
+@_options.names_option
+@_options.pixel_size_option
 @_paths.axes_option
 @_paths.series_option
 @_paths.overwrite_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON report instead of text.")
+@_options.json_option
 def fit(
     paths: Sequence[Path],
     output: Path,
     seeds: Sequence[Path],
     samples: bool,
     mask: Sequence[Path],
+    names: dict[int, str],
+    pixel_size: PixelSize | None,
     axes: str | None,
     series: int | None,
     overwrite: bool,
@@ -72,6 +77,7 @@ def fit(
     \b
     Examples:
       texseg fit a.tif b.tif --seeds a_marks.png b_marks.png -o steel.model
+      texseg fit rock.tif --seeds marks.png --names 1=pore,2=quartz -o rock.model
       texseg fit grass.png sand.png water.png --samples -o ground.model
       texseg fit scans/ --classes 3 -o scans.model
     """
@@ -93,6 +99,7 @@ def fit(
     model = fit_examples(
         segmenter, sources, gather(sources, segmenter.scale, rising(None)), rising(None)
     )
+    model = with_metadata_of(model, sources, pixel_size).with_metadata(names=names)
     with atomic_path(_paths.with_folder(output), overwrite=overwrite) as scratch:
         scratch.write_bytes(model.to_bytes())
 
@@ -102,11 +109,13 @@ def fit(
     colours = sources[-1].colours
     if as_json:
         report = {"version": texseg.__version__, "settings": dataclasses.asdict(segmenter)}
-        found = {"model": str(output), "classes": model.classes, "seed_colours": colours}
+        found = {"model": str(output), **_models.record(model), "seed_colours": colours}
         click.echo(json.dumps(report | found | {"images": records}))
         return
     for index, record in enumerate(records):
         role = f"; seeds {record['seeds']}" if seeds else f"; class {index + 1}" * samples
         _report.say(f"{record['input']}: {record['read_as']}{role}")
     _report.say_colours(output, colours)
-    _report.say(f"wrote {output}, with classes {', '.join(map(str, model.classes))}")
+    classes = ", ".join(_report.title(class_id, model.names) for class_id in model.classes)
+    size = f", for a pixel size of {model._pixel_size}" if model.spacing else ""
+    _report.say(f"wrote {output}, with classes {classes}{size}")

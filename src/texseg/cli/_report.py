@@ -21,6 +21,11 @@ def say(line: str) -> None:
     click.echo(printable(line))
 
 
+def title(class_id: int, names: Mapping[int, str | None]) -> str:
+    """Return a class's id, with its name if it has one."""
+    return f"{class_id} {names.get(class_id) or ''}".rstrip()
+
+
 def say_colours(path: Path, colours: Mapping[int, RGB]) -> None:
     """Print the id that each colour of some strokes was given."""
     if colours:
@@ -35,7 +40,8 @@ def say_record(record: Mapping[str, Any], no_class: str) -> None:
     for row in record["classes"]:
         areas[row["class"]] += row["pixels"]
     ids = sorted(class_id for class_id in +areas if class_id)
-    parts = {str(class_id): areas[class_id] for class_id in ids[:_MAX_LISTED_CLASSES]}
+    names = {row["class"]: row.get("name") for row in record["classes"]}
+    parts = {title(class_id, names): areas[class_id] for class_id in ids[:_MAX_LISTED_CLASSES]}
     if others := ids[_MAX_LISTED_CLASSES:]:
         parts[f"{len(others)} more"] = sum(areas[class_id] for class_id in others)
     if areas[0]:
@@ -78,10 +84,9 @@ def write_table(
         for row in (row for row in record.get("classes", ()) if row["class"] or rejects):
             means = {f"mean_{band}": value for band, value in enumerate(row["mean"], 1)}
             rows.append({"file": _as_text(record["input"], "./"), **row, **means})
-            if "area_unit" in row:
-                rows[-1]["area_unit"] = _as_text(row["area_unit"], "'")
+            rows[-1] |= {c: _as_text(row[c], "'") for c in ("name", "area_unit") if row.get(c)}
     present = {name: None for row in rows for name in row}
-    known = ("file", "t", "z", "class", "pixels", "share", "area", "area_unit", "regions")
+    known = ("file", "t", "z", "class", "name", "pixels", "share", "area", "area_unit", "regions")
     columns = [name for name in known if name in present or not rows]
     columns += [name for name in present if name.startswith("mean_")]
     with (

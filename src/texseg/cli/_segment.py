@@ -3,7 +3,6 @@
 import dataclasses
 import errno
 import inspect
-import re
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -14,9 +13,8 @@ from typing import Any
 import click
 
 import texseg
-from texseg import _budget, io, tiled
-from texseg._units import METRES, size_of
-from texseg.cli import _errors, _filters, _paths, _report
+from texseg import tiled
+from texseg.cli import _errors, _filters, _options, _paths, _report
 from texseg.cli._bar import Bar
 from texseg.cli._pairs import pair
 from texseg.cli._settings import METHODS, SettingsCommand, build_segmenter, prediction_settings
@@ -33,27 +31,6 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
     return command
 
 
-def _parse_memory(context: click.Context, option: click.Parameter, text: str | None) -> int:
-    try:
-        return _budget.parse_memory(text)
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a size, such as 500MB or 2GB") from None
-
-
-def _parse_pixel_size(
-    context: click.Context, option: click.Parameter, text: str | None
-) -> io.PixelSize | None:
-    if text is None:
-        return None
-    parts = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S+)\s*", text)
-    size = size_of(*[(float(parts[1]), parts[2])] * 2) if parts else None
-    if size is None or size.unit not in METRES:
-        raise click.BadParameter(
-            f"{text!r} is not a length such as 12nm or 0.5um, in {', '.join(METRES)}"
-        )
-    return size
-
-
 @click.command(cls=SettingsCommand)
 @click.argument("paths", metavar="IMAGE...", nargs=-1, required=True, type=_paths.FILE_OR_FOLDER)
 @click.option("-o", "--output", metavar="FILE|DIR", help="The labels. [default: IMAGE_labels.tif]")
@@ -66,7 +43,8 @@ def _parse_pixel_size(
 @click.option(
     "--seeds",
     type=_paths.IMAGE,
-    help="Class ids or coloured strokes over the image, or a folder of such files.",
+    help="Class ids or coloured strokes over the image, or a folder of such files. "
+    "With --model, they correct its labels.",
 )
 @click.option(
     "--mask",
@@ -81,6 +59,9 @@ def _parse_pixel_size(
     help="With --model: black and white, for images of another type than the model's.",
 )
 @click.option("--reject-unknown", is_flag=True, help="With --model: give 0 to unknown textures.")
+@click.option(
+    "--any-pixel-size", is_flag=True, help="With --model: label images of another pixel size too."
+)
 @click.option("--overlay", metavar="FILE|DIR", help="Also draw the classes on the image.")
 @click.option("--view", type=click.Choice(VIEWS), default="tints", help="The overlay's style.")
 @_map_options
@@ -92,25 +73,16 @@ def _parse_pixel_size(
     default="tif",
     help="Of labels and other maps that are not given a name. [default: tif]",
 )
-@click.option(
-    "--pixel-size",
-    metavar="LENGTH",
-    callback=_parse_pixel_size,
-    help="Such as 12nm, in place of the file's.",
-)
-@click.option(
-    "--memory",
-    metavar="SIZE",
-    callback=_parse_memory,
-    help="The most to use, such as 500MB. It never changes a label. [default: half the machine's]",
-)
+@_options.names_option
+@_options.pixel_size_option
+@_options.memory_option
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Label the tiles of large images on this Dask cluster."
 )
 @_paths.axes_option
 @_paths.series_option
 @_paths.overwrite_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON report instead of text.")
+@_options.json_option
 def segment(
     paths: Sequence[Path],
     output: str | None,
@@ -120,6 +92,8 @@ def segment(
     model: Path | None,
     value_range: tuple[float, float] | None,
     reject_unknown: bool,
+    any_pixel_size: bool,
+    names: dict[int, str],
     overlay: str | None,
     table: Path | None,
     suffix: str,
@@ -148,10 +122,10 @@ def segment(
             raise click.UsageError(f"--{name} does not work with --method {method}")
     if seeds and len(images) > 1 and not _paths.is_folder(seeds):
         raise click.UsageError("--seeds marks one image; for more, use `texseg fit` and --model")
-    if model and (seeds or method != "default"):
-        raise click.UsageError("--model already fixes the classes; leave out --seeds and --method")
-    if not model and (value_range or reject_unknown):
-        raise click.UsageError("--value-range and --reject-unknown need --model")
+    if model and method != "default":
+        raise click.UsageError("--model already fixes the classes; leave out --method")
+    if not model and (value_range or reject_unknown or any_pixel_size):
+        raise click.UsageError("--value-range, --reject-unknown and --any-pixel-size need --model")
     if shared["scheduler"] and method != "default":
         raise click.UsageError(f"--scheduler does not work with --method {method}")
     settings = dataclasses.asdict(segmenter)
@@ -169,7 +143,10 @@ def segment(
     kernels = _filters.kernel_files(flags["filters"] or "")
     _paths.check_outputs(purposes, [*images, *marks, *masks, *kernels, model], overwrite)
 
-    shared |= {"model": texseg.load_model(model), **settings} if model else {"segmenter": segmenter}
+    if model:
+        shared |= {"model": _load(model, names, any_pixel_size), **settings}
+    else:
+        shared |= {"segmenter": segmenter, "names": names}
     records = []
     with Bar(len(plan)) as bar:
         for index, (image, outputs) in enumerate(plan):
@@ -199,6 +176,16 @@ def segment(
     if failures and len(records) > 1:
         _errors.remark(f"{failures} of {len(records)} files failed")
     return 1 if failures else 0
+
+
+def _load(path: Path, names: Mapping[int, str], any_pixel_size: bool) -> texseg.Model:
+    model = texseg.load_model(path)
+    if any_pixel_size:
+        model = model.with_metadata(spacing=None)
+    try:
+        return model.with_metadata(names={**model.names, **names}) if names else model
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
 
 
 def _plan(

@@ -4,7 +4,7 @@ A place is a position in the stack, then rows and columns. Windows come in any o
 at multiples of `TILE`, and end at one or at the edge.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import product
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 lazy import imagecodecs
 lazy import tifffile
-lazy from PIL import Image
+lazy from PIL import Image, PngImagePlugin
 
 from texseg._extras import import_extra
 from texseg._machine import allowed_cores
@@ -35,6 +35,7 @@ class Layout(NamedTuple):
     palette: NDArray[np.uint8] | None = None  # It marks labels.
     is_picture: bool = True  # Three bands are red, green and blue.
     tiled: bool = False  # Windows may be narrower than the image.
+    names: Mapping[int, str] = frozendict()  # Of the classes, for labels.
 
 
 @contextmanager
@@ -68,7 +69,10 @@ def png_writer(path: Path, layout: Layout) -> Iterator[Put]:
     else:
         picture = Image.fromarray(whole)
         picture.putpalette(layout.palette.tobytes())
-        picture.save(path, "PNG")
+        texts = PngImagePlugin.PngInfo()
+        for class_id, name in layout.names.items():
+            texts.add_itxt(f"CLASS_{class_id}", name)
+        picture.save(path, "PNG", pnginfo=texts)
 
 
 @contextmanager
@@ -80,7 +84,8 @@ def zarr_writer(path: Path, layout: Layout, steps: dict[str, Any]) -> Iterator[P
     shape, axes, dtype, *_ = layout
     chunks = [{"Y": _CHUNK, "X": _CHUNK, "C": shape[-1]}.get(axis, 1) for axis in axes]
     options = {"shape": shape, "dtype": dtype, "chunks": chunks, "dimension_names": axes.lower()}
-    options["attributes"] = {"steps": steps} if steps else None
+    known = {"steps": steps, "names": {str(i): name for i, name in layout.names.items()}}
+    options["attributes"] = {key: value for key, value in known.items() if value} or None
     with ThreadPoolExecutor(allowed_cores()) as pool:
         array = pool.submit(import_extra("zarr").create_array, path, **options).result()
 

@@ -1,7 +1,8 @@
 """Reading masks, labels and seeds."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -29,7 +30,8 @@ class LabelFile:
     ----------
     ids : integer array
     colours : dict
-        The (red, green, blue) that each id stands for, if the file was painted in colours.
+        The (red, green, blue) that each id stands for, if the file was painted in colours or, for
+        seeds, has a palette of colours.
     nodata : bool array or None
         True where a file of labels declares that it has none. Scores leave that truth out.
     """
@@ -37,6 +39,7 @@ class LabelFile:
     ids: NDArray[Any] = field(repr=False)
     colours: dict[int, RGB] = field(default_factory=dict)
     nodata: NDArray[np.bool_] | None = field(default=None, repr=False)
+    _is_painted: bool = field(default=False, repr=False)  # Its ids were made up for its colours.
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.ids, dtype=dtype, copy=copy)
@@ -104,13 +107,14 @@ def read_seeds(
         if _strokes.are_ids(values, pixels, None if opacity is None else valid):
             if values.min() < 0 or values.max() > MAX_ID or (values % 1).any():
                 raise ValueError(f"{path}: seeds must be whole numbers from 0 to {MAX_ID}")
-            return LabelFile(upright(header, values.astype(np.uint16)), dict(colours or {}))
+            named = _with_palette(path, header, [values], colours or {})
+            return LabelFile(upright(header, values.astype(np.uint16)), named)
     rgb = _as_rgb(path, pixels)
     try:
         ids, named = _strokes.find(rgb, opacity, colours or {})
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    return LabelFile(upright(header, ids), named)
+    return LabelFile(upright(header, ids), named, _is_painted=True)
 
 
 def open_mask(path: Path, header: Header) -> FileArray:
@@ -119,15 +123,41 @@ def open_mask(path: Path, header: Header) -> FileArray:
     return FileArray(path, None, header, partial(_mask, by_index=by_index))
 
 
-def open_seeds(path: Path, header: Header) -> FileArray | None:
+def open_seeds(path: Path, header: Header, colours: Mapping[int, RGB]) -> LabelFile | None:
     """Stand in for `read_seeds` if a file holds ids. Paint can only be told apart in the whole."""
     if header.alpha is not None or {"C", "S"} & set(header.axes):
         return None
     seeds, picture = FileArray(path, None, header, _ids), FileArray(path, None, header, shown)
     for (ids, _), (pixels, _) in zip(seeds.scan(), picture.scan(), strict=True):
         if ids.any():
-            return seeds if _strokes.are_ids(ids, np.atleast_3d(pixels), None) else None
-    return seeds
+            if not _strokes.are_ids(ids, np.atleast_3d(pixels), None):
+                return None
+            break
+    stand_in: Any = seeds
+    return LabelFile(stand_in, _with_palette(path, header, (i for i, _ in seeds.scan()), colours))
+
+
+def _with_palette(
+    path: Any, header: Header, parts: Iterable[NDArray[Any]], known: Mapping[int, RGB]
+) -> dict[int, RGB]:
+    """Add the palette's colours of the ids in some parts of a file to those known already."""
+    if header.palette is None:
+        return dict(known)
+    ids = sorted({i for part in parts for i in np.unique_values(part[part > 0]).tolist()})
+    rows = np.take(header.palette[:, :3], np.array(ids, int), axis=0, mode="clip")
+    if not np.ptp(rows, axis=1).any():
+        return dict(known)  # A ramp of greys is no choice of colours.
+    own: dict[int, RGB] = {i: tuple(row) for i, row in zip(ids, rows.tolist(), strict=True)}
+    owners = {colour: i for i, colour in known.items()}
+    for i, colour in own.items():
+        if colour in owners and known.get(i) != colour:
+            warnings.warn(
+                f"{path}: its #{bytes(colour).hex()} marks class {i}, by its index in the palette, "
+                f"though that is the colour of class {owners[colour]}; "
+                "to go by colour, save the file as RGB",
+                stacklevel=3,
+            )
+    return own | dict(known)
 
 
 def marks_header(header: Header, like: ImageFile | None) -> Header:

@@ -1,6 +1,8 @@
 """The options of `tifffile.imwrite` that make an output line up with its source."""
 
+import html
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,8 @@ def tiff_options(layout: Layout, like: ImageFile | None) -> dict[str, Any]:
     }
     if layout.palette is not None and dtype == np.uint8:  # Pillow and ImageJ have no larger ones.
         options |= {"photometric": "palette", "colormap": layout.palette.T.astype(np.uint16) * 257}
+    if layout.names:
+        options["extratags"].append(_names_tag(layout.names))
     if like and like.placement:
         options["extratags"] += placing_tags(like.placement)
     size = like.pixel_size if like and not like.placement else None
@@ -62,6 +66,16 @@ def tiff_options(layout: Layout, like: ImageFile | None) -> dict[str, Any]:
             unit = _OME_TIMES.get(time[1], time[1])
             options["metadata"] |= {"TimeIncrement": time[0], "TimeIncrementUnit": unit}
     return options
+
+
+def _names_tag(names: Mapping[int, str]) -> tuple[Any, ...]:
+    """Return GDAL's tag for metadata, which is XML in ASCII. GDAL undoes escapes twice."""
+    items = "".join(
+        f'<Item name="CLASS_{class_id}">{html.escape(name.replace("&", "&amp;"), False)}</Item>'
+        for class_id, name in names.items()
+    )
+    xml = f"<GDALMetadata>{items}</GDALMetadata>".encode("ascii", "xmlcharrefreplace")
+    return 42112, "s", 0, xml.decode(), True
 
 
 def _imagej_unit(unit: str) -> str:

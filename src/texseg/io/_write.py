@@ -14,10 +14,11 @@ from texseg._atomic import atomic_path
 from texseg._extras import import_extra
 from texseg._identity import refuse_overwriting
 from texseg._inputs import MAX_ID
+from texseg._metadata import check_names
 from texseg.io._encoders import Layout, Put, npy_writer, png_writer, tiff_writer, zarr_writer
 from texseg.io._read import ImageFile
 from texseg.io._tiff_options import tiff_options
-from texseg.pictures import RGB, class_colours
+from texseg.pictures import RGB, class_colours, remembered
 
 
 def write_labels(
@@ -26,6 +27,7 @@ def write_labels(
     *,
     like: ImageFile | None = None,
     colours: Mapping[int, RGB] | None = None,
+    names: Mapping[int, str] | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write class ids, with a palette so that any viewer shows them.
@@ -41,13 +43,17 @@ def write_labels(
         The image that was segmented. It is never overwritten.
     colours : dict, optional
         A (red, green, blue) for some ids, in place of the standard palette's.
+    names : dict, optional
+        A name for some ids, for the file's metadata. Both are by default those of a result's model.
     overwrite : bool
         Replace the file if it exists.
     """
     ids = np.asarray(labels)
     if ids.dtype.kind not in "biu" or ids.size == 0 or ids.min() < 0 or ids.max() > MAX_ID:
         raise ValueError(f"labels must be integers from 0 to {MAX_ID}, got {ids.dtype} {ids.shape}")
-    _write(path, ids, like, overwrite, palette=class_colours(max(int(ids.max()), 255), colours))
+    palette = class_colours(max(int(ids.max()), 255), remembered(labels, "colours", colours))
+    names = check_names(remembered(labels, "names", names))
+    _write(path, ids, like, overwrite, palette=palette, names=names)
 
 
 def write_confidence(
@@ -94,7 +100,7 @@ def open_output(
     path: str | os.PathLike[str], layout: Layout, like: ImageFile | None, overwrite: bool
 ) -> Iterator[Put]:
     """Yield a function that writes a window. The file appears only if the block succeeds."""
-    ending, (shape, axes, dtype, palette, is_picture, _) = suffix(path), layout
+    ending, (shape, axes, dtype, palette, is_picture, *_) = suffix(path), layout
     refuse_overwriting([path], like.files if like else ())
     is_share = ending == ".png" and not is_picture  # Values from 0 to 1, kept as 0 to 255.
     if is_share or (palette is not None and ending not in (".npy", ".zarr")):

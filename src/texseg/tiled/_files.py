@@ -7,7 +7,7 @@ from typing import Any
 
 from texseg import _budget, io
 from texseg.io._header import Header
-from texseg.io._open import open_stored
+from texseg.io._open import open_stored, read_header
 from texseg.io._read import open_file
 from texseg.io._windows import has_windows
 from texseg.pictures import RGB
@@ -27,9 +27,15 @@ def open_image(
     series: int | None,
     keep_rgb: bool,
     memory: int,
-    whole: bool = False,
+    whole: bool | None = False,
 ) -> io.ImageFile:
-    """Open an image. Its pixels stay in the file, unless they are wanted `whole` or cannot."""
+    """Open an image. Its pixels stay in the file, unless they are wanted `whole` or cannot.
+
+    With None for that, it is read whole if it is neither large nor a stack.
+    """
+    if whole is None:
+        header = read_header(Path(path), axes, series)
+        whole = not (header.stack_axes or _budget.is_large(header.pixels, header.pixel_bytes))
     if whole:
         return io.read_image(path, axes=axes, series=series, keep_rgb=keep_rgb)
     with open_stored(Path(path), series) as stored:
@@ -53,9 +59,8 @@ def open_seeds(
 ) -> io.LabelFile:
     """Read seeds or, if they are large and hold ids, stand in for them."""
     header, by_windows = _look(Path(path), like)
-    ids: Any = _marks.open_seeds(Path(path), header) if by_windows else None
-    if ids is not None:
-        return io.LabelFile(ids, dict(colours))
+    if by_windows and (seeds := _marks.open_seeds(Path(path), header, colours)):
+        return seeds
     _require_whole(path, header.pixels * _STROKE_BYTES, memory, "save class ids as a tiled TIFF")
     return io.read_seeds(path, colours=colours)
 

@@ -2,19 +2,19 @@
 
 import math
 import warnings
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from texseg import _budget
 from texseg._context import Progress
+from texseg._metadata import Colours, Spacing, check_colours, check_names, check_spacing
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
-from texseg.io import ImageFile
-from texseg.io._open import read_header
+from texseg.io import ImageFile, PixelSize
 from texseg.tiled import _files, _sample
+from texseg.tiled._legend import Legend, common_size
 from texseg.tiled._progress import rising, step
 from texseg.tiled._sample import Example
 from texseg.tiled._source import Source
@@ -32,6 +32,9 @@ def fit(
     axes: str | None = None,
     series: int | None = None,
     value_range: tuple[float, float] | None = None,
+    names: Mapping[int, str] | None = None,
+    colours: Colours | None = None,
+    spacing: Spacing | None = None,
     progress: Progress | None = None,
 ) -> Model:
     """Learn a model from a sample: windows of an image of any size, or slices of a stack.
@@ -50,6 +53,9 @@ def fit(
         taken where the seeds are. For a list of images, a list.
     channel_axis, value_range : optional
         As in `TextureSegmenter.fit`.
+    names, colours, spacing : optional
+        As in `TextureSegmenter.fit`. By default the colours are those of the seeds' files, and the
+        spacing that of the images' files.
     axes : str, optional
         A letter for each axis, such as "ZYX" or "TYXC", of a stack that does not name them.
     series : int, optional
@@ -67,6 +73,7 @@ def fit(
             f"segmenter is a {type(segmenter).__name__}, which needs the whole image in memory; "
             "only a TextureSegmenter works by tiles"
         )
+    names, colours, size = check_names(names), check_colours(colours), check_spacing(spacing)
     several = isinstance(image, list | tuple) and all(map(_is_image, image))
     if not several:
         image, mask, seeds = [image], [mask], [seeds]
@@ -78,7 +85,15 @@ def fit(
     sources = open_alike(image, mask, seeds, axes, series, channel_axis, whole=several)
     report = rising(progress)
     examples = gather(sources, segmenter.scale, step(report, 0, _READING), sampled=not several)
-    return fit_examples(segmenter, sources, examples, step(report, _READING, 1), value_range)
+    model = fit_examples(segmenter, sources, examples, step(report, _READING, 1), value_range)
+    model = with_metadata_of(model, sources, size)
+    return model.with_metadata(names=names, colours={**model.colours, **colours})
+
+
+def with_metadata_of(model: Model, sources: Sequence[Source], size: PixelSize | None) -> Model:
+    """Give a model the colours of its seeds and, unless there is a `size`, that of its files."""
+    legend = Legend.of_classes(model.classes, {}, sources[-1].colours)
+    return legend.given_to(model, size or common_size(sources))
 
 
 def open_alike(
@@ -96,9 +111,7 @@ def open_alike(
     def opened(image: Any, keep_rgb: bool) -> Any:
         if not _files.is_path(image):
             return image
-        header = read_header(Path(image), axes, series)
-        is_small = not (header.stack_axes or _budget.is_large(header.pixels, header.pixel_bytes))
-        return _files.open_image(image, axes, series, keep_rgb, memory, whole and is_small)
+        return _files.open_image(image, axes, series, keep_rgb, memory, None if whole else False)
 
     files = [opened(image, False) for image in images]
     if len({file.bands for file in files if isinstance(file, ImageFile)}) > 1:

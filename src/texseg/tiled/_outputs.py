@@ -19,6 +19,7 @@ from texseg.io._open import sidecars
 from texseg.io._write import open_output, suffix
 from texseg.tiled._files import is_path
 from texseg.tiled._labeller import Piece
+from texseg.tiled._legend import Legend
 from texseg.tiled._maps import MAPS
 from texseg.tiled._source import Source
 
@@ -45,21 +46,22 @@ def held_bytes(targets: Mapping[str, Any], source: Source) -> int:
 
 @contextmanager
 def open_maps(
-    targets: dict[str, Any], source: Source, classes: Sequence[int], tiled: bool, overwrite: bool
+    targets: dict[str, Any], source: Source, legend: Legend, tiled: bool, overwrite: bool
 ) -> Iterator[dict[str, Put]]:
     """Yield a writer for each map. A target of True is replaced by a new array."""
     with ExitStack() as files:
         puts: dict[str, Put] = {}
+        classes = legend.classes
         for name, target in targets.items():
             kind, is_labels = MAPS[name], name == "labels"
             shape = source.stack + source.shape + (len(classes),) * kind.per_class
             highest = max(classes, default=0)
             if is_path(target):
                 axes = source.stack_axes + "YX" + "C" * kind.per_class
-                palette = (
-                    pictures.class_colours(max(highest, 255), source.colours) if is_labels else None
-                )
-                layout = Layout(shape, axes, kind.dtype, palette, is_labels, tiled)
+                layout = Layout(shape, axes, kind.dtype, None, is_labels, tiled)
+                if is_labels:
+                    palette = pictures.class_colours(max(highest, 255), legend.colours)
+                    layout = layout._replace(palette=palette, names=legend.names)
                 puts[name] = files.enter_context(
                     open_output(target, layout, source.file, overwrite)
                 )
@@ -82,7 +84,9 @@ class Overlay:
     A PNG holds the middle slice of a stack, and any other format all of them.
     """
 
-    def __init__(self, path: Any, view: str, source: Source, tiled: bool) -> None:
+    def __init__(
+        self, path: Any, view: str, source: Source, tiled: bool, colours: Mapping[int, pictures.RGB]
+    ) -> None:
         side = min(OVERLAY_SIDE, math.isqrt(2**24 // source.pixel_bytes))
         self.step = -(-max(source.shape) // side) if tiled else 1
         self.shape = tuple(-(-length // self.step) for length in source.shape)
@@ -90,8 +94,8 @@ class Overlay:
         self._path, self._source, self._parts = path, source, list[NDArray[Any]]()
         self._stack = () if suffix(path) == ".png" else source.stack
         views: dict[str, Callable[..., NDArray[np.uint8]]] = {
-            "tints": partial(pictures.overlay, colours=source.colours),
-            "outlines": partial(pictures.overlay, colours=source.colours, opacity=0),
+            "tints": partial(pictures.overlay, colours=colours),
+            "outlines": partial(pictures.overlay, colours=colours, opacity=0),
             "tones": pictures.mean_tones,
             "dimmed": pictures.dim_background,
         }

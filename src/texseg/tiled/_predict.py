@@ -6,9 +6,11 @@ from typing import Any
 from texseg._budget import parse_memory
 from texseg._context import Progress
 from texseg._inputs import is_dask
+from texseg._metadata import Spacing, require_same_size
 from texseg._model import Model
 from texseg.tiled import _dask
 from texseg.tiled._labeller import Keeper, Labeller
+from texseg.tiled._legend import Legend, check_paints, shown_colours
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps
 from texseg.tiled._outputs import check_targets, open_maps
 from texseg.tiled._progress import rising
@@ -27,6 +29,7 @@ def predict(
     axes: str | None = None,
     series: int | None = None,
     value_range: tuple[float, float] | None = None,
+    spacing: Spacing | None = None,
     reject_unknown: bool = False,
     min_size: int | None = None,
     threads: int | None = None,
@@ -47,11 +50,14 @@ def predict(
         Where the labels go. A .tif is a tiled BigTIFF with the georeferencing of the image's file.
         It, or a .zarr or .npy, appears only once it is complete.
     mask, seeds : array or path, optional
-        As in `Model.predict`. A stack's mask may also be one slice.
+        As in `Model.predict`. A stack's mask may also be one slice. A file of strokes may be
+        painted in the model's colours.
     axes, series : optional
         As in `fit`.
     channel_axis, value_range, reject_unknown : optional
         As in `Model.predict`.
+    spacing : optional
+        As in `Model.predict`, in place of the pixel size of the image's file.
     min_size : int, optional
         In place of the model's. It is applied in fixed blocks of 2048 pixels a side, each with a
         margin of ``model.halo + 2 * sqrt(min_size)``, rounded up to a multiple of ``model.grid``.
@@ -86,9 +92,10 @@ def predict(
             )
     maps, report, memory = asked_maps(maps), rising(progress), parse_memory(memory)
     reading: dict[str, Any] = {"axes": axes, "series": series, "keep_rgb": model.bands == 3}
-    source = Source.of(image, mask, seeds, channel_axis, **reading)
-    if source.colours:
-        raise ValueError("seeds for a model must hold its class ids, not painted colours")
+    source = Source.of(image, mask, seeds, channel_axis, colours=shown_colours(model), **reading)
+    require_same_size(source.pixel_size if spacing is None else spacing, model._pixel_size)
+    check_paints(model, source)
+    legend = Legend.of_model(model)
     targets = {"labels": True if out is None else out, **maps}
     check_targets(list(targets.values()), [source, mask, seeds])
 
@@ -101,7 +108,7 @@ def predict(
         if out is None:
             return _dask.lazy_labels(labeller, source, tiling)
         if _dask.workers_write(out):
-            with open_maps(targets, source, model.classes, True, overwrite) as puts:
+            with open_maps(targets, source, legend, True, overwrite) as puts:
                 stored = getattr(puts["labels"], "array", out)
                 _dask.store_zarr(_dask.lazy_labels(labeller, source, tiling), stored, tiling)
             return out
@@ -110,5 +117,5 @@ def predict(
         if lazy
         else partial(in_turn, labeller, tiling, spare)
     )
-    run(source, pieces_of, targets, model.classes, tiled=True, overwrite=overwrite, progress=report)
+    run(source, pieces_of, targets, legend, tiled=True, overwrite=overwrite, progress=report)
     return targets["labels"]

@@ -1,12 +1,13 @@
 """The one loop that labels the pieces of an image or a stack, and stores them."""
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from typing import Any
 
 from texseg._context import Progress
 from texseg.tiled._labeller import Labeller, Piece
+from texseg.tiled._legend import Legend
 from texseg.tiled._outputs import Overlay, open_maps
 from texseg.tiled._progress import step
 from texseg.tiled._source import Source
@@ -21,7 +22,7 @@ def run(
     source: Source,
     pieces_of: PiecesOf,
     targets: dict[str, Any],
-    classes: Sequence[int],
+    legend: Legend,
     *,
     tiled: bool,
     overwrite: bool,
@@ -32,7 +33,7 @@ def run(
     count, tallies = math.prod(source.stack), []
     with ExitStack() as files:
         files.callback(source.close)
-        puts = files.enter_context(open_maps(targets, source, classes, tiled, overwrite))
+        puts = files.enter_context(open_maps(targets, source, legend, tiled, overwrite))
         if overlay:
             overlay.open(files, overwrite)
         for index, plane in enumerate(source.slices()):

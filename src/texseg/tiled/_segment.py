@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from texseg import _budget
 from texseg._context import Progress
 from texseg._inputs import check_choice
+from texseg._metadata import check_names, require_same_size
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
 from texseg._units import converted
@@ -21,6 +23,7 @@ from texseg.io._windows import FileArray
 from texseg.pictures import RGB
 from texseg.tiled import _files
 from texseg.tiled._labeller import Keeper, Labeller, Piece, predict_bytes
+from texseg.tiled._legend import Legend, check_paints, shown_colours
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
 from texseg.tiled._outputs import VIEWS, Overlay, check_targets, held_bytes
 from texseg.tiled._progress import rising, step
@@ -48,7 +51,7 @@ class Segmentation:
         A row for each class of each slice, with the columns of ``--table``; `mean` is a tuple.
         Class 0 stands for pixels that count and got no class.
     model : Model or None
-        From the default method.
+        From the default method. It remembers the names, the seeds' colours and the pixel size.
     colours : dict
         The (red, green, blue) that each id's seeds were painted in.
     source : ImageFile or None
@@ -81,6 +84,7 @@ def segment(
     axes: str | None = None,
     series: int | None = None,
     pixel_size: PixelSize | None = None,
+    names: Mapping[int, str] | None = None,
     memory: int | str | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -99,7 +103,7 @@ def segment(
     segmenter : optional
         A method with its settings; by default a `TextureSegmenter`.
     model : Model, optional
-        Label with this, in place of a segmenter.
+        Label with this, in place of a segmenter. It refuses an image of another pixel size.
     mask, seeds : array or path, optional
         Of the image's shape without its bands. A stack's mask may also be one slice.
     out : path or array, optional
@@ -111,7 +115,9 @@ def segment(
     channel_axis, axes, series : optional
         As in `fit`.
     pixel_size : PixelSize, optional
-        In place of the file's, for the table and the outputs.
+        In place of the file's, for the table, the outputs and the model.
+    names : dict, optional
+        A name for some ids, beside those that a model has.
     memory, overwrite, progress : optional
         As in `predict`.
     scheduler : str, optional
@@ -128,6 +134,9 @@ def segment(
     options = {name: value for name, value in options.items() if name not in EXTRA_MAPS}
     segmenter = _check_method(segmenter, model, options, [*maps, *["seeds"] * (seeds is not None)])
     check_choice("view", view, VIEWS)
+    names, is_given = check_names(names), model is not None
+    if model and names:
+        model = model.with_metadata(names={**model.names, **names})
     targets = {"labels": True if out is None else out, **maps}
     check_targets([*targets.values(), overlay], [image, mask, seeds])
 
@@ -140,12 +149,14 @@ def segment(
         whole, keep_rgb = not (tiled or header.stack_axes), model is not None and model.bands == 3
         image = _files.open_image(image, axes, series, keep_rgb, memory, whole)
         check_targets([*targets.values(), overlay], image.files)
-    source = Source.of(image, mask, seeds, channel_axis, axes=axes, memory=memory)
+    paints = shown_colours(model) if model else None
+    source = Source.of(image, mask, seeds, channel_axis, axes=axes, memory=memory, colours=paints)
     kind = (bool(source.stack), source.shape, source.pixel_bytes, source.bands)
     if tiled is None:
         tiled = choose(model or segmenter, *kind)
-    if model and source.colours:
-        raise ValueError("seeds for a model must hold its class ids, not painted colours")
+    if model:
+        require_same_size(pixel_size or source.pixel_size, model._pixel_size)
+        check_paints(model, source)
 
     options = {"threads": segmenter.threads, **options} | dict.fromkeys(maps, True)
     held = sum(a.nbytes for a in source.arrays if type(a) is np.ndarray and source.file)
@@ -158,7 +169,8 @@ def segment(
         if model and source.stack:  # Only now is it known what a slice takes.
             tiled = tiled or choose(model, *kind)
     source = _described(source, pixel_size, tiled)
-    drawn = None if overlay is None else Overlay(overlay, view, source, tiled)
+    colours = model.colours if model and is_given else source.colours
+    drawn = None if overlay is None else Overlay(overlay, view, source, tiled, colours)
     keep = Keeper(tuple(targets), True, drawn.step if drawn else None)
     tiling, spare = Tiling(source.shape, max(source.shape), 0), 0
     pieces_of: PiecesOf
@@ -177,25 +189,29 @@ def segment(
     classes = model.classes if model else classes
     if not classes and any(EXTRA_MAPS[name].per_class for name in maps):
         raise ValueError("every pixel is masked, so there are no classes to give probabilities of")
+    size = source.pixel_size or pixel_size
+    if model and is_given:
+        legend = Legend.of_model(model)
+    else:
+        legend = Legend.of_classes(classes, names, colours)
+        model = model and legend.given_to(model, size)
     tallies = run(
         source,
         pieces_of,
         targets,
-        classes,
+        legend,
         tiled=tiled,
         overwrite=overwrite,
         progress=report,
         overlay=drawn,
     )
-    size = source.file.pixel_size if source.file else pixel_size
     table = [
         row
         for plane, tally in zip(source.slices(), tallies, strict=True)
-        for row in tally.rows(plane, classes, size, bool(options.get("reject_unknown")))
+        for row in tally.rows(plane, legend, size, bool(options.get("reject_unknown")))
     ]
-    return Segmentation(
-        maps=targets, table=table, model=model, colours=source.colours, source=source.file
-    )
+    painted = {} if is_given else source.colours
+    return Segmentation(maps=targets, table=table, model=model, colours=painted, source=source.file)
 
 
 def _check_method(segmenter: Any, model: Any, options: dict[str, Any], asked: list[str]) -> Any:

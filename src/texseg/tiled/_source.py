@@ -19,7 +19,7 @@ from texseg._inputs import (
     is_dask,
     real_array,
 )
-from texseg.io import ImageFile
+from texseg.io import ImageFile, PixelSize
 from texseg.io._header import Window, check_axes
 from texseg.io._interpret import is_data
 from texseg.io._windows import FileArray
@@ -45,6 +45,7 @@ class Source:
     stack: tuple[int, ...]
     shape: tuple[int, int]
     bands: int
+    is_painted: bool = False  # The seeds' ids were made up for their colours.
     nodata: Any = None  # Of a Zarr array.
     position: tuple[int, ...] = ()
 
@@ -71,8 +72,9 @@ class Source:
             mask = _files.open_mask(mask, file, memory)
         if _files.is_path(seeds):
             seeds = _files.open_seeds(seeds, file, memory, colours or {})
+        is_painted = False
         if seeds is not None and isinstance(seeds, LabelFile):
-            seeds, colours = seeds.ids, seeds.colours
+            seeds, colours, is_painted = seeds.ids, seeds.colours, seeds._is_painted
         one_id = int(seeds) if isinstance(seeds, Integral) else None
         check_integer("seeds", one_id, 1, MAX_ID, optional=True)
         arrays = file.pixels if file else image, mask, None if one_id else seeds
@@ -93,12 +95,18 @@ class Source:
             masks=tuple(m for m in (mask, file.mask if file else None) if m is not None),
             seeds=one_id or seeds,
             colours=dict(colours or {}),
+            is_painted=is_painted,
             file=file,
             stack=stack,
             shape=shape,
             bands=lengths.get("C", 1),
             nodata=zarr_nodata(image) if hasattr(image, "store_path") else None,
         )
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """That of the file."""
+        return self.file.pixel_size if self.file else None
 
     @property
     def stack_axes(self) -> str:

@@ -1,6 +1,6 @@
 """Adding up each class over the pieces of a slice, into rows of a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from texseg._result import Result
 from texseg.io import PixelSize
+from texseg.tiled._legend import Legend
 from texseg.tiled._source import Source
 
 
@@ -48,16 +49,17 @@ class Tally:
             self.means[i] = mean + (other.means[i] - mean) * (area / self.areas[i])
 
     def rows(
-        self, source: Source, classes: Sequence[int], size: PixelSize | None, rejects: bool
+        self, source: Source, legend: Legend, size: PixelSize | None, rejects: bool
     ) -> Iterator[dict[str, Any]]:
         """Yield a row for each class, at zero too, and as class 0 for the pixels that got none."""
-        areas = {i: self.areas.get(i, 0) for i in classes}
+        areas = {i: self.areas.get(i, 0) for i in legend.classes}
         if (rest := self.counted - sum(areas.values())) or rejects:
             areas[0] = rest
         scales, offsets = (source.file and source.file.scaling) or ((1,), (0,))
         for i, area in areas.items():
             row: dict[str, Any] = dict(zip(source.stack_axes.lower(), source.position, strict=True))
-            row |= {"class": i, "pixels": area, "share": area / max(self.counted, 1)}
+            row |= {"class": i} | ({"name": legend.names.get(i)} if legend.names else {})
+            row |= {"pixels": area, "share": area / max(self.counted, 1)}
             if size:
                 row |= {"area": area * size.height * size.width, "area_unit": f"{size.unit}²"}
             mean = self.means.get(i, np.empty(0))

@@ -1,0 +1,81 @@
+"""``texseg info``."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import texseg
+from texseg import _budget
+from texseg.cli import _errors, _models, _options, _paths, _report
+from texseg.tiled._files import open_image
+
+_MODEL_MAGIC = b"\x89TEXSEG"
+
+
+@click.command()
+@click.argument(
+    "paths", metavar="MODEL_OR_IMAGE...", nargs=-1, required=True, type=_paths.FILE_OR_FOLDER
+)
+@_paths.axes_option
+@_paths.series_option
+@_options.json_option
+def info(paths: Sequence[Path], axes: str | None, series: int | None, as_json: bool) -> int:
+    """Describe a model, or how an image would be read.
+
+    \b
+    Examples:
+      texseg info steel.model
+      texseg info scans/ --json
+    """
+    records = []
+    for path in _paths.find_images(paths, outputs_too=True):
+        try:
+            with _errors.blaming(path):
+                found, lines = _of_model(path) if _is_model(path) else _of_image(path, axes, series)
+        except _errors.USER_ERRORS as error:
+            found, lines = {"error": _errors.describe(error)}, []
+            _errors.report(error)
+        records.append({"input": str(path), **found})
+        for line in () if as_json else lines:
+            _report.say(line)
+    if as_json:
+        click.echo(json.dumps({"version": texseg.__version__, "files": records}))
+    return int(any("error" in record for record in records))
+
+
+def _is_model(path: Path) -> bool:
+    if path.is_dir():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MODEL_MAGIC)) == _MODEL_MAGIC
+
+
+def _of_model(path: Path) -> tuple[dict[str, Any], list[str]]:
+    model = texseg.load_model(path)
+    lines = [f"{path}: {_models.headline(model)}", *_models.class_lines(model)]
+    return {"kind": "model", **_models.record(model)}, lines
+
+
+def _of_image(path: Path, axes: str | None, series: int | None) -> tuple[dict[str, Any], list[str]]:
+    source = open_image(path, axes, series, False, _budget.parse_memory(None), None)
+    is_large = _budget.is_large(
+        math.prod(source.shape[-2:]), source.bands * source.pixels.dtype.itemsize
+    )
+    ways = ["slice by slice"] * (len(source.shape) > 2) + ["by tiles"] * is_large
+    way = ", ".join(ways) or "in one piece"
+    found = {
+        "kind": "image",
+        "read_as": source.describe(),
+        "shape": source.shape,
+        "axes": source.axes,
+        "bands": source.bands,
+        "dtype": source.pixels.dtype.name,
+        "pixel_size": source.pixel_size and dataclasses.asdict(source.pixel_size),
+        "labelled": way,
+    }
+    return found, [f"{path}: {source.describe()}", f"  would be labelled {way}"]
