@@ -54,6 +54,7 @@ class _FitCommand(SettingsCommand):
 )
 @_options.names_option
 @_options.pixel_size_option
+@_options.memory_option
 @_paths.axes_option
 @_paths.series_option
 @_paths.overwrite_option
@@ -66,6 +67,7 @@ def fit(
     mask: Sequence[Path],
     names: dict[int, str],
     pixel_size: PixelSize | None,
+    memory: int,
     axes: str | None,
     series: int | None,
     overwrite: bool,
@@ -92,12 +94,12 @@ def fit(
     _paths.check_outputs([(output, "the model")], [*images, *marks, *masks], overwrite)
 
     sources = open_alike(
-        images, masks, range(1, len(images) + 1) if samples else marks, axes, series
+        images, masks, range(1, len(images) + 1) if samples else marks, axes, series, memory
     )
     files = [source.file for source in sources if source.file]
     refuse_overwriting([output], [file.files for file in files])
     model = fit_examples(
-        segmenter, sources, gather(sources, segmenter.scale, rising(None)), rising(None)
+        segmenter, sources, gather(sources, segmenter.scale, memory, rising(None)), rising(None)
     )
     model = with_metadata_of(model, sources, pixel_size).with_metadata(names=names)
     with atomic_path(_paths.with_folder(output), overwrite=overwrite) as scratch:

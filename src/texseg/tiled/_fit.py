@@ -35,6 +35,7 @@ def fit(
     names: Mapping[int, str] | None = None,
     colours: Colours | None = None,
     spacing: Spacing | None = None,
+    memory: int | str | None = None,
     progress: Progress | None = None,
 ) -> Model:
     """Learn a model from a sample: windows of an image of any size, or slices of a stack.
@@ -60,6 +61,8 @@ def fit(
         A letter for each axis, such as "ZYX" or "TYXC", of a stack that does not name them.
     series : int, optional
         As in `io.read_image`.
+    memory : int or str, optional
+        As in `predict`. It never changes the model; a fit that needs more is refused.
     progress : callable, optional
         Is given the share done, which rises to 1. An exception in it cancels.
 
@@ -82,9 +85,12 @@ def fit(
             raise ValueError(
                 f"{name} must be a list with an entry for each of the {len(image)} images"
             )
-    sources = open_alike(image, mask, seeds, axes, series, channel_axis, whole=several)
+    memory = _budget.parse_memory(memory)
+    sources = open_alike(image, mask, seeds, axes, series, memory, channel_axis, whole=several)
     report = rising(progress)
-    examples = gather(sources, segmenter.scale, step(report, 0, _READING), sampled=not several)
+    examples = gather(
+        sources, segmenter.scale, memory, step(report, 0, _READING), sampled=not several
+    )
     model = fit_examples(segmenter, sources, examples, step(report, _READING, 1), value_range)
     model = with_metadata_of(model, sources, size)
     return model.with_metadata(names=names, colours={**model.colours, **colours})
@@ -102,11 +108,11 @@ def open_alike(
     seeds: Sequence[Any] | None,
     axes: str | None,
     series: int | None,
+    memory: int,
     channel_axis: int | None = None,
     whole: bool = True,
 ) -> list[Source]:
     """Open images that must share a model. A colour of their seeds has one id in all."""
-    memory = _budget.parse_memory(None)
 
     def opened(image: Any, keep_rgb: bool) -> Any:
         if not _files.is_path(image):
@@ -119,7 +125,11 @@ def open_alike(
     sources: list[Source] = []
     for index, file in enumerate(files):
         mask, marks = (None if given is None else given[index] for given in (masks, seeds))
-        options = {"axes": axes, "colours": sources[-1].colours if sources else None}
+        options = {
+            "axes": axes,
+            "memory": memory,
+            "colours": sources[-1].colours if sources else None,
+        }
         try:
             sources.append(Source.of(file, mask, marks, channel_axis, **options))  # type: ignore[arg-type]
         except ValueError as error:
@@ -138,7 +148,11 @@ def open_alike(
 
 
 def gather(
-    sources: Sequence[Source], scale: float | None, progress: Progress, sampled: bool = False
+    sources: Sequence[Source],
+    scale: float | None,
+    memory: int,
+    progress: Progress,
+    sampled: bool = False,
 ) -> list[Example]:
     """Read what to learn from. Large images share one sample; any image is if it is `sampled`."""
     large = [
@@ -151,8 +165,9 @@ def gather(
         if is_large:
             examples += _sample.sample(source, scale, 1 / sum(large))
         else:
-            examples += _sample.sample_slices(source, _budget.parse_memory(None))
+            examples += _sample.sample_slices(source, scale, memory)
         source.close()
+    _sample.require_fit(examples, scale, memory, 0)
     return examples
 
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -22,7 +23,8 @@ WINDOW, SEEDED_WINDOW = 128, 256  # Seeds grow into what lies around them, so th
 SAMPLE_PIXELS = WINDOWS * SEEDED_WINDOW**2
 SAMPLE_BYTES = 2**26
 MAX_UNMARKED_SLICES = 16
-_SCAN_BYTES = 2**23
+FIT_BYTES = 60 * 10**6  # What fitting takes beside the examples and the one in hand.
+_SCAN_BYTES, _SCAN_SIDE = 2**23, 1024
 _SPARE_BYTES = 2**25
 
 
@@ -34,7 +36,7 @@ class Example(NamedTuple):
 
 
 def sample_pixels(source: Source) -> int:
-    """Return the most pixels that a sample holds."""
+    """Return the most pixels of an image that is its own sample."""
     return min(SAMPLE_PIXELS, SAMPLE_BYTES // source.pixel_bytes)
 
 
@@ -44,39 +46,65 @@ def count_classes(seeds: Iterable[NDArray[np.uint16] | int | None]) -> int:
     return len({mark for marks in given for mark in np.unique_values(marks[marks > 0]).tolist()})
 
 
+def sample_bytes(source: Source, scale: float | None, share: float = 1.0) -> int:
+    """Estimate what a sample takes, with its masks and seeds."""
+    side, context, count = _plan(source, scale, share)
+    each = source.pixel_bytes + 1 + 2 * (source.seeds is not None)
+    return min(count * (side + 2 * context) ** 2, 3 * math.prod(source.shape)) * each
+
+
+def require_fit(examples: Sequence[Example], scale: float | None, memory: int, held: int) -> None:
+    """Refuse a fit that breaks the budget. The core works on one example at a time."""
+    if not examples:
+        return
+    largest = max((example.image for example in examples), key=lambda image: image.pixels.size)
+    pixels, pixel_bytes = math.prod(largest.shape), largest.bands * largest.pixels.itemsize
+    seeded = count_classes(example.seeds for example in examples)
+    each = _budget.working_bytes(pixel_bytes, largest.bands, scale, seeded)
+    held += sum(math.prod(e.image.shape) * (pixel_bytes + 1 + 2 * bool(seeded)) for e in examples)
+    _budget.require(held + pixels * each + FIT_BYTES, memory, "fitting a model")
+
+
 def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Example]:
     """Read the windows to learn from, or a `share` of them. There are none if no pixel counts."""
     if isinstance(source.seeds, int):
         unmarked = sample(replace(source, seeds=None), scale, share)
         return [Example(example.image, source.seeds) for example in unmarked]
-    height, width = source.shape
-    most = int(share * sample_pixels(source))
-    if height * width <= most:
-        return _read(source, [np.s_[0:height, 0:width]])
-    side = max(WINDOW if source.seeds is None else SEEDED_WINDOW, 16 * int(scale or 0))
-    count = min(max(most // side**2, 4), WINDOWS)
+    if math.prod(source.shape) <= share * sample_pixels(source):
+        return _read(source, [source.whole])
+    side, context, count = _plan(source, scale, share)
     if source.seeds is not None:
-        return _search(source, side, count)
+        return _search(source, side, context, count)
     spread = list(_spread(source.shape, side, count))
     examples = _read(source, spread)
     if 2 * len(examples) <= len(spread):
-        examples = _search(source, side, count)
+        examples = _search(source, side, context, count)
     return [_patchwork(examples)] if examples else []
 
 
-def sample_slices(source: Source, memory: int) -> list[Example]:
-    """Read the slices to learn from: those with strokes, or some from all along the stack."""
+def sample_slices(source: Source, scale: float | None, memory: int, held: int = 0) -> list[Example]:
+    """Read the slices to learn from: those with strokes, or some from all along the stack.
+
+    Those of a stack that are too large to be fitted whole share one sample of windows.
+    """
     one_id = source.seeds if isinstance(source.seeds, int) else None
     slices = list((replace(source, seeds=None) if one_id else source).slices())
+    pixels = math.prod(source.shape)
+    is_large = _budget.is_large(pixels, source.pixel_bytes)
     if slices[0].seeds is not None:
-        chosen = [s for s in slices if np.any(s.read_seeds(s.whole))]
+        chosen = [s for s in slices if any(np.any(s.read_seeds(w)) for w in _scan(s, _SCAN_SIDE))]
+        is_large |= pixels > sample_pixels(source)
     else:
-        valid = [s for s in slices if not s.may_be_masked or _valid(s.read(s.whole)).any()]
+        valid = [s for s in slices if not s.may_be_masked or _has_valid(s)]
         picks = np.linspace(0, len(valid) - 1, min(len(valid), MAX_UNMARKED_SLICES))
         chosen = [valid[round(pick)] for pick in picks]
-    if source.stack:
-        needed = len(chosen) * math.prod(source.shape) * (source.pixel_bytes + 3)
-        _budget.require(needed, memory, f"fitting a model to {len(chosen)} slices")
+    if source.stack and chosen:
+        share, whole = 1 / len(chosen), pixels * (source.pixel_bytes + 3)
+        needed = len(chosen) * (sample_bytes(chosen[0], scale, share) if is_large else whole)
+        _budget.require(held + needed, memory, f"fitting a model to {len(chosen)} slices")
+        if is_large:
+            marked = (replace(s, seeds=source.seeds) for s in chosen)
+            return [example for s in marked for example in sample(s, scale, share)]
     images = (s.read(s.whole) for s in chosen)
     return [
         # A stack's slice is copied, since a view would keep all that was read ahead.
@@ -85,12 +113,44 @@ def sample_slices(source: Source, memory: int) -> list[Example]:
     ]
 
 
-def _search(source: Source, side: int, count: int) -> list[Example]:
+def _plan(source: Source, scale: float | None, share: float) -> tuple[int, int, int]:
+    """Return the side of the blocks, the context that is read about each, and their number."""
+    is_marked = hasattr(source.seeds, "shape")
+    side = max(SEEDED_WINDOW if is_marked else WINDOW, 16 * int(scale or 0))
+    context = side // 4 * is_marked
+    fitting = SAMPLE_BYTES // (source.pixel_bytes * (side + 2 * context) ** 2)
+    return side, context, min(max(int(share * min(SAMPLE_PIXELS // side**2, fitting)), 4), WINDOWS)
+
+
+def _search(source: Source, side: int, context: int, count: int) -> list[Example]:
     """Share the windows among the places of each class, where an even grid would miss them."""
     blocks = _blocks_by_class(source, side)
+
+    def choose(each: int) -> set[tuple[int, int]]:
+        return {block for found in blocks.values() for block in _evenly(found, each)}
+
     each = max(count // max(len(blocks), 1), 1)
-    chosen = sorted({block for found in blocks.values() for block in _evenly(found, each)})
-    return _read(source, [_window(source.shape, top, left, side) for top, left in chosen])
+    while each < count and len(choose(each + 1)) <= count:  # Rare classes leave room for others.
+        each += 1
+    corners = sorted(choose(each))
+    windows = [
+        _window(source.shape, max(top - context, 0), max(left - context, 0), side + 2 * context)
+        for top, left in corners
+    ]
+    if source.seeds is None:
+        return _read(source, windows)
+    examples = _read(source, windows)
+    return list(map(partial(_marked_once, side), examples, windows, corners, strict=True))
+
+
+def _marked_once(side: int, example: Example, window: Window, corner: tuple[int, int]) -> Example:
+    """Keep a window's seeds in its own block, so that each has context, and counts only once."""
+    block = tuple(
+        slice(at - s.start, at - s.start + side) for at, s in zip(corner, window, strict=True)
+    )
+    seeds = np.zeros(example.image.shape, np.uint16)
+    seeds[block] = np.asarray(example.seeds)[block]
+    return Example(example.image, seeds)
 
 
 def _patchwork(examples: Sequence[Example]) -> Example:
@@ -138,16 +198,26 @@ def _window(shape: tuple[int, int], top: int, left: int, side: int) -> Window:
     return slice(max(bottom - side, 0), bottom), slice(max(right - side, 0), right)
 
 
+def _scan(source: Source, side: int) -> Iterator[Window]:
+    """Cover a slice with rows of blocks, each cut into parts of a bounded size."""
+    height, width = source.shape
+    span = max(_SCAN_BYTES // (side**2 * source.pixel_bytes), 1) * side
+    for top, start in product(range(0, height, side), range(0, width, span)):
+        yield np.s_[top : min(top + side, height), start : min(start + span, width)]
+
+
+def _has_valid(source: Source) -> bool:
+    return any(_valid(source.read(w, spare=_SPARE_BYTES)).any() for w in _scan(source, _SCAN_SIDE))
+
+
 def _blocks_by_class(source: Source, side: int) -> dict[int, list[tuple[int, int]]]:
     """Go through the whole image, and list the corners of the blocks where each class is marked.
 
     Without seeds, the pixels that count are one class.
     """
-    height, width = source.shape
-    span = max(_SCAN_BYTES // (side**2 * source.pixel_bytes), 1) * side
     blocks, anywhere = defaultdict(list), {}
-    for top, start in product(range(0, height, side), range(0, width, span)):
-        window = np.s_[top : min(top + side, height), start : min(start + span, width)]
+    for window in _scan(source, side):
+        top, start = window[0].start, window[1].start
         seeds = source.read_seeds(window)
         if seeds is not None and not seeds.any():
             continue

@@ -33,9 +33,8 @@ from texseg.tiled._tiles import Tiling
 lazy from texseg.tiled import _dask, _sample
 lazy from texseg.tiled._fit import fit_examples, warn_of_one_class
 
-_FIT_BYTES = 100 * 10**6  # What fitting takes beside the sample.
 _FITTING = 0.3  # Roughly, its share of a run's time.
-_USUAL_CLASSES = 8  # For the budget, where the number is yet to be found.
+_LEAST_CLASSES, _USUAL_CLASSES = 2, 8  # For the budget, where the number is yet to be found.
 _PREDICT_OPTIONS = ("value_range", "reject_unknown", "min_size", "threads")
 
 
@@ -141,11 +140,14 @@ def segment(
     check_targets([*targets.values(), overlay], [image, mask, seeds])
 
     choose = partial(_goes_by_tiles, options, maps, memory, bool(scheduler))
-    tiled = None
+    tiled, is_seeded = None, seeds is not None and isinstance(segmenter, TextureSegmenter)
     if _files.is_path(image):
         header = read_header(Path(image), axes, series)
         kind = (bool(header.stack_axes), header.plane, header.pixel_bytes, header.bands)
-        tiled = choose(model or segmenter, *kind)
+        try:
+            tiled = choose(model or segmenter, *kind, _LEAST_CLASSES * is_seeded)
+        except ValueError:  # The seeds are yet to be read, so name a budget that is likely to do.
+            tiled = choose(model or segmenter, *kind, _USUAL_CLASSES * is_seeded)
         whole, keep_rgb = not (tiled or header.stack_axes), model is not None and model.bands == 3
         image = _files.open_image(image, axes, series, keep_rgb, memory, whole)
         check_targets([*targets.values(), overlay], image.files)
@@ -161,7 +163,7 @@ def segment(
     options = {"threads": segmenter.threads, **options} | dict.fromkeys(maps, True)
     held = sum(a.nbytes for a in source.arrays if type(a) is np.ndarray and source.file)
     is_whole = model is None and not (tiled or source.stack)
-    if is_whole and seeds is not None and isinstance(segmenter, TextureSegmenter):
+    if is_whole and is_seeded:
         choose(segmenter, *kind, _sample.count_classes([source.read_seeds(source.whole)]))
     elif model is None and not is_whole:
         model = _fit(segmenter, source, memory, held, step(report, 0, _FITTING))
@@ -281,14 +283,15 @@ def _fit(
 ) -> Model | None:
     """Fit a model to a sample, unless no pixel counts."""
     if source.stack:
-        examples = _sample.sample_slices(source, memory - held)
+        examples = _sample.sample_slices(source, segmenter.scale, memory, held)
     else:
         held += source.pixels.piece_bytes if isinstance(source.pixels, FileArray) else 0
-        sample_bytes = _sample.sample_pixels(source) * (source.pixel_bytes + 1)
-        _budget.require(held + sample_bytes + _FIT_BYTES, memory, "fitting a model")
+        needed = held + _sample.sample_bytes(source, segmenter.scale) + _sample.FIT_BYTES
+        _budget.require(needed, memory, "fitting a model")
         examples = _sample.sample(source, segmenter.scale)
     if not examples and source.seeds is None:
         return None
+    _sample.require_fit(examples, segmenter.scale, memory, held)
     return fit_examples(segmenter, [source], examples, progress)
 
 
