@@ -66,20 +66,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     data = parser.parse_args().data
-    print("| Case | Goal | Tuning | Held out | Both |\n|---|---|---|---|---|")
-    for name, marks, mark, goal in [
-        ("prague", "centroid seeds", datasets.centroid_seeds, 96.5),
-        ("photos", "strokes", datasets.strokes, 97.2),
-        ("steel", "strokes", datasets.strokes, 90),
+    print("| Case | Tuning | Held out | Both |\n|---|---|---|---|")
+    for name, marks, mark in [
+        ("prague", "centroid seeds", datasets.centroid_seeds),
+        ("photos", "strokes", datasets.strokes),
+        ("steel", "strokes", datasets.strokes),
     ]:
         parts = [
             seeded(datasets.labelled(data, name, part), mark) for part in ("tuning", "held out")
         ]
         parts.append(parts[0] + parts[1])
-        print(f"| {name}, {marks} | {goal} | {' | '.join(map(accuracy, parts))} |")
-        print(f"| ... errors caught | 60% | {' | '.join(map(confidence, parts))} |")
-    print(f"| steel, fit on six, predict six | 86 | | | {accuracy(steel_model(data))} |")
-    print(f"| randen Nat-5c, from its samples | 98 | | | {accuracy(randen_model(data))} |")
+        print(f"| {name}, {marks} | {' | '.join(map(accuracy, parts))} |")
+        print(f"| ... errors caught | {' | '.join(map(confidence, parts))} |")
+    print(f"| steel, fit on six, predict six | | | {accuracy(steel_model(data))} |")
+    print(f"| randen Nat-5c, from its samples | | | {accuracy(randen_model(data))} |")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ from texseg import metrics
 
 class Row(NamedTuple):
     name: str
-    goal: str
     cases: Callable[[Part], Iterable[Case]]
     figure: Callable[[list[tuple[Case, texseg.Result]]], str]
     count_given: bool = False
@@ -71,31 +70,28 @@ def rows(data: Path) -> list[Row]:
         )
 
     return [
-        Row("prague: CO (CS)", "94.5 (90)", real("prague"), accuracy_and_cs),
-        Row("prague, count given", "96.5", real("prague"), accuracy, count_given=True),
-        Row("prague grey", "88", real("prague", datasets.grey), accuracy),
-        Row("outex", "98.5", real("outex"), accuracy),
-        Row("photos, count given", "94", real("photos"), accuracy, count_given=True),
-        Row("photos", "91", real("photos"), accuracy),
-        Row("prague at 256 px", "within 5", sized("prague", 256), accuracy),
-        Row("prague at 1024 px", "within 5", sized("prague", 1024), accuracy),
-        Row("photos at 512 px", "within 5", sized("photos", 512), accuracy),
-        Row("one texture gives one class", "85%", drawn(cases.one_texture), right_count),
-        Row("64 px checker", "92", drawn(cases.checker), accuracy),
-        Row("48 px spots", "92", drawn(cases.spots), accuracy),
-        Row("4 textures in 128 px", "88", drawn(cases.four_small), accuracy),
-        Row("16 textures in 512 px", "88", drawn(cases.sixteen), accuracy),
+        Row("prague: CO (CS)", real("prague"), accuracy_and_cs),
+        Row("prague, count given", real("prague"), accuracy, count_given=True),
+        Row("prague grey", real("prague", datasets.grey), accuracy),
+        Row("outex", real("outex"), accuracy),
+        Row("photos, count given", real("photos"), accuracy, count_given=True),
+        Row("photos", real("photos"), accuracy),
+        Row("prague at 256 px", sized("prague", 256), accuracy),
+        Row("prague at 1024 px", sized("prague", 1024), accuracy),
+        Row("photos at 512 px", sized("photos", 512), accuracy),
+        Row("one texture gives one class", drawn(cases.one_texture), right_count),
+        Row("64 px checker", drawn(cases.checker), accuracy),
+        Row("48 px spots", drawn(cases.spots), accuracy),
+        Row("4 textures in 128 px", drawn(cases.four_small), accuracy),
+        Row("16 textures in 512 px", drawn(cases.sixteen), accuracy),
         Row(
             "Gaussian fields: CO, right count",
-            "98, 100%",
             drawn(cases.gaussian_fields),
             accuracy_and_count,
         ),
-        Row(
-            "flat shapes: CO, right count", "98, 100%", drawn(cases.flat_shapes), accuracy_and_count
-        ),
-        Row("48 px patch found", "70%", drawn(cases.small_patch), patch_found),
-        Row("errors per boundary point", "1.0", drawn(cases.curved_mosaic), boundary_error),
+        Row("flat shapes: CO, right count", drawn(cases.flat_shapes), accuracy_and_count),
+        Row("48 px patch found", drawn(cases.small_patch), patch_found),
+        Row("errors per boundary point", drawn(cases.curved_mosaic), boundary_error),
     ]
 
 
@@ -109,11 +105,11 @@ def run(row: Row, part: Part) -> list[tuple[Case, texseg.Result]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
-    print("| Case | Goal | Tuning | Held out | Both |\n|---|---|---|---|---|")
+    print("| Case | Tuning | Held out | Both |\n|---|---|---|---|")
     for row in rows(parser.parse_args().data):
         tuning, held_out = run(row, "tuning"), run(row, "held out")
         figures = " | ".join(map(row.figure, (tuning, held_out, tuning + held_out)))
-        print(f"| {row.name} | {row.goal} | {figures} |", flush=True)
+        print(f"| {row.name} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

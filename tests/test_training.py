@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+lazy import torch
 
 import texseg
 from texseg import metrics, synth
@@ -14,8 +15,9 @@ from training import borders, embedding, images, merges, targets, weights
 from training.__main__ import STAGES, main
 from training.core import Core
 from training.examples import FIRST_CROWDED_SEED, FIRST_TURNED_SEED, Examples
-from training.probe import Probe
+from training.probe import BORDER_INPUTS, Probe
 from training.run import Run
+lazy from training.networks import Network
 
 pytestmark = pytest.mark.checkout
 
@@ -204,3 +206,16 @@ def test_the_command_gives_the_same_weights_every_time(data, tmp_path):
     (tmp_path / "borders.inc").unlink()
     assert train("borders") == first
     assert train("borders", "--seed", "1")["borders"] != first["borders"]
+
+
+@pytest.mark.torch
+def test_the_core_runs_written_weights_as_pytorch_does():
+    inputs = np.random.default_rng(0).normal(1, 2, (12, 20, BORDER_INPUTS)).astype(np.float32)
+    torch.manual_seed(0)
+    network = Network(np.vstack(inputs), borders.WIDTH, borders.DILATIONS, 8)
+    expected = network(torch.tensor(inputs[None]), torch.ones(1, 12, 20))[0].detach().numpy()
+    kernels = Path(__file__).resolve().parent / "oracles" / "kernels.c"
+    outputs = np.empty_like(expected)
+    core = Core({"borders": network.flatten()}, [kernels])
+    core.call("run_border_network", inputs, 12, 20, outputs)
+    np.testing.assert_allclose(outputs, expected, atol=0.005)

@@ -1,0 +1,86 @@
+"""The default method's kernels against plain NumPy, at each CPU level that this machine has."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracles import default_method as oracle
+
+import texseg
+from texseg._context import CPU_LEVELS
+from training.core import Core
+
+pytestmark = [pytest.mark.checkout, pytest.mark.parametrize("cpu", CPU_LEVELS)]
+
+PATTERNS = {
+    "noise": lambda rng, shape: rng.normal(size=shape),
+    "flat": lambda rng, shape: np.ones(shape),
+    "checker": lambda rng, shape: np.indices(shape).sum(axis=0) % 2,
+    "spikes": lambda rng, shape: rng.normal(size=shape) * 0.05 + 5 * (rng.random(shape) < 0.02),
+}
+
+
+@pytest.fixture(scope="module")
+def core():
+    return Core(more_sources=[Path(__file__).resolve().parent / "oracles" / "kernels.c"])
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 9, 2), (33, 137, 3), (131, 17, 1), (24, 40, 10)])
+def test_cell_features(core, cpu, shape, pattern, monkeypatch):
+    image = PATTERNS[pattern](np.random.default_rng(0), shape).astype(np.float32)
+    channels = np.empty((min(shape[2], 8), *shape[:2]), np.float32)
+    core.call("channels", image, *shape, channels)
+    expected = oracle.cell_features(channels)
+    assert len(expected) == 76 + 10 * (len(channels) - 1)
+
+    monkeypatch.setenv("TEXSEG_CPU", cpu)
+    grids = texseg.extract_features(image, scale=8, channel_axis=-1)._grids
+    found = {name: grid.values[0, ..., k] for grid in grids for k, name in enumerate(grid.names)}
+    context = [name.removeprefix("near.") for name in found if name.startswith("near.")]
+    assert len(context) >= 20
+    valid = np.ones(expected["luminance.mean"].shape, bool)
+    for name in context:
+        near = oracle.blur(expected[name][..., None], valid, 1)
+        far = oracle.blur(oracle.blur(near, valid, 2), valid, 3)
+        expected |= {f"near.{name}": near[..., 0], f"far.{name}": far[..., 0]}
+    for name, values in expected.items():
+        assert_allclose(found[name], values, atol=2e-3, err_msg=name)
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize(("channels", "nodes"), [(1, 1), (1, 64), (2, 7), (3, 17), (8, 63)])
+def test_narrow_band_inputs(core, cpu, channels, nodes, pattern):
+    rng = np.random.default_rng(nodes)
+    shape = (channels, 6, 2 * nodes + 4)
+    fine, room = (PATTERNS[pattern](rng, shape).astype(np.float32) for _ in range(2))
+    coarse = room.reshape(channels, -1, nodes + 2)[:, :3]
+    weights = rng.normal(0, 0.1, (2, 26 + 5 * channels)).astype(np.float32)
+    biases, out = np.float32([0.3, -0.2]), np.empty((16, nodes), np.float32)
+    core.call("band_row", fine, room, *shape, weights, biases, 2.5, nodes, out, cpu=cpu)
+    expected = oracle.node_inputs(fine.astype(float), coarse.astype(float), weights, biases, 2.5)
+    assert_allclose(out, expected[:, 1, 1:-1], atol=1e-4)
+
+
+@pytest.mark.parametrize("smoothness", [0.0, 1.0])
+@pytest.mark.parametrize(
+    ("shape", "classes", "hidden"),
+    [((1, 1), 1, 0), ((1, 33), 2, 8), ((37, 1), 8, 0), ((23, 29), 9, 64), ((5, 7), 255, 16)],
+)
+def test_region_classifier(core, cpu, shape, classes, hidden, smoothness):
+    rng = np.random.default_rng(classes)
+    grids = rng.normal(size=(3, *shape, 8)).astype(np.float32)
+    valid = rng.random(shape) < 0.85
+    valid[0, 0] = True
+    outputs = classes + -classes % 8
+    first = rng.normal(0, 0.6, (25, outputs + hidden)).astype(np.float32)
+    second = rng.normal(0, 0.2, (hidden, outputs)).astype(np.float32)
+    seeds, likely = rng.integers(1, classes + 1, (2, *shape)) * (rng.random((2, *shape)) < 0.1)
+    out = np.empty((*shape, outputs), np.float32)
+    cells = (grids, *shape, 8, valid.astype(np.float32))
+    priors = (seeds.astype(np.uint16), likely.astype(np.uint32))
+    core.call("classify", *cells, classes, hidden, first, second, smoothness, *priors, out, cpu=cpu)
+    layers = (first[:, :classes], first[:, outputs:], second[:, :classes])
+    expected = oracle.classify(np.dstack(grids), valid, *layers, smoothness, seeds, likely)
+    assert_allclose(out[valid][:, :classes], expected[valid], atol=1e-3)
