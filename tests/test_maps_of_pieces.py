@@ -13,7 +13,7 @@ from texseg.cli import main
 
 IDS = [4, 6, 300]
 MODEL = texseg.TextureSegmenter().fit(IMAGE, seeds=np.array([0, *IDS])[LAYOUT])
-LONG = np.tile(IMAGE, (2, 3))
+LONG = np.tile(IMAGE, (2, 5))
 STACK = np.stack([IMAGE, IMAGE[::-1]])
 
 
@@ -82,7 +82,7 @@ def test_a_seeded_region_is_exempt_from_min_size(way):
     if way == "stack":
         image, seeds, axes = STACK, np.stack([seeds, 0 * seeds]), "ZYX"
     else:
-        image, seeds, axes = LONG, np.pad(seeds, [(0, 280), (0, 660)]), "YX"
+        image, seeds, axes = LONG, np.pad(seeds, [(0, 280), (0, 1320)]), "YX"
     done = tiled.segment(image, model=MODEL, seeds=seeds, axes=axes, min_size=10**5)
     first = done.labels[0] if way == "stack" else done.labels[:280, :330]
     assert np.mean(first == np.array([0, *IDS])[LAYOUT]) > 0.9

@@ -46,6 +46,11 @@ class _FitCommand(SettingsCommand):
 )
 @click.option("--samples", is_flag=True, help="Each image shows one class, numbered in order.")
 @click.option(
+    "--one-class",
+    is_flag=True,
+    help="All images show one class, as the good samples for inspection do.",
+)
+@click.option(
     "--mask",
     multiple=True,
     type=_paths.FILE_OR_FOLDER,
@@ -64,6 +69,7 @@ def fit(
     output: Path,
     seeds: Sequence[Path],
     samples: bool,
+    one_class: bool,
     mask: Sequence[Path],
     names: dict[int, str],
     pixel_size: PixelSize | None,
@@ -81,11 +87,12 @@ def fit(
       texseg fit a.tif b.tif --seeds a_marks.png b_marks.png -o steel.model
       texseg fit rock.tif --seeds marks.png --names 1=pore,2=quartz -o rock.model
       texseg fit grass.png sand.png water.png --samples -o ground.model
+      texseg fit good/ --one-class -o good.model
       texseg fit scans/ --classes 3 -o scans.model
     """
     images = _paths.find_images(paths)
-    if seeds and samples:
-        raise click.UsageError("give either --seeds or --samples")
+    if bool(seeds) + samples + one_class > 1:
+        raise click.UsageError("give only one of --seeds, --samples and --one-class")
     marks, masks = (
         pair("--seeds", images, seeds, shared=False),
         pair("--mask", images, mask, shared=True),
@@ -93,8 +100,9 @@ def fit(
     segmenter = build_segmenter("default", flags)
     _paths.check_outputs([(output, "the model")], [*images, *marks, *masks], overwrite)
 
+    shown = [1] * len(images) if one_class else range(1, len(images) + 1)
     sources = open_alike(
-        images, masks, range(1, len(images) + 1) if samples else marks, axes, series, memory
+        images, masks, shown if samples or one_class else marks, axes, series, memory
     )
     files = [source.file for source in sources if source.file]
     refuse_overwriting([output], [file.files for file in files])

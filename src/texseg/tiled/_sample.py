@@ -67,19 +67,21 @@ def require_fit(examples: Sequence[Example], scale: float | None, memory: int, h
 
 def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Example]:
     """Read the windows to learn from, or a `share` of them. There are none if no pixel counts."""
-    if isinstance(source.seeds, int):
-        unmarked = sample(replace(source, seeds=None), scale, share)
-        return [Example(example.image, source.seeds) for example in unmarked]
-    if math.prod(source.shape) <= share * sample_pixels(source):
-        return _read(source, [source.whole])
     side, context, count = _plan(source, scale, share)
-    if source.seeds is not None:
-        return _search(source, side, context, count)
-    spread = list(_spread(source.shape, side, count))
-    examples = _read(source, spread)
-    if 2 * len(examples) <= len(spread):
+    one_id = source.seeds if isinstance(source.seeds, int) else None
+    source = replace(source, seeds=None) if one_id else source
+    if math.prod(source.shape) <= share * sample_pixels(source):
+        examples = _read(source, [source.whole])
+    elif source.seeds is not None:
         examples = _search(source, side, context, count)
-    return [_patchwork(examples)] if examples else []
+    else:
+        spread = list(_spread(source.shape, side + 2 * context, count))
+        examples = _read(source, spread)
+        if 2 * len(examples) <= len(spread):
+            examples = _search(source, side, context, count)
+        if examples and not one_id:  # A known class would learn the seams as its own.
+            return [_patchwork(examples)]
+    return [Example(example.image, one_id or example.seeds) for example in examples]
 
 
 def sample_slices(source: Source, scale: float | None, memory: int, held: int = 0) -> list[Example]:
@@ -100,7 +102,7 @@ def sample_slices(source: Source, scale: float | None, memory: int, held: int = 
         chosen = [valid[round(pick)] for pick in picks]
     if source.stack and chosen:
         share, whole = 1 / len(chosen), pixels * (source.pixel_bytes + 3)
-        needed = len(chosen) * (sample_bytes(chosen[0], scale, share) if is_large else whole)
+        needed = len(chosen) * (sample_bytes(source, scale, share) if is_large else whole)
         _budget.require(held + needed, memory, f"fitting a model to {len(chosen)} slices")
         if is_large:
             marked = (replace(s, seeds=source.seeds) for s in chosen)
@@ -115,7 +117,7 @@ def sample_slices(source: Source, scale: float | None, memory: int, held: int = 
 
 def _plan(source: Source, scale: float | None, share: float) -> tuple[int, int, int]:
     """Return the side of the blocks, the context that is read about each, and their number."""
-    is_marked = hasattr(source.seeds, "shape")
+    is_marked = source.seeds is not None
     side = max(SEEDED_WINDOW if is_marked else WINDOW, 16 * int(scale or 0))
     context = side // 4 * is_marked
     fitting = SAMPLE_BYTES // (source.pixel_bytes * (side + 2 * context) ** 2)
