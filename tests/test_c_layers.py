@@ -20,7 +20,8 @@ MAY_INCLUDE = {
     "discover": "features nn labels",
     "classify": "features nn labels",
     "refine": "classify",
-    "model": "refine",
+    "novelty": "features",
+    "model": "refine novelty",
     "pipeline": "weights discover refine model",
     "papers": "image labels",
 }

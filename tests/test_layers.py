@@ -8,7 +8,7 @@ PACKAGE = Path(__file__).parents[1] / "src" / "texseg"
 METHODS = "every other module: the stages, segmenters and models, and what uses only them"
 LAYERS = [
     "_core",
-    "_atomic _budget _context _extras _identity _inputs _machine _units",  # Checks.
+    "_atomic _budget _context _evidence _extras _identity _inputs _machine _units",  # Checks.
     "_result _strokes pictures",  # Values, and what works on bare arrays.
     METHODS,
     "io",

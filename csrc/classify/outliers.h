@@ -1,4 +1,4 @@
-/* Cells that are unlike their class, for `reject_unknown`. */
+/* Cells that are unlike their class, for `reject_unknown` with a model of format 1. */
 #ifndef TXS_CLASSIFY_OUTLIERS_H
 #define TXS_CLASSIFY_OUTLIERS_H
 

@@ -375,7 +375,10 @@ typedef struct texseg_predict_settings {
      * must then have. */
     double value_low, value_high;
     uint64_t min_size;  /* 0 for the model's; 1 for no limit */
-    int reject_unknown; /* nonzero to give 0 to pixels unlike every class */
+    int reject_unknown; /* nonzero to give 0 to pixels whose novelty is above 1 */
+    /* The rectangle that evidence is taken from, such as a tile without its halo. All 0 means the
+     * whole image. */
+    size_t inner_y, inner_x, inner_height, inner_width;
 } texseg_predict_settings;
 
 /* Pass sizeof *settings. */
@@ -386,6 +389,31 @@ TEXSEG_API texseg_status texseg_predict(texseg_context *context, const texseg_mo
                                         const texseg_image *image,
                                         const texseg_predict_settings *settings, uint16_t *labels,
                                         float *confidence);
+
+/* Evidence that a model's labels for an image are wrong. That of the tiles of an image, or of the
+ * slices of a stack, adds up to exactly that of the whole. A model of format 1 gives zeros. */
+typedef struct texseg_evidence {
+    double score;  /* the highest novelty, if its map was asked for: above 1 for a defect */
+    double places; /* how many were sampled. Each adds 0 to 1 to every sum below */
+    double doubt, unfamiliar, too_dark, too_bright;
+    double if_reversed, if_halved, if_doubled; /* `unfamiliar`, with other bands or another size */
+} texseg_evidence;
+
+/* Any but the first says that the labels are likely to be wrong, and names the likeliest cause. */
+typedef enum texseg_verdict {
+    TEXSEG_FAMILIAR = 0,
+    TEXSEG_UNSURE,
+    TEXSEG_OTHER_VALUE_RANGE,
+    TEXSEG_OTHER_BAND_ORDER,
+    TEXSEG_OTHER_MAGNIFICATION,
+    TEXSEG_OTHER_TEXTURE
+} texseg_verdict;
+
+/* Start `total` from {0}. */
+TEXSEG_API void texseg_evidence_add(texseg_evidence *total, const texseg_evidence *part);
+TEXSEG_API texseg_verdict texseg_evidence_verdict(const texseg_evidence *evidence);
+/* A static string that gives the cause and its remedy, or "" for TEXSEG_FAMILIAR. */
+TEXSEG_API const char *texseg_verdict_message(texseg_verdict verdict);
 
 /* Where the results of a labelling go. Start from {0}, and set `size` and those that you want.
  * Later versions may add fields at the end. */
@@ -399,6 +427,11 @@ typedef struct texseg_outputs {
      * The likeliest class is the label, but for seeds, min_size and reject_unknown. */
     float *(*probabilities)(void *user, size_t n_classes);
     void *user;
+    /* These two are for texseg_predict_into alone. novelty[height][width] is how unlike the
+     * training data each pixel is: above 1 is beyond what the fit saw, and 0 where a pixel does not
+     * count. A model of format 1 has none. */
+    float *novelty;
+    texseg_evidence *evidence;
 } texseg_outputs;
 
 /* As texseg_segment, with any of the outputs. */

@@ -211,6 +211,32 @@ static void serialise_metadata(stream *s, txs_model *model) {
     s->at += fields.text_size;
 }
 
+static bool has_familiar(const txs_model *model) {
+    return model->familiar.brief.count > 0;
+}
+
+static void serialise_mixture(stream *s, txs_mixture *mixture, size_t columns) {
+    mixture->columns = columns;
+    mixture->count = serialise_count(s, mixture->count, 1, TXS_MAX_COMPONENTS, 1);
+    mixture->means = serialise_array(s, mixture->means, mixture->count * columns);
+    mixture->covariance = serialise_array(s, mixture->covariance, columns * columns);
+}
+
+static void serialise_familiar(stream *s, txs_model *model) {
+    txs_familiar *familiar = &model->familiar;
+    serialise_mixture(s, &familiar->brief, TXS_CONTEXT_FEATURES);
+    size_t classes = model->gaussians.count;
+    familiar->n_full =
+        serialise_count(s, familiar->n_full, 0, txs_min(classes, TXS_MAX_FULL), classes);
+    for (size_t k = 0; k < familiar->n_full; k++)
+        serialise_mixture(s, &familiar->full[k], txs_full_columns(model->preprocessing.channels));
+    familiar->reach = serialise_count(s, familiar->reach, 0, TXS_MAX_REACH, 1);
+    size_t count = classes * TXS_EXTENTS;
+    familiar->limits = serialise_array(s, familiar->limits, count);
+    for (size_t i = 0; txs_ok(s->call) && i < count; i++)
+        validate(s, familiar->limits[i] >= TXS_MIN_LIMIT);
+}
+
 /* In the order of the file. A section may depend on those before it. */
 static const struct section {
     char tag[5];
@@ -224,6 +250,7 @@ static const struct section {
     {"BORD", serialise_borders, NULL},
     {"PIXL", serialise_pixel_classifier, has_pixel_classifier},
     {"FOUR", serialise_four_connected, is_four_connected},
+    {"NOVL", serialise_familiar, has_familiar},
     {"meta", serialise_metadata, has_metadata},
 };
 enum { SECTIONS = sizeof sections / sizeof *sections, REQUIRED_SECTIONS = 5, TAG_SIZE = 4 };

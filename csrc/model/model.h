@@ -6,6 +6,7 @@
 #include "linalg/gaussians.h"
 #include "model/metadata.h"
 #include "nn/network.h"
+#include "novelty/familiar.h"
 #include "refine/fusion.h"
 
 /* In working pixels: a block. Predictions depend on nothing further off than two of these. */
@@ -30,6 +31,7 @@ typedef struct txs_model {
     txs_network borders; /* stored too, so that later weights do not change a model's labels */
     txs_mlp pixels; /* the pixel classifier; with no inputs if the region classifier works alone */
     txs_fusion fusion;
+    txs_familiar familiar;
     const txs_metadata *metadata; /* may be NULL */
 } txs_model;
 

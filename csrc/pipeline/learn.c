@@ -107,6 +107,7 @@ static bool sample_one_image(txs_call *call, const txs_dataset *dataset,
     if (txs_new_training_set(call, features->preprocessing->channels, classes->count, 1,
                              budget(dataset), &learned->training_set))
         txs_draw_cells(features, classes, INFINITY, &learned->training_set);
+    txs_draw_patches(call, features, classes, &learned->patches);
     return txs_ok(call);
 }
 
@@ -134,6 +135,7 @@ static bool sample_several_images(txs_call *call, const txs_dataset *dataset, tx
                                    &classes))
             return false;
         txs_draw_cells(&features, &classes, INFINITY, &learned->training_set);
+        txs_draw_patches(call, &features, &classes, &learned->patches);
     }
     return true;
 }
@@ -200,6 +202,7 @@ static bool sample_both(txs_call *call, const txs_dataset *dataset, const txs_fe
                         const txs_seeds *seeds, size_t i, txs_pixel_samples *pixels,
                         txs_learned *learned) {
     return sample_seeded_image(call, dataset, features, seeds->images[i], &seeds->ids, learned) &&
+           txs_draw_patches(call, features, &learned->classes, &learned->patches) &&
            (!pixels || txs_sample_pixels(call, features, i, pixels));
 }
 
@@ -233,6 +236,8 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, LABELS_SHARE);
     bool for_others = purpose == TXS_FOR_OTHER_IMAGES;
+    if (purpose != TXS_FOR_LABELS)
+        learned->patches = txs_plan_patches(dataset->count, !for_others);
     txs_pixel_samples samples, *pixels = txs_needs_pixels(seeds) ? &samples : NULL;
     if (pixels &&
         (!txs_draw_marks(call, dataset->sources, seeds->images, dataset->count, &seeds->ids,
@@ -243,6 +248,7 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
         return false;
     if (!(seeds->images ? sample_seeded(call, dataset, features, seeds, pixels, learned)
                         : sample_discovered(call, dataset, features, learned)) ||
+        !txs_learn_familiar(call, &learned->patches, &model->familiar) ||
         !txs_fit_class_gaussians(call, &learned->training_set, &model->gaussians))
         return false;
     for (uint16_t label = 1; label <= model->gaussians.count; label++)

@@ -1,7 +1,8 @@
 /* The caller's texseg_outputs. */
 #include "pipeline/stages.h"
 
-bool txs_read_outputs(txs_call *call, const texseg_outputs *given, texseg_outputs *outputs) {
+bool txs_read_predict_outputs(txs_call *call, const texseg_outputs *given,
+                              texseg_outputs *outputs) {
     *outputs = (texseg_outputs){0};
     return TXS_REQUIRE(call, given, "outputs is NULL") &&
            TXS_REQUIRE(call,
@@ -11,6 +12,12 @@ bool txs_read_outputs(txs_call *call, const texseg_outputs *given, texseg_output
                        given->size, sizeof *outputs) &&
            txs_read_settings(call, given, outputs, sizeof *outputs) &&
            TXS_REQUIRE(call, outputs->labels, "labels is NULL");
+}
+
+bool txs_read_outputs(txs_call *call, const texseg_outputs *given, texseg_outputs *outputs) {
+    return txs_read_predict_outputs(call, given, outputs) &&
+           TXS_REQUIRE(call, !outputs->novelty && !outputs->evidence,
+                       "only texseg_predict_into gives novelty and evidence");
 }
 
 bool txs_new_labelling(txs_call *call, const txs_source *source, const texseg_outputs *outputs,

@@ -1,11 +1,15 @@
 /* Labels an image by a saved model, with the model's own preprocessing. */
 #include "classify/outliers.h"
+#include "novelty/evidence.h"
+#include "novelty/map.h"
 #include "pipeline/stages.h"
 #include "refine/confidence.h"
 
 /* Where each stage ends, as a share of a typical call's time, for progress reports. */
 #define EXTRACTED 0.5
+#define MEASURED 0.52
 #define LABELLED 0.9
+#define WRITTEN 0.95
 
 static const texseg_predict_settings defaults = {.size = sizeof defaults};
 
@@ -61,50 +65,80 @@ static bool check_seeds(txs_call *call, const texseg_model_info *info, const txs
         unknown);
 }
 
-static bool reject_unknown(txs_call *call, const txs_model *model, const txs_features *features,
-                           const txs_label_map *classes, const texseg_outputs *outputs) {
-    txs_cells outliers;
-    return txs_find_outliers(call, &model->gaussians, features, classes, &outliers) &&
-           txs_reject_outliers(call, features, outliers, outputs->labels, outputs->confidence);
+static bool read_inner(txs_call *call, const texseg_predict_settings *s, const txs_source *source,
+                       txs_rectangle *inner) {
+    *inner = (txs_rectangle){{0, source->height}, {0, source->width}};
+    if (s->inner_y || s->inner_x || s->inner_height || s->inner_width)
+        *inner = (txs_rectangle){{s->inner_y, s->inner_y + s->inner_height},
+                                 {s->inner_x, s->inner_x + s->inner_width}};
+    return TXS_REQUIRE(call,
+                       inner->ys.begin <= inner->ys.end && inner->ys.end <= source->height &&
+                           inner->xs.begin <= inner->xs.end && inner->xs.end <= source->width,
+                       "the inner rectangle must lie within the image");
+}
+
+static bool knows_novelty(const txs_model *model) {
+    return model->familiar.brief.count > 0;
+}
+
+/* Allocates the cells' novelty or, for a model of format 1, their outliers. */
+static bool map_unknown(txs_call *call, const txs_model *model, const txs_features *features,
+                        txs_cells *map) {
+    txs_cells probabilities;
+    txs_label_map classes;
+    if (!txs_classify_cells(call, &model->classifier, features, model->smoothness,
+                            (txs_priors){NULL, NULL}, &probabilities) ||
+        !txs_arg_max(call, &probabilities, model->classifier.classes, &classes))
+        return false;
+    txs_free(call, probabilities.features);
+    return knows_novelty(model)
+               ? txs_map_novelty(call, &model->familiar, features, &classes, map)
+               : txs_find_outliers(call, &model->gaussians, features, &classes, map);
 }
 
 static bool label_by_regions(txs_call *call, const txs_model *model, txs_features *features,
-                             bool reject, const texseg_outputs *outputs) {
+                             const texseg_outputs *outputs) {
     txs_label_map classes;
     txs_labelling labelling;
     if (!txs_new_labelling(call, features->source, outputs, &labelling) ||
         !txs_label_regions(call, model, features, NULL, NULL, &classes, &labelling))
         return false;
-    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
+    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, WRITTEN);
     txs_copy_labelling(features->source, &labelling, outputs);
-    if (reject && !reject_unknown(call, model, features, &classes, outputs))
-        return false;
     txs_free_features(call, features);
     return txs_write_probabilities(call, model, features, &labelling, model->ids, outputs);
 }
 
 static bool label_by_both(txs_call *call, const txs_model *model, txs_features *features,
-                          bool reject, const texseg_outputs *outputs) {
-    if (!txs_label_pixels(call, model, features, !reject, NULL, outputs))
-        return false;
-    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
-    txs_cells probabilities;
-    txs_label_map classes;
-    return !reject || (txs_classify_cells(call, &model->classifier, features, model->smoothness,
-                                          (txs_priors){NULL, NULL}, &probabilities) &&
-                       txs_arg_max(call, &probabilities, model->classifier.classes, &classes) &&
-                       reject_unknown(call, model, features, &classes, outputs));
+                          txs_rectangle inner, texseg_outputs outputs) {
+    const txs_source *source = features->source;
+    float *spare = NULL;
+    if (outputs.evidence && !outputs.confidence)
+        outputs.confidence = spare = TXS_NEW(call, float, source->height * source->width);
+    if (txs_ok(call) && txs_label_pixels(call, model, features, true, NULL, &outputs) &&
+        outputs.evidence)
+        txs_add_doubt(features, outputs.confidence, inner, outputs.evidence);
+    txs_free(call, spare);
+    return txs_ok(call);
 }
 
 static bool predict(txs_call *call, const texseg_model *packed, const texseg_image *image,
                     const uint16_t *seeds, const texseg_predict_settings *settings,
-                    const texseg_outputs *outputs) {
+                    texseg_outputs *outputs) {
     txs_model model;
     txs_source source;
+    txs_rectangle inner;
     if (!txs_unpack_model(call, packed, &model) || !txs_open_source(call, image, &source) ||
         !adopt_scales(call, &model, settings, &source) ||
-        !check_seeds(call, &packed->info, &source, seeds))
+        !check_seeds(call, &packed->info, &source, seeds) ||
+        !read_inner(call, settings, &source, &inner) ||
+        !TXS_REQUIRE(call, !outputs->novelty || knows_novelty(&model),
+                     "a model of format 1 cannot measure novelty; fit it again"))
         return false;
+    if (outputs->evidence)
+        *outputs->evidence = (texseg_evidence){0};
+    if (!knows_novelty(&model))
+        outputs->evidence = NULL;
 
     txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
     bool both = model.pixels.inputs > 0;
@@ -112,12 +146,31 @@ static bool predict(txs_call *call, const texseg_model *packed, const texseg_ima
     if (!txs_extract_features(call, &source, &model.preprocessing, both, &features))
         return false;
 
-    txs_set_progress(call, TXS_WHOLE_CALL, EXTRACTED, LABELLED);
+    /* This comes before the labels, so that labelling can free the features. */
+    txs_set_progress(call, TXS_WHOLE_CALL, EXTRACTED, MEASURED);
+    bool reject = settings->reject_unknown, mapped = reject || outputs->novelty;
+    txs_cells map = {0};
+    if ((outputs->evidence &&
+         !txs_add_unfamiliarity(call, &model.familiar, 15, &features, inner, outputs->evidence)) ||
+        (mapped && !map_unknown(call, &model, &features, &map)))
+        return false;
+
+    txs_set_progress(call, TXS_WHOLE_CALL, MEASURED, LABELLED);
+    if (!(both ? label_by_both(call, &model, &features, inner, *outputs)
+               : label_by_regions(call, &model, &features, outputs)))
+        return false;
+
+    txs_set_progress(call, TXS_WHOLE_CALL, WRITTEN, 1.0);
+    if (mapped &&
+        !(knows_novelty(&model)
+              ? txs_write_novelty(call, &features, &map, reject, outputs)
+              : txs_reject_outliers(call, &features, map, outputs->labels, outputs->confidence)))
+        return false;
+    if (outputs->evidence && outputs->novelty)
+        txs_add_score(&source, outputs->novelty, inner, outputs->evidence);
     txs_constraints constraints = {seeds, settings->min_size ? settings->min_size : model.min_size,
                                    .four_connected = model.four_connected};
-    return (both ? label_by_both : label_by_regions)(call, &model, &features,
-                                                     settings->reject_unknown, outputs) &&
-           txs_apply_constraints(call, &source, constraints, outputs->labels,
+    return txs_apply_constraints(call, &source, constraints, outputs->labels,
                                  outputs->confidence) &&
            txs_report_end(call);
 }
@@ -131,7 +184,7 @@ texseg_status texseg_predict_into(texseg_context *context, const texseg_model *m
     texseg_outputs outputs;
     if (txs_begin(&call, context) &&
         txs_read_settings(&call, given_settings, &settings, sizeof settings) &&
-        txs_read_outputs(&call, given_outputs, &outputs))
+        txs_read_predict_outputs(&call, given_outputs, &outputs))
         predict(&call, model, image, seeds, &settings, &outputs);
     return txs_end(&call);
 }

@@ -77,6 +77,7 @@ typedef enum txs_purpose {
 typedef struct txs_learned {
     txs_model model; /* without seeds, its ids are the labels until the caller numbers them */
     txs_training_set training_set;
+    txs_patches patches; /* for the model's novelty; all zeros if there is to be no model */
     /* With a pixel classifier, whose fusion the model still lacks: */
     txs_marks marks;
     txs_pixel_fit pixel_fit;
@@ -132,6 +133,8 @@ bool txs_apply_constraints(txs_call *call, const txs_source *source, txs_constra
 
 /* Checks the caller's outputs, and fills the fields that the caller does not know with 0. */
 bool txs_read_outputs(txs_call *call, const texseg_outputs *given, texseg_outputs *outputs);
+/* The same for a saved model, which alone can give novelty and evidence. */
+bool txs_read_predict_outputs(txs_call *call, const texseg_outputs *given, texseg_outputs *outputs);
 
 /* Gives a labelling the outputs' buffers. Probabilities are made from the labelling as it was
  * before any constraint, so if they are wanted it gets buffers of its own. */

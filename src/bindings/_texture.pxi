@@ -43,14 +43,16 @@ cdef class Outputs:
     """The arrays that a labelling fills. Those that were not asked for are None."""
 
     cdef texseg_outputs view
-    cdef readonly object labels, confidence, probabilities
+    cdef readonly object labels, confidence, probabilities, novelty
 
-    def __cinit__(self, shape, bint confidence, bint probabilities):
+    def __cinit__(self, shape, bint confidence, bint probabilities, bint novelty=False):
         self.labels = np.empty(shape, np.uint16)
         self.confidence = np.empty(shape, np.float32) if confidence else None
         self.view.size = sizeof(texseg_outputs)
         self.view.labels = <uint16_t *>address(self.labels)
         self.view.confidence = <float *>address(self.confidence)
+        self.novelty = np.empty(shape, np.float32) if novelty else None
+        self.view.novelty = <float *>address(self.novelty)
         self.view.user = <void *>self
         if probabilities:
             self.view.probabilities = new_probabilities
@@ -102,11 +104,28 @@ def fit_texture(Context context, list images, list seeds, dict fields):
 
 
 def predict(Context context, ModelHandle model, image, seeds, dict fields, Outputs outputs):
+    """Fill the outputs. Return the fields of the evidence."""
+    cdef texseg_evidence evidence
+    cdef texseg_outputs wanted = outputs.view
+    wanted.evidence = &evidence
     cdef texseg_image view = view_of(image)
     cdef texseg_predict_settings settings = {**fields, "size": sizeof(texseg_predict_settings)}
     cdef const uint16_t *marks = <const uint16_t *>address(seeds)
     cdef texseg_status status
     with nogil:
         status = texseg_predict_into(
-            context.pointer, model.pointer, &view, marks, &settings, &outputs.view)
+            context.pointer, model.pointer, &view, marks, &settings, &wanted)
     context.check(status)
+    return evidence
+
+
+def add_evidence(list parts):
+    cdef texseg_evidence total = texseg_evidence(0, 0, 0, 0, 0, 0, 0, 0, 0), part
+    for part in parts:
+        texseg_evidence_add(&total, &part)
+    return total
+
+
+def judge_evidence(texseg_evidence evidence):
+    cdef texseg_verdict verdict = texseg_evidence_verdict(&evidence)
+    return <int>verdict, texseg_verdict_message(verdict).decode()

@@ -5,6 +5,7 @@ from types import ModuleType
 
 from texseg._core import version as __version__
 from texseg._embedding import get_include, get_library_dir
+from texseg._evidence import UnfamiliarImageWarning
 from texseg._features import Features, extract_features
 from texseg._model import Model, load_model
 from texseg._painter import Painter
@@ -23,6 +24,7 @@ __all__ = [
     "Result",
     "SpectralHistogramSegmenter",
     "TextureSegmenter",
+    "UnfamiliarImageWarning",
     "__version__",
     "extract_features",
     "get_include",

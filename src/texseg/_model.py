@@ -1,6 +1,7 @@
 """Fitted models of the default method, and their files."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf, isfinite
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from texseg import _core, _metadata
 from texseg._atomic import atomic_path
 from texseg._context import Progress, new_context
+from texseg._evidence import Evidence
 from texseg._inputs import Image, check_flag, check_image, check_integer, check_number, check_seeds
 from texseg._metadata import Colours, Spacing
 from texseg._result import Result
@@ -129,12 +131,14 @@ class Model:
         channel_axis: int | None = None,
         confidence: bool = False,
         probabilities: bool = False,
+        novelty: bool = False,
         value_range: tuple[float, float] | None = None,
         spacing: Spacing | None = None,
         reject_unknown: bool = False,
         min_size: int | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
+        _inner: tuple[slice, slice] | None = None,
     ) -> Result:
         """Label an image with the model's classes.
 
@@ -153,13 +157,15 @@ class Model:
             Also give each pixel's confidence.
         probabilities : bool
             Also give each pixel's probability of each class.
+        novelty : bool
+            Also give how unlike the training data each pixel is, and the image's score.
         value_range : (float, float), optional
             The image's values of black and white, such as ``(0, 1)``.
         spacing : (float, float) or io.PixelSize, optional
             The image's pixel size; bare numbers are in the model's unit. One that differs from the
             model's by over 5% is refused.
         reject_unknown : bool
-            Give 0 to pixels unlike every class.
+            Give 0 to pixels unlike every class: those whose novelty is above 1.
         min_size : int, optional
             In place of the model's; 1 keeps every region.
         threads : int, optional
@@ -171,6 +177,11 @@ class Model:
         Returns
         -------
         Result
+
+        Warns
+        -----
+        UnfamiliarImageWarning
+            If the labels are likely to be wrong.
         """
         _metadata.require_same_size(spacing, self._pixel_size)
         check_flag("reject_unknown", reject_unknown)
@@ -182,9 +193,13 @@ class Model:
         }
         checked, context = check_image(image, mask, channel_axis), new_context(threads, progress)
         marks = None if seeds is None else check_seeds(seeds, checked.shape)
-        outputs = new_outputs(checked, confidence, probabilities)
-        _core.predict(context, self._handle, checked, marks, settings, outputs)
-        return new_result(context, checked, outputs, self)
+        outputs = new_outputs(checked, confidence, probabilities, novelty)
+        settings |= _inner_fields(_inner, checked.shape)
+        evidence = Evidence(_core.predict(context, self._handle, checked, marks, settings, outputs))
+        # A tile or a slice gives its `_inner` part, and its caller warns once, of the sum.
+        if _inner is None and (warning := evidence.warning()):
+            warnings.warn(warning, stacklevel=2)
+        return new_result(context, checked, outputs, self, evidence)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -217,15 +232,32 @@ def range_fields(value_range: tuple[float, float] | None) -> dict[str, float]:
     return {"value_low": low, "value_high": high}
 
 
-def new_outputs(image: Image, confidence: bool, probabilities: bool) -> _core.Outputs:
+def _inner_fields(inner: tuple[slice, slice] | None, shape: tuple[int, int]) -> dict[str, int]:
+    ys, xs = (range(shape[axis])[inner[axis]] if inner else range(0) for axis in (0, 1))
+    return {
+        "inner_y": ys.start,
+        "inner_x": xs.start,
+        "inner_height": len(ys),
+        "inner_width": len(xs),
+    }
+
+
+def new_outputs(
+    image: Image, confidence: bool, probabilities: bool, novelty: bool = False
+) -> _core.Outputs:
     """Allocate the labels, and whatever else is asked for."""
     check_flag("confidence", confidence)
     check_flag("probabilities", probabilities)
-    return _core.Outputs(image.shape, confidence, probabilities)
+    check_flag("novelty", novelty)
+    return _core.Outputs(image.shape, confidence, probabilities, novelty)
 
 
 def new_result(
-    context: _core.Context, image: Image, outputs: _core.Outputs, model: Model | None
+    context: _core.Context,
+    image: Image,
+    outputs: _core.Outputs,
+    model: Model | None,
+    evidence: Evidence | None = None,
 ) -> Result:
     """Take over the outputs that the core has filled."""
     return Result._from_labels(
@@ -235,5 +267,7 @@ def new_result(
         0 if model is None else model.classes[-1],
         confidence=outputs.confidence,
         probabilities=outputs.probabilities,
+        novelty=outputs.novelty,
         model=model,
+        _evidence=evidence,
     )

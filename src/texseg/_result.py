@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from texseg import _core
 from texseg._context import new_context
+from texseg._evidence import Evidence
 from texseg._inputs import Image
 
 PREVIEW_SIDE = 512
@@ -52,6 +53,9 @@ class Result:
         Where they were asked for, in the order of ``model.classes``. They sum to 1 where pixels
         count, and are 0 elsewhere. The likeliest class is the label, but for seeds, `min_size`
         and `reject_unknown`.
+    novelty : (H, W) float32 array or None
+        Where it was asked of a model: how unlike its training data each pixel is. Above 1 is
+        beyond what the fit saw. It is 0 where pixels do not count.
     model : object or None
         From the default method.
     preview : (h, w) or (h, w, bands) array
@@ -64,9 +68,11 @@ class Result:
     classes: NDArray[np.uint16]
     confidence: NDArray[np.float32] | None = None
     probabilities: NDArray[np.float32] | None = None
+    novelty: NDArray[np.float32] | None = None
     model: Any = None
     preview: NDArray[Any]
     preview_step: int
+    _evidence: Evidence | None = None
     _valid: NDArray[np.bool_] | None
     _areas: NDArray[np.uint64]
     _means: NDArray[np.float64]
@@ -109,6 +115,11 @@ class Result:
     def n_classes(self) -> int:
         """How many classes occur."""
         return len(self.classes)
+
+    @property
+    def novelty_score(self) -> float | None:
+        """The highest `novelty`. With a model of good samples, above 1 means a defect."""
+        return None if self.novelty is None else float(self.novelty.max())
 
     @property
     def mask(self) -> NDArray[np.bool_]:

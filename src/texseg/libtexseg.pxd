@@ -209,16 +209,32 @@ cdef extern from "texseg.h" nogil:
         double value_low, value_high
         uint64_t min_size
         int reject_unknown
+        size_t inner_y, inner_x, inner_height, inner_width
     void texseg_predict_defaults(texseg_predict_settings *settings, size_t size)
     texseg_status texseg_predict(
         texseg_context *context, const texseg_model *model, const texseg_image *image,
         const texseg_predict_settings *settings, uint16_t *labels, float *confidence)
+    ctypedef struct texseg_evidence:
+        double score, places, doubt, unfamiliar, too_dark, too_bright
+        double if_reversed, if_halved, if_doubled
+    ctypedef enum texseg_verdict:
+        TEXSEG_FAMILIAR
+        TEXSEG_UNSURE
+        TEXSEG_OTHER_VALUE_RANGE
+        TEXSEG_OTHER_BAND_ORDER
+        TEXSEG_OTHER_MAGNIFICATION
+        TEXSEG_OTHER_TEXTURE
+    void texseg_evidence_add(texseg_evidence *total, const texseg_evidence *part)
+    texseg_verdict texseg_evidence_verdict(const texseg_evidence *evidence)
+    const char *texseg_verdict_message(texseg_verdict verdict)
     ctypedef struct texseg_outputs:
         size_t size
         uint16_t *labels
         float *confidence
         float *(*probabilities)(void *user, size_t n_classes) noexcept nogil
         void *user
+        float *novelty
+        texseg_evidence *evidence
     texseg_status texseg_segment_into(
         texseg_context *context, const texseg_image *image, const uint16_t *seeds,
         const texseg_texture_settings *settings, const texseg_outputs *outputs,

@@ -110,6 +110,6 @@ class Labeller:
         self, image: Image, seeds: Any, tile: Tile, progress: Progress | None = None
     ) -> Piece:
         """Label the pixels of a tile's window."""
-        options = {**self.options, "seeds": seeds, "progress": progress}
+        options = {**self.options, "seeds": seeds, "progress": progress, "_inner": tile.inner}
         result = self.model.predict(image.pixels, mask=image.mask, channel_axis=-1, **options)
         return self.keep(image, result, tile, self.threads)

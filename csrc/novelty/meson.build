@@ -1,0 +1,1 @@
+sources += files('evidence.c', 'familiar.c', 'map.c', 'mixture.c', 'patches.c')
