@@ -7,7 +7,7 @@ enum {
 }; /* after a pixel's gate inputs: ln p of the pixel classifier, and the region's vote */
 
 _Static_assert(TXS_GATE_INPUTS == 12 && TXS_GATE_HIDDEN == 16 && TXS_GATES == 4 &&
-                   TXS_CLASS_CUES == 34 && TXS_RELIABILITY_HIDDEN == 32,
+                   TXS_CLASS_CUES == 36 && TXS_RELIABILITY_HIDDEN == 32,
                "see fusion.py");
 
 typedef struct request {

@@ -12,8 +12,10 @@ from training.core import Core
 from training.run import Run
 lazy from training import fusion_networks
 
-GATE_INPUTS, CUES = 12, 68
-SHAPES = [(512, 512), (384, 448), (256, 256), (320, 384), (128, 512), (384, 384)]
+GATE_INPUTS, CUES = 12, 72
+MARKED_SHAPES = [(512, 512), (384, 448), (256, 256), (320, 384), (128, 512), (384, 384)]
+OTHER_SHAPES = [(256, 256), (256, 256), (320, 320), (128, 448)]  # smaller, as a fit takes longer
+MAX_SAMPLES = 5  # images of one class each, to fit to
 PLACES = 600  # of an example, beside those that each class gets however small it is
 PLACES_PER_CLASS = 60
 EXAMPLES, STEPS = 6000, 20000
@@ -50,7 +52,7 @@ def observe(
     places = np.stack(np.unravel_index(chosen, truth.shape), -1).astype(np.uintp, order="C")
     inputs = np.zeros((len(ids), len(places), GATE_INPUTS + 2), np.float32)
     cues = np.zeros((len(ids), CUES), np.float32)
-    pixels = np.stack([np.atleast_3d(image) for image in images])
+    pixels = np.array([np.atleast_3d(image) for image in images], order="C")
     core.call(
         "probe_fusion",
         pixels,
@@ -69,21 +71,28 @@ def observe(
 def generate(core: Core, tiles: list[np.ndarray], seed: int, *, marked: bool) -> Example | None:
     """Make the example of one seed: of a marked image, or of another from the same specimen."""
     rng = np.random.default_rng(seed)
-    specimen, shape = specimens.Specimen(rng, tiles), SHAPES[rng.integers(len(SHAPES))]
+    specimen = specimens.Specimen(rng, tiles)
+    shape = tuple(rng.choice(MARKED_SHAPES if marked else OTHER_SHAPES))
     mark = marking.style(rng, mosaic=specimen.mosaic, for_others=not marked)
-    drawn = [
-        specimen.draw(rng, shape) for _ in range(1 if marked else rng.choice([1, 1, 2, 2, 2, 3]))
-    ]
-    seeds = [mark(rng, truth) for _, truth in drawn]
+    if not marked and specimen.mosaic and specimen.broad <= MAX_SAMPLES and rng.random() < 0.3:
+        drawn = [specimen.draw(rng, shape, only) for only in range(specimen.broad)]
+        seeds = [truth for _, truth in drawn]
+    else:
+        drawn = [
+            specimen.draw(rng, shape) for _ in range(1 if marked else rng.choice([1, 1, 2, 2, 3]))
+        ]
+        seeds = [mark(rng, truth) for _, truth in drawn]
     if not marked:
-        # A model is also run on the images that it was fitted to.
-        drawn.append(drawn[0] if rng.random() < 0.15 else specimen.draw(rng, shape))
+        # A model is also run on the images that it was fitted to, and on samples that lie otherwise.
+        new = drawn[0] if rng.random() < 0.15 else specimen.draw(rng, shape)
+        turns = shape[0] == shape[1] and rng.random() < 0.15
+        drawn.append(tuple(np.rot90(array, int(turns)) for array in new))
     return observe(core, [image for image, _ in drawn], seeds, drawn[-1][1], rng)
 
 
 def train(run: Run, *, marked: bool) -> np.ndarray:
     """Train the fusion of marked images, or that of others."""
-    core, tiles = run.core(), specimens.read_tiles(run.data / "materials")
+    core, tiles = run.core(), specimens.read_tiles(run.data)
     made = (generate(core, tiles, seed, marked=marked) for seed in run.seeds(0, EXAMPLES))
     return fusion_networks.fit(
         [example for example in made if example], run.steps(STEPS), run.seed

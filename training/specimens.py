@@ -13,6 +13,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from benchmarks import datasets
+
+TILE = 128  # pixels along a texture in the sheets of materials
+
 type Rng = np.random.Generator
 type Shape = tuple[int, int]
 type Pattern = Callable[[Rng, Shape], np.ndarray]
@@ -142,20 +146,31 @@ def inclusions(rng: Rng) -> Pattern:
     return draw
 
 
-def read_tiles(folder: Path) -> list[np.ndarray]:
-    """Cut the sheets of ambientCG materials into tiles of zero mean and unit variance."""
+def _standardised(picture: np.ndarray) -> np.ndarray:
+    picture = np.broadcast_to(np.atleast_3d(picture), (*picture.shape[:2], 3)).astype(np.float32)
+    return (picture - picture.mean((0, 1))) / picture.mean(2).std()
+
+
+def read_tiles(data: Path) -> list[np.ndarray]:
+    """Read the photographs of textures, standardised. Those that are listed often are drawn so."""
     tiles = []
-    for path in sorted(folder.glob("*.webp")):
+    for path in sorted((data / "materials").glob("*.webp")):
         with Image.open(path) as picture:
-            sheet = np.asarray(picture.convert("RGB"), np.float32)
-        for y in range(16, len(sheet) - 127, 176):
-            for x in range(16, sheet.shape[1] - 127, 144):
-                tile = sheet[y : y + 128, x : x + 128]
+            sheet = np.asarray(picture.convert("RGB"))
+        for y in range(16, len(sheet) - TILE + 1, 176):
+            for x in range(16, sheet.shape[1] - TILE + 1, 144):
+                tile = sheet[y : y + TILE, x : x + TILE]
                 # A texture that does not fill its cell leaves white margins.
                 whole = all(edge.min() < 245 for edge in (*tile[[1, -2]], tile[:, 1], tile[:, -2]))
                 if whole and tile.mean(2).std() > 4:
-                    tiles.append((tile - tile.mean((0, 1))) / tile.mean(2).std())
-    return tiles
+                    tiles.append(_standardised(tile))
+    # These are few but large, so unlike the tiles they do not repeat within an image.
+    large = [
+        _standardised(picture)
+        for name in ("brodatz", "vistex")
+        for picture in datasets.textures(data, name, "tuning")
+    ]
+    return tiles + large * max(len(tiles) // (2 * len(large)), 1)
 
 
 def texture(rng: Rng, tiles: list[np.ndarray], mosaic: bool) -> Pattern:
@@ -168,8 +183,13 @@ def texture(rng: Rng, tiles: list[np.ndarray], mosaic: bool) -> Pattern:
 
     def draw(rng: Rng, shape: Shape) -> np.ndarray:
         if kind == "photograph":
-            move = cv2.getRotationMatrix2D(tuple(rng.uniform(0, 128, 2)), angle, zoom)
-            return cv2.warpAffine(tile, move, shape[::-1], borderMode=cv2.BORDER_WRAP)
+            small = len(tile) == TILE
+            move = cv2.getRotationMatrix2D(
+                tuple(rng.uniform(0, len(tile), 2)), angle, zoom if small else zoom**0.5 - 0.2
+            )
+            return cv2.warpAffine(
+                tile, move, shape[::-1], borderMode=cv2.BORDER_WRAP if small else cv2.BORDER_REFLECT
+            )
         if kind == "noise":
             field = smooth_noise(rng, shape, grain / 2) + level * smooth_noise(
                 rng, shape, 2 * grain
@@ -207,6 +227,7 @@ class Specimen:
         self.coloured = rng.random() < 0.45
         self.mosaic = mosaic = rng.random() < 0.25
         broad = rng.choice([2, 2, 2, 3, 3, 4, 5, 6, 8, 11] if mosaic else [1, 1, 2, 2, 3, 4])
+        self.broad = broad
         self.ground = ground(rng, broad, mosaic)
         self.materials: list[Material] = []
         contrast = between(rng, 0.3, 2.5) if mosaic else between(rng, 0.05, 1.5)
@@ -258,9 +279,9 @@ class Specimen:
         self.tremor = between(rng, 0.3, 3) * (rng.random() < 0.4 and not mosaic)
         self.unsteadiness = rng.choice([0.02, 0.25, 0.7], p=[0.4, 0.35, 0.25])
 
-    def layout(self, rng: Rng, shape: Shape) -> np.ndarray:
+    def layout(self, rng: Rng, shape: Shape, only: int | None) -> np.ndarray:
         """Draw which material lies at each pixel."""
-        ids = self.ground(rng, shape)
+        ids = self.ground(rng, shape) if only is None else np.full(shape, only, np.uint8)
         for overlay in self.overlays:
             inside = overlay.pattern(rng, shape)
             if overlay.host is not None:
@@ -272,9 +293,11 @@ class Specimen:
             ids[inside] = overlay.material
         return ids
 
-    def draw(self, rng: Rng, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-        """Draw an 8-bit image and its classes, which count from 1."""
-        ids, bands = self.layout(rng, shape), 3 if self.coloured else 1
+    def draw(
+        self, rng: Rng, shape: Shape, only: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Draw an 8-bit image and its classes, which count from 1. `only` is a ground to use alone."""
+        ids, bands = self.layout(rng, shape, only), 3 if self.coloured else 1
         image = np.zeros((*shape, bands), np.float32)
 
         def slow(sigma: float) -> np.ndarray:

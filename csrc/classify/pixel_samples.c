@@ -1,6 +1,6 @@
 /* People draw along the middle of a thin structure, and a classifier would learn that only middles
- * belong to it. So some marks take their own pixel's features, but their context from a little
- * aside.
+ * belong to it. So some marks are moved a little aside, as long as the tone there stays nearer to
+ * the mark's own than to that of any other class.
  *
  * Cost: four reads for each feature of each row. The rows are bounded in number.
  */
@@ -10,19 +10,28 @@
 
 enum {
     UNMARKED = 1024, /* rows in all: enough to see a class that covers a few thousandths */
-    JITTER = 2,      /* pixels: half the width of a thin line */
-    JITTERED = 2,    /* one mark in so many */
     ROWS_PER_TASK = 128
 };
 
-bool txs_new_pixel_samples(txs_call *call, const txs_preprocessing *preprocessing,
-                           const txs_marks *marks, size_t n_images, txs_pixel_samples *samples) {
-    size_t columns = txs_pixel_inputs(preprocessing) + txs_chroma_at(preprocessing->channels);
+#define MAX_MOVE 3 /* pixels: half the width of a thin line */
+#define MOVED 2    /* one mark in so many */
+#define NEARNESS                                                                                   \
+    0.4f /* the most that the tone may change, as a share of the way to another class */
+
+bool txs_new_pixel_samples(txs_call *call, const txs_preprocessing *preprocessing, txs_marks *marks,
+                           size_t n_images, txs_pixel_samples *samples) {
+    size_t columns = txs_pixel_inputs(preprocessing) + txs_feature_count(preprocessing->channels);
     size_t each = txs_ceil_div(UNMARKED, n_images);
-    *samples =
-        (txs_pixel_samples){marks, txs_round_up(columns, TXS_VECTOR), .unmarked_per_image = each};
-    samples->marked = TXS_ZEROS(call, float, marks->count * samples->columns);
-    samples->unmarked = TXS_ZEROS(call, float, each * n_images * samples->columns);
+    *samples = (txs_pixel_samples){marks, columns, .unmarked_per_image = each};
+    samples->places = TXS_NEW(call, txs_position, each);
+    return txs_reserve_rows(call, samples->columns, marks->count, &samples->marked) &&
+           txs_reserve_rows(call, samples->columns, each * n_images, &samples->unmarked);
+}
+
+bool txs_reserve_rows(txs_call *call, size_t columns, size_t room, txs_pixel_rows *rows) {
+    *rows = (txs_pixel_rows){.values = TXS_NEW(call, float, txs_product(room, columns))};
+    rows->origins = TXS_NEW(call, uint32_t, room);
+    rows->changes = TXS_NEW(call, uint8_t, room);
     return txs_ok(call);
 }
 
@@ -31,61 +40,104 @@ typedef struct sample_job {
     const txs_position *places;
     size_t count, inputs, columns;
     float *rows;
-    bool marked;
 } sample_job;
-
-static txs_position jitter(const txs_source *source, txs_position at, uint32_t *random) {
-    ptrdiff_t dy = (ptrdiff_t)(txs_random_unit(random) * (2 * JITTER + 1)) - JITTER;
-    ptrdiff_t dx = (ptrdiff_t)(txs_random_unit(random) * (2 * JITTER + 1)) - JITTER;
-    return (txs_position){txs_mirror((ptrdiff_t)at.y + dy, source->height),
-                          txs_mirror((ptrdiff_t)at.x + dx, source->width)};
-}
 
 static void sample_rows(void *argument, size_t index, size_t worker) {
     (void)worker;
     const sample_job *job = argument;
     const txs_features *features = job->features;
-    size_t side = txs_cell_side(features->preprocessing),
-           cell_features = features->grids[0].n_features;
+    const txs_cells *cells = &features->normalised;
+    size_t side = txs_cell_side(features->preprocessing);
     txs_span span = txs_task_span(index, ROWS_PER_TASK, job->count);
-    uint32_t random = (uint32_t)index;
     for (size_t i = span.begin; i < span.end; i++) {
         txs_position at = job->places[i];
         float *row = job->rows + i * job->columns;
-        txs_position beside =
-            job->marked && i % JITTERED == 0 ? jitter(features->source, at, &random) : at;
-        float *out = row;
-        for (const txs_grid *grid = txs_pixel_grids(features);
-             grid < features->grids + features->n_grids; out += grid++->n_features) {
-            txs_position from = txs_grid_level(grid) ? beside : at;
-            txs_sample_hypercolumn(grid, 1, from.y, from.x, out);
-        }
-        const txs_cells *cells = &features->normalised;
+        txs_sample_hypercolumn(txs_pixel_grids(features), txs_pixel_grid_count(features), at.y,
+                               at.x, row);
         memcpy(row + job->inputs,
                cells->features + (at.y / side * cells->width + at.x / side) * cells->columns,
-               cell_features * sizeof *row);
+               cells->columns * sizeof *row);
     }
 }
 
-static bool sample(txs_call *call, sample_job job) {
-    return txs_parallel(call, "sampling", txs_ceil_div(job.count, ROWS_PER_TASK), sample_rows,
-                        &job);
+bool txs_append_rows(txs_call *call, const txs_features *features, const txs_position *places,
+                     size_t count, size_t columns, txs_pixel_rows *rows) {
+    sample_job job = {features, places,
+                      count,    txs_pixel_inputs(features->preprocessing),
+                      columns,  rows->values + rows->count * columns};
+    rows->count += count;
+    return txs_parallel(call, "sampling", txs_ceil_div(count, ROWS_PER_TASK), sample_rows, &job);
+}
+
+/* The detail of a pixel's luminance, which is its second feature, and then its value in each
+ * channel. */
+typedef struct tone {
+    float values[1 + TXS_MAX_CHANNELS];
+} tone;
+
+static tone tone_at(const txs_grid *pixels, const txs_pixel_feature *list, txs_position at) {
+    float features[TXS_MAX_LEVEL_FEATURES];
+    txs_sample_hypercolumn(pixels, 1, at.y, at.x, features);
+    tone found = {{0}};
+    for (size_t f = 0; f < pixels->n_features; f++)
+        if (list[f].cue == TXS_CUE_BRIGHTNESS)
+            found.values[1 + list[f].channel] = features[f];
+    found.values[0] = features[1];
+    return found;
+}
+
+static float squared_distance(const tone *a, const tone *b) {
+    float sum = 0.0f;
+    for (size_t c = 0; c < 1 + TXS_MAX_CHANNELS; c++)
+        sum += (a->values[c] - b->values[c]) * (a->values[c] - b->values[c]);
+    return sum;
+}
+
+static size_t move_along(size_t index, size_t size, uint32_t *random) {
+    return txs_mirror((ptrdiff_t)index + (ptrdiff_t)(txs_random_unit(random) * (2 * MAX_MOVE + 1)) -
+                          MAX_MOVE,
+                      size);
+}
+
+static void widen_strokes(const txs_features *features, txs_span span, txs_marks *marks) {
+    const txs_source *source = features->source;
+    const txs_grid *pixels = txs_pixel_grids(features);
+    txs_pixel_feature list[TXS_MAX_LEVEL_FEATURES];
+    txs_list_pixel_features(features->preprocessing->channels, 0, list);
+    tone means[TEXSEG_MAX_CLASSES] = {{{0}}};
+    size_t counts[TEXSEG_MAX_CLASSES] = {0};
+    for (size_t i = span.begin; i < span.end; i++) {
+        tone own = tone_at(pixels, list, marks->places[i]), *mean = &means[marks->labels[i]];
+        float weight = 1.0f / (float)++counts[marks->labels[i]];
+        for (size_t c = 0; c < 1 + TXS_MAX_CHANNELS; c++)
+            mean->values[c] += weight * (own.values[c] - mean->values[c]);
+    }
+    uint32_t random = 1;
+    for (size_t i = span.begin + 1; i < span.end; i += MOVED) {
+        txs_position to = marks->places[i];
+        tone own = tone_at(pixels, list, to);
+        to.y = move_along(to.y, source->height, &random);
+        to.x = move_along(to.x, source->width, &random);
+        tone there = tone_at(pixels, list, to);
+        bool alike = !source->valid || source->valid[to.y * source->width + to.x];
+        for (size_t k = 0; k < marks->classes; k++)
+            alike &= k == marks->labels[i] || !counts[k] ||
+                     squared_distance(&own, &there) <
+                         NEARNESS * NEARNESS * squared_distance(&own, &means[k]);
+        if (alike && counts[marks->labels[i]] > 1)
+            marks->places[i] = to;
+    }
 }
 
 bool txs_sample_pixels(txs_call *call, const txs_features *features, size_t image,
                        txs_pixel_samples *samples) {
-    size_t first = samples->marks->starts[image], columns = samples->columns;
-    size_t inputs = txs_pixel_inputs(features->preprocessing);
-    txs_position *places = TXS_NEW(call, txs_position, samples->unmarked_per_image);
-    if (!txs_ok(call))
-        return false;
-    size_t count = txs_spread_places(features->source, samples->unmarked_per_image, places);
-    sample(call, (sample_job){features, samples->marks->places + first,
-                              samples->marks->starts[image + 1] - first, inputs, columns,
-                              samples->marked + first * columns, true});
-    sample(call, (sample_job){features, places, count, inputs, columns,
-                              samples->unmarked + samples->n_unmarked * columns, false});
-    samples->n_unmarked += count;
-    txs_free(call, places);
-    return txs_ok(call);
+    txs_marks *marks = samples->marks;
+    txs_span span = {marks->starts[image], marks->starts[image + 1]};
+    widen_strokes(features, span, marks);
+    samples->n_places =
+        txs_spread_places(features->source, samples->unmarked_per_image, samples->places);
+    return txs_append_rows(call, features, marks->places + span.begin, span.end - span.begin,
+                           samples->columns, &samples->marked) &&
+           txs_append_rows(call, features, samples->places, samples->n_places, samples->columns,
+                           &samples->unmarked);
 }

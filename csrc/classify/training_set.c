@@ -41,6 +41,17 @@ void txs_take_cell(const txs_features *features, size_t cell, uint32_t label, fl
     training_set->gaussian_weights[row] = gaussian_weight * features->cells.weights[cell];
 }
 
+void txs_copy_row(const txs_training_set *from, size_t row, txs_training_set *to) {
+    size_t inputs = from->input_columns, pointwise = from->pointwise_columns, last = to->count++;
+    memcpy(to->inputs + last * inputs, from->inputs + row * inputs, inputs * sizeof(float));
+    memcpy(to->pointwise + last * pointwise, from->pointwise + row * pointwise,
+           pointwise * sizeof(float));
+    to->labels[last] = from->labels[row];
+    to->weights[last] = from->weights[row];
+    to->gaussian_weights[last] = from->gaussian_weights[row];
+    to->alone[last] = from->alone[row];
+}
+
 void txs_draw_cells(const txs_features *features, const txs_label_map *classes, float max_weight,
                     txs_training_set *training_set) {
     size_t sizes[TEXSEG_MAX_CLASSES + 1] = {0}, credit[TEXSEG_MAX_CLASSES + 1] = {0};

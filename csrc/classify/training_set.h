@@ -24,7 +24,10 @@ bool txs_new_training_set(txs_call *call, size_t channels, size_t classes, size_
 void txs_draw_cells(const txs_features *features, const txs_label_map *classes, float max_weight,
                     txs_training_set *training_set);
 
-/* Adds one row. */
+#define TXS_GROWN_WEIGHT 20.0f /* of all that a class grew into, in seeded cells */
+
+/* Each adds one row. */
+void txs_copy_row(const txs_training_set *from, size_t row, txs_training_set *to);
 void txs_take_cell(const txs_features *features, size_t cell, uint32_t label, float weight,
                    float gaussian_weight, txs_training_set *training_set);
 

@@ -82,21 +82,21 @@ size_t txs_list_pixel_inputs(const txs_preprocessing *preprocessing, txs_input *
     return count;
 }
 
-static void free_grids(txs_call *call, txs_features *features, size_t count) {
-    for (txs_grid *grid = features->grids; grid < features->grids + count; grid++) {
-        txs_free(call, (void *)grid->values);
-        grid->values = NULL;
-    }
+void txs_free_grid(txs_call *call, txs_features *features, size_t index) {
+    txs_free(call, (void *)features->grids[index].values);
+    features->grids[index].values = NULL;
 }
 
 void txs_free_cell_features(txs_call *call, txs_features *features) {
     if (features->cells.features != features->normalised.features)
         txs_free(call, features->cells.features);
     features->cells.features = features->normalised.features = NULL;
-    free_grids(call, features, TXS_CELL_GRIDS);
+    for (size_t i = 0; i < TXS_CELL_GRIDS; i++)
+        txs_free_grid(call, features, i);
 }
 
 void txs_free_features(txs_call *call, txs_features *features) {
     txs_free_cell_features(call, features);
-    free_grids(call, features, features->n_grids);
+    for (size_t i = TXS_CELL_GRIDS; i < features->n_grids; i++)
+        txs_free_grid(call, features, i);
 }

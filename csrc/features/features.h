@@ -57,6 +57,7 @@ static inline size_t txs_pixel_inputs(const txs_preprocessing *preprocessing) {
 bool txs_add_grid(txs_call *call, txs_features *features, txs_grid grid, txs_namer *namer);
 
 /* These free values before the call ends, to lower its peak of memory. Shapes and weights stay. */
+void txs_free_grid(txs_call *call, txs_features *features, size_t index);
 void txs_free_cell_features(txs_call *call, txs_features *features);
 void txs_free_features(txs_call *call, txs_features *features);
 

@@ -6,6 +6,9 @@
 #include "features/grid.h"
 #include "kernels/planes.h"
 
+/* In standard deviations: values beyond it are compressed before they are stored, so as to fit. */
+#define TXS_LINEAR_RANGE 4.0f
+
 /* values[height][count][stride], in units of TXS_QUANTUM. */
 typedef struct txs_planes {
     size_t level, height, width, count, stride;

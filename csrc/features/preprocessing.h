@@ -21,6 +21,8 @@ typedef struct txs_preprocessing {
     size_t bands, channels;
     int pyramid_level;      /* a working pixel is 2^pyramid_level pixels wide */
     bool ignore_brightness; /* whether classes disregard brightness and contrast */
+    bool compress_outliers; /* whether cells are shielded from hot pixels, as from model format 2 on
+                             */
     txs_scale *scales;      /* [bands] */
     float *channel_matrix;  /* [channels][bands] */
     float *band_scales;     /* [bands][2]: each band's centre, and the gain that standardises it */

@@ -16,7 +16,7 @@
  *
  * References: Burt and Adelson, The Laplacian pyramid as a compact image code, 1983; Liu, Wang and
  * Srivastava, Image segmentation using local spectral histograms, 2001.
- * Cost: about 200 operations and 26 bytes a pixel for one channel; 50 and 5 for each further one.
+ * Cost: about 200 operations and 30 bytes a pixel for one channel; 50 and 4 for each further one.
  */
 #include "features/pyramid.h"
 
@@ -128,8 +128,10 @@ static void describe_shape(walk *w, size_t channel) {
     txs_extent e = txs_patch_extent(&w->patch, 1);
     w->patch.kernels->subtract(value + e.first, smoothed + e.first, NULL, e.count,
                                detail + e.first);
-    emit(w, detail, "detail", channel, w->level, TXS_CUE_CONTRAST);
-    if (w->level > 0) {
+    /* The two finest levels take most of the memory, so they keep less of the chroma. */
+    if (!channel || w->level > 0)
+        emit(w, detail, "detail", channel, w->level, TXS_CUE_CONTRAST);
+    if (w->level > (channel > 0)) {
         const float *scale = w->buffers[INVERSE_CONTRAST];
         txs_load_surround(&w->patch, w->level, w->surround, TXS_SURROUND_MEANS + channel,
                           w->buffers[MEAN]);
@@ -274,7 +276,7 @@ static void read_channels(const level_job *job, walk *w) {
             w->buffers[VALUES] + y * (ptrdiff_t)patch->stride - TXS_PATCH_HALO);
     txs_extent e = txs_patch_extent(patch, TXS_PATCH_HALO);
     for (size_t channel = 0; channel < w->channels; channel++)
-        patch->kernels->compress(w->buffers[VALUES + channel] + e.first, e.count);
+        patch->kernels->compress(w->buffers[VALUES + channel] + e.first, TXS_LINEAR_RANGE, e.count);
 }
 
 static void describe_patch(void *argument, size_t index, size_t worker) {
@@ -300,6 +302,7 @@ bool txs_extract_pyramid(txs_call *call, const txs_source *source,
         txs_new_tile_buffer(call),
         txs_new_zeroed_scratch(call, (VALUES + channels) * TXS_PATCH_FLOATS, sizeof(float))};
     job.at_pixels.pyramid_level = 0;
+    job.at_pixels.compress_outliers = false; /* read_channels compresses them further */
     txs_progress whole = call->progress;
     for (walk *w = &job.start; w->level < count && txs_ok(call); w->level++) {
         /* Each level takes about half as long as the one before. */

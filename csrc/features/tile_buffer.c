@@ -12,6 +12,9 @@
 
 enum { MAX_ROW_PIXELS = TXS_TILE_SIDE << TXS_MAX_PYRAMID_LEVEL }; /* pixels under a row of a tile */
 
+/* In standard deviations of the luminance. Chroma may have four, so this is three of those. */
+#define OUTLIER_RANGE 12.0f
+
 /* Each working pixel is the mean of a square of pixels. */
 static void read_reduced(const txs_tile_buffer *tile, const txs_source *source, size_t band,
                          int level, ptrdiff_t y, ptrdiff_t x, size_t count, float *out) {
@@ -79,6 +82,9 @@ void txs_read_channels(const txs_tile_buffer *tile, const txs_source *source,
             tile->filters->convolve[TXS_ASYMMETRIC](rows, weights, group + 1, count, out);
         }
     }
+    for (size_t channel = 0; preprocessing->compress_outliers && channel < preprocessing->channels;
+         channel++)
+        tile->planes->compress(channels + channel * channel_stride, OUTLIER_RANGE, count);
 }
 
 /* Row y of an octave needs the rows up to 2y + 2 of the one before. */

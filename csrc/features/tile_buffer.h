@@ -5,6 +5,7 @@
 
 #include "features/preprocessing.h"
 #include "kernels/filter.h"
+#include "kernels/planes.h"
 
 enum {
     TXS_TILE_SIDE = TXS_BLOCK_SIDE + 2 * 3 * TXS_CELL, /* a block and the widest halo, of 3 cells */
@@ -16,6 +17,7 @@ enum {
 typedef struct txs_tile_buffer {
     const txs_texture_features_kernels *kernels;
     const txs_filter_kernels *filters;
+    const txs_planes_kernels *planes;
     txs_dense dense;
     float *memory; /* txs_tile_floats floats */
 } txs_tile_buffer;
@@ -23,7 +25,7 @@ typedef struct txs_tile_buffer {
 /* A buffer that still needs its memory. */
 static inline txs_tile_buffer txs_new_tile_buffer(const txs_call *call) {
     return (txs_tile_buffer){TXS_KERNELS(call, texture_features), TXS_KERNELS(call, filter),
-                             TXS_KERNELS(call, dense), NULL};
+                             TXS_KERNELS(call, planes), TXS_KERNELS(call, dense), NULL};
 }
 
 static inline size_t txs_tile_floats(const txs_preprocessing *preprocessing) {

@@ -1,6 +1,7 @@
 sources += files(
   'mirror_fill.c',
   'narrow.c',
+  'perturb.c',
   'pixels.c',
   'prolate.c',
   'prolate_bank.c',

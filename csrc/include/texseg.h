@@ -463,6 +463,14 @@ typedef struct texseg_metadata {
     const char *unit;            /* of those, such as "nm" */
 } texseg_metadata;
 
+/* Ways in which images of one sample differ, as flags. */
+typedef enum texseg_change {
+    TEXSEG_CHANGE_EXPOSURE = 1, /* and contrast */
+    TEXSEG_CHANGE_FOCUS = 2,
+    TEXSEG_CHANGE_NOISE = 4,
+    TEXSEG_CHANGE_ROTATION = 8
+} texseg_change;
+
 /* Later versions may add fields at the end. */
 typedef struct texseg_model_info {
     texseg_dtype dtype;
@@ -475,6 +483,14 @@ typedef struct texseg_model_info {
     size_t grid, halo;
     int pixel_classifier; /* nonzero if it has one, which takes about four times the memory */
     const texseg_metadata *metadata; /* neither it nor any pointer in it is NULL */
+    unsigned withstands;             /* the texseg_change flags that it was trained to disregard */
+    /* [n_classes]: each class's intersection over union on seeds that were left out of a quick fit,
+     * or below 0 if it has too few to leave any out. NULL without seeds of two classes. */
+    const float *validation;
+    /* Of several seeded images, the one whose left-out seeds got the worst labels, from 1, and the
+     * share of them that were right. Else 0. */
+    size_t weakest_image;
+    float weakest_accuracy;
 } texseg_model_info;
 
 /* The model owns what both return. The second gives the bytes of its file, for the caller to store.

@@ -15,6 +15,16 @@ static float smaller(float a, float b) {
     return a < b ? a : b;
 }
 
+/* e^x for x from MIN_LOGIT to 0, to 0.4%, which is finer than a stored surprisal. The integer that
+ * is x in a float's exponent field gives 2^n (1 + f) for 2^(n + f), and a parabola bends that to
+ * fit. Schraudolph, A fast, compact approximation of the exponential function, 1999. */
+static float rough_exp(float x) {
+    int32_t bits = (int32_t)(x * (0x1p23f * 1.44269504f)) + 0x3f800000;
+    float fraction = (float)(bits & 0x7fffff) * 0x1p-23f, linear;
+    memcpy(&linear, &bits, sizeof linear);
+    return linear * (1.0f - fraction * (1.0f - fraction) * (0.2985f - 0.1349f * fraction));
+}
+
 static void softmax_run(float *restrict rows, size_t classes, size_t stride, size_t count,
                         size_t out_stride, uint8_t *restrict out) {
     float top[RUN], totals[RUN];
@@ -25,15 +35,15 @@ static void softmax_run(float *restrict rows, size_t classes, size_t stride, siz
             top[x] = larger(rows[k * stride + x], top[x]);
     for (size_t k = 0; k < classes; k++)
         for (size_t x = 0; x < count; x++)
-            totals[x] += rows[k * stride + x] =
-                txs_fast_exp(larger(rows[k * stride + x] - top[x], MIN_LOGIT));
+            totals[x] += rough_exp(larger(rows[k * stride + x] - top[x], MIN_LOGIT));
     for (size_t x = 0; x < count; x++)
-        totals[x] = 1.0f / totals[x];
+        top[x] += txs_fast_log(totals[x]);
     for (size_t k = 0; k < classes; k++)
         for (size_t x = 0; x < count; x++) {
-            float surprisal = -txs_fast_log(rows[k * stride + x] *= totals[x]);
-            out[k * out_stride + x] =
-                (uint8_t)(int32_t)smaller(surprisal / TXS_SURPRISAL_UNIT + 0.5f, 255.0f);
+            float surprisal =
+                smaller(larger(top[x] - rows[k * stride + x], 0.0f), 255.0f * TXS_SURPRISAL_UNIT);
+            rows[k * stride + x] = rough_exp(-surprisal);
+            out[k * out_stride + x] = (uint8_t)(int32_t)(surprisal / TXS_SURPRISAL_UNIT + 0.5f);
         }
 }
 
@@ -62,7 +72,7 @@ static void apply_gates(const float *restrict gates, size_t stride,
               region = gates[TXS_GATE_REGION * stride + x];
         logits[x] = (gates[TXS_GATE_BIAS * stride + x] + (labels[x] == id ? region : 0.0f)) +
                     (gates[TXS_GATE_LOG_PIXEL * stride + x] * log_p +
-                     gates[TXS_GATE_PIXEL * stride + x] * txs_fast_exp(log_p));
+                     gates[TXS_GATE_PIXEL * stride + x] * rough_exp(log_p));
     }
 }
 

@@ -5,8 +5,7 @@
 #include "kernels/deinterleave.h"
 #include "runtime/elementary.h"
 
-#define LINEAR_RANGE 4.0f /* standard deviations of the luminance: all but outliers */
-#define FLAT_SLOPE 1e-4f  /* keeps the direction of a flat patch from being 0 / 0 */
+#define FLAT_SLOPE 1e-4f /* keeps the direction of a flat patch from being 0 / 0 */
 
 static void pack(const float *restrict in, txs_block_shape shape, int16_t *restrict out) {
     for (size_t y = 0; y < shape.rows; y++, in += shape.in_stride, out += shape.out_stride)
@@ -23,12 +22,12 @@ static void unpack(const int16_t *restrict in, txs_block_shape shape, float *res
             out[x] = (float)in[x] * TXS_QUANTUM;
 }
 
-static void compress(float *values, size_t count) {
+static void compress(float *values, float range, size_t count) {
     int32_t outliers = 0;
     for (size_t i = 0; i < count; i++)
-        outliers |= !(fabsf(values[i]) <= LINEAR_RANGE);
+        outliers |= !(fabsf(values[i]) <= range);
     for (size_t i = 0; outliers && i < count; i++) {
-        float value = txs_clamp(values[i], 1e5f), inner = txs_clamp(value, LINEAR_RANGE);
+        float value = txs_clamp(values[i], 1e5f), inner = txs_clamp(value, range);
         values[i] = inner + copysignf(txs_fast_log(1.0f + fabsf(value - inner)), value);
     }
 }

@@ -32,8 +32,8 @@ typedef struct txs_planes_kernels {
     /* To and from stored form. Values out of range saturate. */
     void (*pack)(const float *in, txs_block_shape shape, int16_t *out);
     void (*unpack)(const int16_t *in, txs_block_shape shape, float *out);
-    /* Leaves values within ±4 alone, and takes the logarithm of any excess. */
-    void (*compress)(float *values, size_t count);
+    /* Leaves values within ±range alone, and takes the logarithm of any excess. */
+    void (*compress)(float *values, float range, size_t count);
     /* The binomial filter [1 2 1] / 4, both ways. */
     void (*smooth)(const float *in, size_t stride, size_t count, float *out);
     void (*local_shape)(const float *in, size_t stride, size_t count,

@@ -6,7 +6,8 @@
 
 enum {
     TXS_FOLDS = 2,
-    TXS_NEVER_HELD_OUT = TXS_FOLDS /* the fold of a class that has only one mark */
+    TXS_NEVER_HELD_OUT = TXS_FOLDS, /* the fold of a class that has only one mark */
+    TXS_NO_FOLD                     /* that of no mark */
 };
 
 typedef struct txs_marks {

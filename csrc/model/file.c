@@ -174,6 +174,13 @@ static void serialise_pixel_classifier(stream *s, txs_model *model) {
         serialise_array(s, model->pixels.first, TXS_MLP_WEIGHTS(inputs, hidden, classes));
     model->fusion.gates = serialise_array(s, model->fusion.gates, TXS_GATE_WEIGHTS);
     model->fusion.biases = serialise_array(s, model->fusion.biases, classes * TXS_GATE_BIASES);
+    model->skips_borders = serialise_count(s, model->skips_borders, 0, 1, 1);
+    model->withstands =
+        (unsigned)serialise_count(s, model->withstands, 0, 2 * TEXSEG_CHANGE_ROTATION - 1, 1);
+    serialise_floats(s, model->validation.iou, classes);
+    model->validation.weakest_image =
+        serialise_count(s, model->validation.weakest_image, 0, TEXSEG_MAX_IMAGES, 1);
+    serialise_floats(s, &model->validation.weakest_accuracy, 1);
     if (txs_ok(s->call))
         model->pixels = txs_packed_mlp(inputs, hidden, classes, weights);
 }
@@ -349,6 +356,12 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
                             .scale = txs_cell_side(&model->preprocessing),
                             .min_size = model->min_size,
                             .pixel_classifier = has_pixel_classifier(model)};
+    packed->info.withstands = model->withstands;
+    if (has_pixel_classifier(model))
+        packed->info.validation =
+            memcpy(packed->validation, model->validation.iou, sizeof packed->validation);
+    packed->info.weakest_image = model->validation.weakest_image;
+    packed->info.weakest_accuracy = model->validation.weakest_accuracy;
     packed->info.n_classes = txs_list_model_ids(model, packed->ids);
     txs_publish_metadata(model->metadata, (char *)packed->bytes + size, packed);
     return packed;
@@ -371,6 +384,7 @@ bool txs_pack_model(txs_call *call, const txs_model *model, texseg_model **packe
 static bool read_model(txs_call *call, const uint8_t *bytes, size_t size, txs_model *model) {
     stream s = {call, bytes, .size = size - CHECKSUM_SIZE, .at = MAGIC_SIZE};
     *model = (txs_model){.four_connected = serialise_bits(&s, 0, 4) == 1};
+    model->preprocessing.compress_outliers = !model->four_connected;
     s.at = HEADER_SIZE;
     /* Format 1 is the required sections, one after another, without tags. */
     for (size_t i = 0; model->four_connected && i < REQUIRED_SECTIONS; i++)

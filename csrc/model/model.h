@@ -3,6 +3,7 @@
 #define TXS_MODEL_MODEL_H
 
 #include "classify/region_classifier.h"
+#include "classify/validation.h"
 #include "linalg/gaussians.h"
 #include "model/metadata.h"
 #include "nn/network.h"
@@ -33,6 +34,9 @@ typedef struct txs_model {
     txs_fusion fusion;
     txs_familiar familiar;
     const txs_metadata *metadata; /* may be NULL */
+    bool skips_borders;           /* whether the region classifier's votes are whole cells */
+    unsigned withstands;          /* texseg_change flags */
+    txs_validation validation;
 } txs_model;
 
 /* Writes each of the model's ids once, rising. Returns how many there are. */
@@ -46,6 +50,7 @@ struct texseg_model {
     texseg_metadata metadata;
     const char *names[TEXSEG_MAX_CLASSES];
     uint32_t colours[TEXSEG_MAX_CLASSES];
+    float validation[TEXSEG_MAX_CLASSES];
     size_t size;
     uint8_t bytes[]; /* and after them, the text of the metadata */
 };

@@ -29,7 +29,7 @@ enum {
 
     /* In: the cues of one class, and their means over all classes (refine/reliability.c).
      * Out: the class's biases in the gate network. */
-    TXS_CLASS_CUES = 34,
+    TXS_CLASS_CUES = 36,
     TXS_RELIABILITY_INPUTS = 2 * TXS_CLASS_CUES,
     TXS_RELIABILITY_HIDDEN = 32
 };

@@ -74,6 +74,7 @@ bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
                          .smoothness = (float)settings->smoothness,
                          .min_size = settings->min_size,
                          .preprocessing.ignore_brightness = settings->ignore_brightness,
+                         .preprocessing.compress_outliers = true,
                          .borders = txs_border_network};
     if (!txs_choose_channels(call, sources, count, &model->preprocessing))
         return false;

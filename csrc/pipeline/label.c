@@ -39,6 +39,7 @@ bool txs_label_regions(txs_call *call, const txs_model *model, const txs_feature
                                  .gaussians = &model->gaussians,
                                  .ids = model->ids,
                                  .network = &model->borders,
+                                 .skip = model->skips_borders,
                                  .smoothness = model->smoothness,
                                  .callback = hooks ? hooks->on_band : NULL,
                                  .user = hooks ? hooks->user : NULL};
@@ -97,9 +98,12 @@ bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *feat
     txs_set_progress(call, whole, REGIONS_DONE, PIXELS_DONE);
     txs_opinions opinions;
     if (!txs_gather_opinions(call, features, &model->pixels, model->ids + 1, regions.labels,
-                             &opinions) ||
-        (marked && !txs_measure_seed_distances(call, features, marked->seeds->images[0],
-                                               &marked->seeds->ids, &opinions.distances)))
+                             &opinions))
+        return false;
+    if (disposable)
+        txs_free_grid(call, features, TXS_CELL_GRIDS); /* level 0, the largest */
+    if (marked && !txs_measure_seed_distances(call, features, marked->seeds->images[0],
+                                              &marked->seeds->ids, &opinions.distances))
         return false;
     if (disposable)
         txs_free_features(call, features);

@@ -6,6 +6,7 @@
  *
  * Cost: linear in the cells. Training takes a bounded sample of them.
  */
+#include "classify/augment.h"
 #include "discover/atlas.h"
 #include "features/illumination.h"
 #include "pipeline/stages.h"
@@ -20,8 +21,8 @@ enum { MARKS_FOR_THIS_IMAGE = 1024, MARKS_FOR_OTHER_IMAGES = 16384 };
  * logits get DOUBLED_BIAS, and more where it has only about FEW_CELLS cells. */
 #define DOUBLED_BIAS 1.0f
 #define FEW_CELLS 110.0f
-#define GROWN_WEIGHT 20.0f /* of all that a class grew into, in seeded cells */
-#define LABELS_SHARE 0.85  /* of the time, for progress reports; training takes the rest */
+#define SAMPLED_FOR_OTHERS 0.8 /* of the time to learn pixels; training takes the rest */
+#define LABELS_SHARE 0.85      /* of the time, for progress reports; training takes the rest */
 
 bool txs_open_seeds(txs_call *call, const txs_dataset *dataset, const uint16_t *const *images,
                     txs_seeds *seeds) {
@@ -189,44 +190,86 @@ static bool sample_seeded_image(txs_call *call, const txs_dataset *dataset,
             txs_take_cell(features, seeded->outnumbered[label] - 1, label, 1.0f, 1.0f,
                           &learned->training_set);
 
-    /* Seeds that cover half the cells need no help. */
-    if (!seeded->marked || 2 * seeded->marked > txs_count_valid_cells(cells))
+    /* Seeds that cover half the cells need no help, and regions are none to fine structure. */
+    if (!seeded->marked || learned->pixel_fit.fine ||
+        2 * seeded->marked > txs_count_valid_cells(cells))
         return true;
     if (grow_seeds(call, dataset, features, ids->count, learned))
-        txs_draw_cells(features, &learned->classes, GROWN_WEIGHT, &learned->training_set);
+        txs_draw_cells(features, &learned->classes, TXS_GROWN_WEIGHT, &learned->training_set);
     return txs_ok(call);
 }
 
-/* Adds image i to the training sets of both classifiers. `pixels` is NULL if there is only one. */
-static bool sample_both(txs_call *call, const txs_dataset *dataset, const txs_features *features,
-                        const txs_seeds *seeds, size_t i, txs_pixel_samples *pixels,
-                        txs_learned *learned) {
+/* What a model for other images samples beside the cells, while it has each image's features. */
+typedef struct more_samples {
+    txs_pixel_samples pixels;
+    txs_augmentation augmentation;
+} more_samples;
+
+static bool sample_image(txs_call *call, const txs_dataset *dataset, const txs_features *features,
+                         const txs_seeds *seeds, size_t i, more_samples *more,
+                         txs_learned *learned) {
     return sample_seeded_image(call, dataset, features, seeds->images[i], &seeds->ids, learned) &&
            txs_draw_patches(call, features, &learned->classes, &learned->patches) &&
-           (!pixels || txs_sample_pixels(call, features, i, pixels));
+           (!more || (txs_sample_pixels(call, features, i, &more->pixels) &&
+                      txs_augment_image(call, features, i, learned->seed_labels.cells,
+                                        &learned->classes, &more->pixels, &more->augmentation)));
 }
 
 static bool sample_seeded(txs_call *call, const txs_dataset *dataset, const txs_features *given,
-                          const txs_seeds *seeds, txs_pixel_samples *pixels, txs_learned *learned) {
+                          const txs_seeds *seeds, more_samples *more, txs_learned *learned) {
     const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
     if (!txs_new_training_set(call, preprocessing->channels, seeds->ids.count, 2 * dataset->count,
                               2 * budget(dataset), &learned->training_set))
         return false;
     if (given)
-        return sample_both(call, dataset, given, seeds, 0, pixels, learned);
+        return sample_image(call, dataset, given, seeds, 0, more, learned);
     txs_progress whole = call->progress;
     for (size_t i = 0, mark = txs_mark(call); i < dataset->count; i++, txs_release(call, mark)) {
         set_image_progress(call, dataset, i, whole, 0.0, 1.0);
         txs_features features;
         if (seeds->images[i] && (!txs_extract_features(call, &dataset->sources[i], preprocessing,
-                                                       pixels != NULL, &features) ||
-                                 !sample_both(call, dataset, &features, seeds, i, pixels, learned)))
+                                                       more != NULL, &features) ||
+                                 !sample_image(call, dataset, &features, seeds, i, more, learned)))
             return false;
     }
     /* Those of the last image have been freed. */
     learned->seed_labels.cells = NULL;
     learned->classes.labels = NULL;
     return true;
+}
+
+/* Trains the pixel classifier, and fills the region classifier's training set. */
+static bool learn_pixels(txs_call *call, const txs_dataset *dataset, const txs_features *features,
+                         const txs_seeds *seeds, bool for_others, txs_learned *learned) {
+    txs_model *model = &learned->model;
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    txs_pixel_fit *fit = &learned->pixel_fit;
+    more_samples more;
+    txs_progress whole = call->progress;
+    if (!txs_draw_marks(call, dataset->sources, seeds->images, dataset->count, &seeds->ids,
+                        for_others ? MARKS_FOR_OTHER_IMAGES : MARKS_FOR_THIS_IMAGE,
+                        &learned->marks) ||
+        !txs_new_pixel_samples(call, preprocessing, &learned->marks, dataset->count, &more.pixels))
+        return false;
+    /* For a marked image the pixels go first, since they may show that seeds need not be grown. */
+    txs_set_progress(call, whole, 0.0, for_others ? SAMPLED_FOR_OTHERS : 0.0);
+    if (for_others ? !txs_plan_augmentation(call, dataset->sources, dataset->count, preprocessing,
+                                            &more.pixels, &more.augmentation) ||
+                         !sample_seeded(call, dataset, features, seeds, &more, learned)
+                   : !txs_sample_pixels(call, features, 0, &more.pixels))
+        return false;
+    txs_set_progress(call, whole, for_others ? SAMPLED_FOR_OTHERS : 0.0, for_others ? 1.0 : 0.5);
+    if (!txs_train_pixel_classifier(call, preprocessing, dataset->count, &more.pixels, for_others,
+                                    fit))
+        return false;
+    model->pixels = fit->classifier;
+    model->skips_borders = fit->fine;
+    model->withstands = fit->withstands;
+    model->validation = fit->validation;
+    txs_set_progress(call, whole, for_others ? 1.0 : 0.5, 1.0);
+    return for_others ? txs_add_copied_cells(call, &more.augmentation, fit->withstands,
+                                             preprocessing->channels, &learned->training_set)
+                      : sample_seeded(call, dataset, features, seeds, NULL, learned);
 }
 
 bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *features,
@@ -238,16 +281,10 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
     bool for_others = purpose == TXS_FOR_OTHER_IMAGES;
     if (purpose != TXS_FOR_LABELS)
         learned->patches = txs_plan_patches(dataset->count, !for_others);
-    txs_pixel_samples samples, *pixels = txs_needs_pixels(seeds) ? &samples : NULL;
-    if (pixels &&
-        (!txs_draw_marks(call, dataset->sources, seeds->images, dataset->count, &seeds->ids,
-                         for_others ? MARKS_FOR_OTHER_IMAGES : MARKS_FOR_THIS_IMAGE,
-                         &learned->marks) ||
-         !txs_new_pixel_samples(call, &model->preprocessing, &learned->marks, dataset->count,
-                                pixels)))
-        return false;
-    if (!(seeds->images ? sample_seeded(call, dataset, features, seeds, pixels, learned)
-                        : sample_discovered(call, dataset, features, learned)) ||
+    if (!(txs_needs_pixels(seeds)
+              ? learn_pixels(call, dataset, features, seeds, for_others, learned)
+          : seeds->images ? sample_seeded(call, dataset, features, seeds, NULL, learned)
+                          : sample_discovered(call, dataset, features, learned)) ||
         !txs_learn_familiar(call, &learned->patches, &model->familiar) ||
         !txs_fit_class_gaussians(call, &learned->training_set, &model->gaussians))
         return false;
@@ -257,13 +294,9 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
     txs_set_progress(call, whole, LABELS_SHARE, 1.0);
     if (seeds->images)
         txs_augment_context(&learned->training_set);
-    /* Discovered classes need no classifier to label their own image, and LDA for anything else. */
-    if ((seeds->images || purpose != TXS_FOR_LABELS) &&
-        !txs_train_region_classifier(call, &learned->training_set, seeds->images || for_others,
-                                     &model->classifier))
-        return false;
-    if (pixels && txs_train_pixel_classifier(call, &model->preprocessing, pixels, !for_others,
-                                             &learned->pixel_fit))
-        model->pixels = learned->pixel_fit.classifier;
-    return txs_ok(call);
+    if (!seeds->images && purpose == TXS_FOR_LABELS)
+        return txs_ok(call);
+    /* LDA is enough for the classes discovered in one image, and where cells have little say. */
+    bool mlp = (seeds->images || for_others) && !learned->pixel_fit.fine;
+    return txs_train_region_classifier(call, &learned->training_set, mlp, &model->classifier);
 }

@@ -316,7 +316,7 @@ static void label_block(void *argument, size_t index, size_t worker) {
     b.row = (ptrdiff_t)b.ys.begin - TXS_BLOCK_HALO;
     b.column = (ptrdiff_t)b.xs.begin - TXS_BLOCK_HALO;
     list_classes(&b);
-    bool bordered = label_bands(&b, worker);
+    bool bordered = !job->in.skip && label_bands(&b, worker);
     size_t side = txs_from_working(job->in.preprocessing, TXS_BLOCK_SIDE);
     txs_span ys = txs_task_span(index / across, side, source->height);
     txs_span xs = txs_task_span(index % across, side, source->width);

@@ -15,6 +15,7 @@ typedef struct txs_border_inputs {
     const txs_gaussians *gaussians; /* by label */
     const uint16_t *ids;            /* by label */
     const txs_network *network;
+    bool skip; /* leaves the borders between the cells */
     float smoothness;
     txs_band_callback *callback; /* may be NULL */
     void *user;

@@ -81,6 +81,8 @@ static void describe_class(const txs_marks *marks, const txs_pixel_fit *fit,
         all_seeded += (float)marks->seeded[other];
     *out++ = fit->pixels.tested[k];
     *out++ = marks->by_image[k];
+    *out++ = fit->fine;
+    *out++ = (fit->withstands & TEXSEG_CHANGE_EXPOSURE) != 0;
     *out++ = fit->pixels.recall[k];
     *out++ = fminf(fit->pixels.false_alarm[k], 1.5f);
     *out++ = fit->cells.recall[k];
@@ -107,7 +109,7 @@ static void describe_class(const txs_marks *marks, const txs_pixel_fit *fit,
 }
 
 _Static_assert(TXS_CLASS_CUES ==
-                   6 + TXS_PLACE_VOTES + (TXS_PLACE_VOTES - TXS_VOTES) + TXS_VOTES + 3 + 5,
+                   8 + TXS_PLACE_VOTES + (TXS_PLACE_VOTES - TXS_VOTES) + TXS_VOTES + 3 + 5,
                "describe_class writes another number of cues");
 
 float *txs_describe_classes(txs_call *call, const txs_marks *marks, const txs_pixel_fit *fit,

@@ -18,6 +18,12 @@ static void *system_allocate(void *user, size_t bytes) {
         madvise(memory + skip, bytes - skip, MADV_HUGEPAGE);
     }
 #endif
+#ifdef MADV_POPULATE_WRITE
+    /* A smaller one is mapped in one go. It is soon written, and a fault for each page is slower.
+     */
+    if (memory && bytes >= 32 * page && bytes < large)
+        madvise(memory - (uintptr_t)memory % page, bytes, MADV_POPULATE_WRITE);
+#endif
     return memory;
 }
 

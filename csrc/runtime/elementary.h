@@ -20,6 +20,14 @@ static inline float txs_random_unit(uint32_t *state) {
     return (float)(*state >> 8) * 0x1p-24f;
 }
 
+/* Of mean 0 and variance 1. The sum of three uniform numbers is near enough to Gaussian. */
+static inline float txs_random_normal(uint32_t *state) {
+    float sum = -3.0f;
+    for (int k = 0; k < 3; k++)
+        sum += 2.0f * txs_random_unit(state);
+    return sum;
+}
+
 /* Holds x within ±limit. */
 static inline float txs_clamp(float x, float limit) {
     x = x > -limit ? x : -limit; /* NaN goes here too */

@@ -2,6 +2,9 @@
 
 from libc.stdlib cimport calloc, free
 
+# In the order of the bits of texseg_change.
+cdef tuple CHANGES = ("exposure", "focus", "noise", "rotation")
+
 
 cdef class ModelHandle:
     """Owns a C model."""
@@ -25,6 +28,11 @@ cdef class ModelHandle:
             "grid": info.grid,
             "halo": info.halo,
             "_has_pixel_classifier": bool(info.pixel_classifier),
+            "_iou": None if info.validation == NULL else tuple(
+                [info.validation[k] for k in range(info.n_classes)]),
+            "_weakest": (info.weakest_image - 1, info.weakest_accuracy) if info.weakest_image else None,
+            "withstands": tuple(
+                [name for bit, name in enumerate(CHANGES) if info.withstands >> bit & 1]),
         }
 
     def save(self):

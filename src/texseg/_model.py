@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import inf, isfinite
+from math import inf, isfinite, nan
 from types import EllipsisType
 from typing import Any, Self
 
@@ -51,6 +51,8 @@ class Model:
     grid, halo : int
         Unless `min_size` applies, a part of an image that starts at multiples of `grid` gets the
         labels of the whole, but for `halo` pixels along its cut edges.
+    withstands : tuple of str
+        Which of "exposure", "focus", "noise" and "rotation" it was trained to disregard.
     """
 
     classes: tuple[int, ...]
@@ -65,7 +67,21 @@ class Model:
     grid: int = field(repr=False)
     halo: int = field(repr=False)
     _has_pixel_classifier: bool = field(repr=False)
+    withstands: tuple[str, ...] = field(repr=False)
+    _iou: tuple[float, ...] | None = field(repr=False)
+    # Of several seeded images: the index of the worst labelled one, and its held-out accuracy.
+    _weakest: tuple[int, float] | None = field(repr=False)
     _handle: Any = field(repr=False)
+
+    @property
+    def validation(self) -> dict[int, float]:
+        """Each class's intersection over union, from 0 to 1, on seeds left out of a quick fit.
+
+        Whole images are left out where several mark the class, and else whole strokes. It is NaN for
+        a class with too few seeds to leave any out, and empty without seeds of two classes.
+        """
+        scores = zip(self.classes, self._iou or (), strict=False)
+        return {class_id: nan if iou < 0 else iou for class_id, iou in scores}
 
     @classmethod
     def _from_handle(cls, handle: Any) -> Self:

@@ -260,6 +260,10 @@ cdef extern from "texseg.h" nogil:
         size_t grid, halo
         int pixel_classifier
         const texseg_metadata *metadata
+        unsigned withstands
+        const float *validation
+        size_t weakest_image
+        float weakest_accuracy
     const texseg_model_info *texseg_model_describe(const texseg_model *model)
     const void *texseg_model_save(const texseg_model *model, size_t *size)
     texseg_status texseg_model_load(

@@ -3,7 +3,7 @@
 
 #include "support.h"
 
-enum { HEIGHT = 41, WIDTH = 70, PIXELS = HEIGHT * WIDTH, CLASSES = 2, MAX_FEATURES = 160 };
+enum { HEIGHT = 41, WIDTH = 70, PIXELS = HEIGHT * WIDTH, CLASSES = 2, MAX_FEATURES = 512 };
 
 static uint8_t pixels[PIXELS * 2], mask[PIXELS];
 static uint16_t seeds[PIXELS];
