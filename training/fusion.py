@@ -83,7 +83,7 @@ def generate(core: Core, tiles: list[np.ndarray], seed: int, *, marked: bool) ->
         ]
         seeds = [mark(rng, truth) for _, truth in drawn]
     if not marked:
-        # A model is also run on the images that it was fitted to, and on samples that lie otherwise.
+        # A model is also run on its own images, and on samples that are turned.
         new = drawn[0] if rng.random() < 0.15 else specimen.draw(rng, shape)
         turns = shape[0] == shape[1] and rng.random() < 0.15
         drawn.append(tuple(np.rot90(array, int(turns)) for array in new))

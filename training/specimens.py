@@ -296,7 +296,7 @@ class Specimen:
     def draw(
         self, rng: Rng, shape: Shape, only: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Draw an 8-bit image and its classes, which count from 1. `only` is a ground to use alone."""
+        """Draw an 8-bit image and its classes, from 1. `only` is a ground to use alone."""
         ids, bands = self.layout(rng, shape, only), 3 if self.coloured else 1
         image = np.zeros((*shape, bands), np.float32)
 

@@ -38,6 +38,9 @@ enum {
 
 #define COPY_WEIGHT 1.5f /* of all the copied cells of a class, against its own cells */
 
+/* And in the class Gaussians, where more would blunt the discriminants that place the borders. */
+#define COPY_GAUSSIAN_WEIGHT 0.1f
+
 static txs_span span_about(size_t centre, size_t side, size_t size) {
     side = txs_min(side, size);
     size_t begin = txs_min(centre - txs_min(centre, side / 2), size - side);
@@ -231,7 +234,7 @@ bool txs_add_copied_cells(txs_call *call, const txs_augmentation *a, unsigned ch
                     *copied = copied_totals[training_set->labels[row]];
         training_set->weights[row] *= COPY_WEIGHT * own_total[0] / copied[0];
         training_set->gaussian_weights[row] *=
-            copied[1] > 0.0f ? COPY_WEIGHT * own_total[1] / copied[1] : 0.0f;
+            copied[1] > 0.0f ? COPY_GAUSSIAN_WEIGHT * own_total[1] / copied[1] : 0.0f;
     }
     return true;
 }

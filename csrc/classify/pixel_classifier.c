@@ -141,6 +141,7 @@ static bool self_train(txs_call *call, txs_noisy_training *t, size_t steps) {
             for (size_t k = 0; k < classes; k++)
                 labels[i] = row[k] * shares[k] > row[labels[i]] * shares[labels[i]] ? (uint8_t)k
                                                                                     : labels[i];
+            labels[i] = t->samples->known[i] ? t->samples->known[i] - 1 : labels[i];
         }
         txs_train_with_unmarked(call, t, labels, steps);
     }

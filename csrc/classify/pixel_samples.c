@@ -24,6 +24,7 @@ bool txs_new_pixel_samples(txs_call *call, const txs_preprocessing *preprocessin
     size_t each = txs_ceil_div(UNMARKED, n_images);
     *samples = (txs_pixel_samples){marks, columns, .unmarked_per_image = each};
     samples->places = TXS_NEW(call, txs_position, each);
+    samples->known = TXS_NEW(call, uint8_t, each *n_images);
     return txs_reserve_rows(call, samples->columns, marks->count, &samples->marked) &&
            txs_reserve_rows(call, samples->columns, each * n_images, &samples->unmarked);
 }
@@ -130,12 +131,17 @@ static void widen_strokes(const txs_features *features, txs_span span, txs_marks
 }
 
 bool txs_sample_pixels(txs_call *call, const txs_features *features, size_t image,
-                       txs_pixel_samples *samples) {
+                       const uint16_t *seeds, const txs_seed_ids *ids, txs_pixel_samples *samples) {
     txs_marks *marks = samples->marks;
     txs_span span = {marks->starts[image], marks->starts[image + 1]};
     widen_strokes(features, span, marks);
     samples->n_places =
         txs_spread_places(features->source, samples->unmarked_per_image, samples->places);
+    for (size_t i = 0; i < samples->n_places; i++) {
+        txs_position at = samples->places[i];
+        samples->known[samples->unmarked.count + i] =
+            (uint8_t)ids->labels[seeds[at.y * features->source->width + at.x]];
+    }
     return txs_append_rows(call, features, marks->places + span.begin, span.end - span.begin,
                            samples->columns, &samples->marked) &&
            txs_append_rows(call, features, samples->places, samples->n_places, samples->columns,

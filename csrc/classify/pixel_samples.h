@@ -19,7 +19,8 @@ typedef struct txs_pixel_samples {
     txs_marks *marks;
     size_t columns; /* of a row: the pixel classifier's inputs, and then the cells' features */
     txs_pixel_rows marked;   /* one for each mark */
-    txs_pixel_rows unmarked; /* spread over the marked images; some may happen to lie on marks */
+    txs_pixel_rows unmarked; /* spread over the marked images */
+    uint8_t *known; /* for each of those, the label of a seed that it happens to lie on, or 0 */
     txs_pixel_rows marked_copies, unmarked_copies;
     size_t unmarked_per_image;
     /* Those of the last image's unmarked rows: */
@@ -34,7 +35,7 @@ bool txs_new_pixel_samples(txs_call *call, const txs_preprocessing *preprocessin
 /* Fills the rows of one image. Images must come in order. It may move some of their marks a little.
  */
 bool txs_sample_pixels(txs_call *call, const txs_features *features, size_t image,
-                       txs_pixel_samples *samples);
+                       const uint16_t *seeds, const txs_seed_ids *ids, txs_pixel_samples *samples);
 
 bool txs_reserve_rows(txs_call *call, size_t columns, size_t room, txs_pixel_rows *rows);
 bool txs_append_rows(txs_call *call, const txs_features *features, const txs_position *places,

@@ -12,8 +12,10 @@
 
 enum { MAX_ROW_PIXELS = TXS_TILE_SIDE << TXS_MAX_PYRAMID_LEVEL }; /* pixels under a row of a tile */
 
-/* In standard deviations of the luminance. Chroma may have four, so this is three of those. */
-#define OUTLIER_RANGE 12.0f
+/* Beyond any texture, in standard deviations of the luminance. Chroma may vary four times as much.
+ */
+#define LUMINANCE_RANGE 10.0f
+#define CHROMA_RANGE 24.0f
 
 /* Each working pixel is the mean of a square of pixels. */
 static void read_reduced(const txs_tile_buffer *tile, const txs_source *source, size_t band,
@@ -84,7 +86,8 @@ void txs_read_channels(const txs_tile_buffer *tile, const txs_source *source,
     }
     for (size_t channel = 0; preprocessing->compress_outliers && channel < preprocessing->channels;
          channel++)
-        tile->planes->compress(channels + channel * channel_stride, OUTLIER_RANGE, count);
+        tile->planes->compress(channels + channel * channel_stride,
+                               channel ? CHROMA_RANGE : LUMINANCE_RANGE, count);
 }
 
 /* Row y of an octave needs the rows up to 2y + 2 of the one before. */

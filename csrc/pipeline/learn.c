@@ -210,9 +210,10 @@ static bool sample_image(txs_call *call, const txs_dataset *dataset, const txs_f
                          txs_learned *learned) {
     return sample_seeded_image(call, dataset, features, seeds->images[i], &seeds->ids, learned) &&
            txs_draw_patches(call, features, &learned->classes, &learned->patches) &&
-           (!more || (txs_sample_pixels(call, features, i, &more->pixels) &&
-                      txs_augment_image(call, features, i, learned->seed_labels.cells,
-                                        &learned->classes, &more->pixels, &more->augmentation)));
+           (!more ||
+            (txs_sample_pixels(call, features, i, seeds->images[i], &seeds->ids, &more->pixels) &&
+             txs_augment_image(call, features, i, learned->seed_labels.cells, &learned->classes,
+                               &more->pixels, &more->augmentation)));
 }
 
 static bool sample_seeded(txs_call *call, const txs_dataset *dataset, const txs_features *given,
@@ -253,10 +254,11 @@ static bool learn_pixels(txs_call *call, const txs_dataset *dataset, const txs_f
         return false;
     /* For a marked image the pixels go first, since they may show that seeds need not be grown. */
     txs_set_progress(call, whole, 0.0, for_others ? SAMPLED_FOR_OTHERS : 0.0);
-    if (for_others ? !txs_plan_augmentation(call, dataset->sources, dataset->count, preprocessing,
-                                            &more.pixels, &more.augmentation) ||
-                         !sample_seeded(call, dataset, features, seeds, &more, learned)
-                   : !txs_sample_pixels(call, features, 0, &more.pixels))
+    if (for_others
+            ? !txs_plan_augmentation(call, dataset->sources, dataset->count, preprocessing,
+                                     &more.pixels, &more.augmentation) ||
+                  !sample_seeded(call, dataset, features, seeds, &more, learned)
+            : !txs_sample_pixels(call, features, 0, seeds->images[0], &seeds->ids, &more.pixels))
         return false;
     txs_set_progress(call, whole, for_others ? SAMPLED_FOR_OTHERS : 0.0, for_others ? 1.0 : 0.5);
     if (!txs_train_pixel_classifier(call, preprocessing, dataset->count, &more.pixels, for_others,

@@ -77,8 +77,8 @@ class Model:
     def validation(self) -> dict[int, float]:
         """Each class's intersection over union, from 0 to 1, on seeds left out of a quick fit.
 
-        Whole images are left out where several mark the class, and else whole strokes. It is NaN for
-        a class with too few seeds to leave any out, and empty without seeds of two classes.
+        Whole images are left out where several mark the class, and else whole strokes. It is NaN
+        for a class with too few seeds to leave any out, and empty without seeds of two classes.
         """
         scores = zip(self.classes, self._iou or (), strict=False)
         return {class_id: nan if iou < 0 else iou for class_id, iou in scores}
