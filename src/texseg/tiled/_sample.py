@@ -33,6 +33,7 @@ class Example(NamedTuple):
 
     image: Image
     seeds: NDArray[np.uint16] | int | None
+    origin: str = ""  # Its file, its slice and its place, for people.
 
 
 def sample_pixels(source: Source) -> int:
@@ -81,7 +82,7 @@ def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Exam
             examples = _search(source, side, context, count)
         if examples and not one_id:  # A known class would learn the seams as its own.
             return [_patchwork(examples)]
-    return [Example(example.image, one_id or example.seeds) for example in examples]
+    return [example._replace(seeds=one_id or example.seeds) for example in examples]
 
 
 def sample_slices(source: Source, scale: float | None, memory: int, held: int = 0) -> list[Example]:
@@ -110,7 +111,11 @@ def sample_slices(source: Source, scale: float | None, memory: int, held: int = 
     images = (s.read(s.whole) for s in chosen)
     return [
         # A stack's slice is copied, since a view would keep all that was read ahead.
-        Example(Image(pixels.copy() if s.stack else pixels, mask), one_id or s.read_seeds(s.whole))
+        Example(
+            Image(pixels.copy() if s.stack else pixels, mask),
+            one_id or s.read_seeds(s.whole),
+            _origin(s, s.whole),
+        )
         for s, (pixels, mask) in zip(chosen, images, strict=True)
     ]
 
@@ -152,7 +157,7 @@ def _marked_once(side: int, example: Example, window: Window, corner: tuple[int,
     )
     seeds = np.zeros(example.image.shape, np.uint16)
     seeds[block] = np.asarray(example.seeds)[block]
-    return Example(example.image, seeds)
+    return example._replace(seeds=seeds)
 
 
 def _patchwork(examples: Sequence[Example]) -> Example:
@@ -162,7 +167,7 @@ def _patchwork(examples: Sequence[Example]) -> Example:
     across = math.ceil(math.sqrt(len(examples)))
     mask = np.zeros((math.ceil(len(examples) / across) * height, across * width), bool)
     pixels = np.zeros((*mask.shape, first.bands), first.pixels.dtype)
-    for index, (image, _) in enumerate(examples):
+    for index, (image, *_) in enumerate(examples):
         top, left = index // across * height, index % across * width
         place = np.s_[top : top + height, left : left + width]
         pixels[place], mask[place] = image.pixels, True if image.mask is None else image.mask
@@ -176,8 +181,16 @@ def _read(source: Source, windows: Sequence[Window]) -> list[Example]:
         image, seeds = source.read(window, spare=_SPARE_BYTES), source.read_seeds(window)
         if (_valid(image) if seeds is None else seeds).any():
             # A copy, since a view would keep all that was read ahead.
-            examples.append(Example(Image(image.pixels.copy(), image.mask), seeds))
+            examples.append(
+                Example(Image(image.pixels.copy(), image.mask), seeds, _origin(source, window))
+            )
     return examples
+
+
+def _origin(source: Source, window: Window) -> str:
+    y, x = ((span.start + span.stop) // 2 for span in window)
+    parts = [str(source.file.path) if source.file else "", source.name_slice(source.position)]
+    return " ".join(filter(None, parts + [f"near x={x} y={y}"] * (window != source.whole)))
 
 
 def _spread(shape: tuple[int, int], side: int, count: int) -> Iterator[Window]:

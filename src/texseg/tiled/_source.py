@@ -146,6 +146,10 @@ class Source:
         """The pixels, the seeds or None, and the masks."""
         return [self.pixels, self.seeds, *self.masks]
 
+    def name_slice(self, position: tuple[int, ...]) -> str:
+        """Return a slice's place in the stack as the table has it, such as "t=0 z=3"."""
+        return " ".join(map("{}={}".format, self.stack_axes.lower(), position, strict=True))
+
     def slices(self) -> Iterator[Self]:
         """Yield each slice of a stack, or an image itself."""
         return (replace(self, position=position) for position in np.ndindex(self.stack))
