@@ -482,6 +482,7 @@ typedef struct texseg_model_info {
      * labels of the whole, but for `halo` pixels along its cut edges. */
     size_t grid, halo;
     int pixel_classifier; /* nonzero if it has one, which takes about four times the memory */
+    int knows_novelty;    /* nonzero if it can measure novelty, as one of format 1 cannot */
     const texseg_metadata *metadata; /* neither it nor any pointer in it is NULL */
     unsigned withstands;             /* the texseg_change flags that it was trained to disregard */
     /* [n_classes]: each class's intersection over union on seeds that were left out of a quick fit,

@@ -354,6 +354,7 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
                             .grid = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_GRID),
                                             model->pixels.inputs ? TXS_PIXEL_GRID : 0),
                             .scale = txs_cell_side(&model->preprocessing),
+                            .knows_novelty = has_familiar(model),
                             .min_size = model->min_size,
                             .pixel_classifier = has_pixel_classifier(model)};
     packed->info.withstands = model->withstands;

@@ -20,6 +20,7 @@ cdef class ModelHandle:
             return None
         return {
             **describe_metadata(info),
+            "_knows_novelty": bool(info.knows_novelty),
             "dtype": np.dtype(DTYPES[info.dtype]),
             "bands": info.bands,
             "classes": tuple([info.ids[k] for k in range(info.n_classes)]),

@@ -66,6 +66,7 @@ class Model:
     min_size: int | None
     grid: int = field(repr=False)
     halo: int = field(repr=False)
+    _knows_novelty: bool = field(repr=False)
     _has_pixel_classifier: bool = field(repr=False)
     withstands: tuple[str, ...] = field(repr=False)
     _iou: tuple[float, ...] | None = field(repr=False)

@@ -258,7 +258,7 @@ cdef extern from "texseg.h" nogil:
         size_t scale
         uint64_t min_size
         size_t grid, halo
-        int pixel_classifier
+        int pixel_classifier, knows_novelty
         const texseg_metadata *metadata
         unsigned withstands
         const float *validation

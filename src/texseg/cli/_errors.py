@@ -22,8 +22,8 @@ _FLAGS = {
 }
 
 
-def describe(error: BaseException) -> str:
-    """Word an error for the command line."""
+def describe(error: BaseException | str) -> str:
+    """Word an error or a warning for the command line."""
     if isinstance(error, click.ClickException):
         message = error.format_message()
     elif isinstance(error, OSError) and error.filename:

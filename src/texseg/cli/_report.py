@@ -49,6 +49,8 @@ def say_record(record: Mapping[str, Any], no_class: str) -> None:
     shares = [f"{name} ({tenths / 10}%)" for name, tenths in _per_mille(parts).items()]
     count = f"{len(ids)} class{'es' * (len(ids) != 1)}"
     say(f"  {count}: {', '.join(shares) or 'every pixel is masked'}")
+    if (score := record["novelty_score"]) is not None:
+        say(f"  novelty score {score:.2f}, {'beyond' if score > 1 else 'within'} what the fit saw")
     say(f"  wrote {', '.join(record['outputs'].values())}")
 
 
@@ -89,6 +91,7 @@ def write_table(
     known = ("file", "t", "z", "class", "name", "pixels", "share", "area", "area_unit", "regions")
     columns = [name for name in known if name in present or not rows]
     columns += [name for name in present if name.startswith("mean_")]
+    columns += [name for name in ("novelty_score", "warning") if name in present]
     with (
         atomic_path(path, overwrite=overwrite) as scratch,
         # Excel needs the byte order mark to read UTF-8.

@@ -109,6 +109,7 @@ def segment(
       texseg segment scene.tif --classes 5 -o cover.tif --table cover.csv
       texseg segment section.tif --seeds strokes.png --confidence confidence.tif
       texseg segment scans/ --model steel.model -o labels/
+      texseg segment parts/ --model good.model --novelty defects/ --table scores.csv
       texseg segment slide.tif --memory 2GB --overlay overview.png
       texseg segment noisy.png --method quadtree --features intensity
     """
@@ -118,7 +119,10 @@ def segment(
     images = _paths.find_images(paths)
     segmenter = build_segmenter(method, flags)
     for name, value in {"seeds": seeds, **maps}.items():
-        if value and name not in inspect.signature(segmenter.segment).parameters:
+        if value and name in MAPS and MAPS[name].needs_model:
+            if not model:
+                raise click.UsageError(f"--{name} needs --model; make one with `texseg fit`")
+        elif value and name not in inspect.signature(segmenter.segment).parameters:
             raise click.UsageError(f"--{name} does not work with --method {method}")
     if seeds and len(images) > 1 and not _paths.is_folder(seeds):
         raise click.UsageError("--seeds marks one image; for more, use `texseg fit` and --model")
@@ -163,7 +167,7 @@ def segment(
             elif not as_json:
                 _report.say_colours(marks[index] or image, record.get("seed_colours", {}))
                 _report.say_record(record, "rejected" if reject_unknown else "unassigned")
-            for message in dict.fromkeys(str(remark.message) for remark in remarks):
+            for message in dict.fromkeys(_errors.describe(remark.message) for remark in remarks):
                 _errors.remark(f"{image}: {message}")
     failures = sum("error" in record for record in records)
     if table and failures < len(records):
@@ -196,14 +200,14 @@ def _plan(
     for kind, option in options.items():
         if option is None and kind != "labels":
             continue
-        has_bands = kind in MAPS and MAPS[kind].per_class
-        ending = "png" if kind == "overlay" else "tif" if has_bands and suffix == "png" else suffix
+        no_png = kind in MAPS and not MAPS[kind].fits_png
+        ending = "png" if kind == "overlay" else "tif" if no_png and suffix == "png" else suffix
         for image, outputs in plan:
             outputs[kind] = _paths.name_output(
                 image, option, f"_{kind}.{ending}", many=len(images) > 1
             )
-            if output_suffix(outputs[kind]) == ".png" and has_bands:
-                raise click.UsageError(f"--{kind} has a band for each class, so it cannot be a PNG")
+            if output_suffix(outputs[kind]) == ".png" and no_png:
+                raise click.UsageError(f"--{kind} does not fit in a PNG; use .tif")
     return plan
 
 
@@ -229,5 +233,7 @@ def _run(image: Path, outputs: Mapping[str, Path], **options: Any) -> dict[str, 
         "n_classes": len({row["class"] for row in done.table if row["class"] and row["pixels"]}),
         "classes": done.table,
         "outputs": {kind: str(output) for kind, output in outputs.items()},
+        "warning": done.warning and _errors.describe(done.warning),
+        "novelty_score": done.novelty_score,
         "seconds": round(time.perf_counter() - start, 4),
     } | ({"seed_colours": done.colours} if done.colours else {})

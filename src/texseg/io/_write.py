@@ -69,7 +69,10 @@ def write_confidence(
     """
     if confidence is None:
         raise ValueError("confidence is None; segment with confidence=True to get the map")
-    _write(path, np.asarray(confidence, np.float32), like, overwrite, is_picture=False)
+    values = np.asarray(confidence, np.float32)
+    if suffix(path) == ".png" and ((values < 0) | (values > 1)).any():
+        raise ValueError(f"{path}: a PNG holds only values from 0 to 1; use .tif")
+    _write(path, values, like, overwrite, is_picture=False)
 
 
 def write_image(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texseg._context import Progress
+from texseg._evidence import Evidence
 from texseg._extras import import_extra
 from texseg._inputs import check_seeds
 from texseg.io._windows import FileArray
@@ -26,13 +27,28 @@ _GATHERED_TILES = 16
 
 def lazy_labels(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
     """Return the labels of a Dask array as another, with a chunk for each tile."""
-    planes = [_lazy_plane(labeller, plane, tiling) for plane in source.slices()]
+    pieces = [_lazy_pieces(labeller, plane, tiling) for plane in source.slices()]
+    return _labels_of(pieces, source, tiling)
+
+
+def _labels_of(pieces: Sequence[Any], source: Source, tiling: Tiling) -> Any:
+    options = {"chunks": tiling.chunks, "meta": np.empty((0, 0), np.uint16)}
+    planes = [plane.map_blocks(_block_labels, **options) for plane in pieces]
     if not source.stack:
         return planes[0]
     return import_extra("dask.array").stack(planes).reshape(source.stack + source.shape)
 
 
-def _lazy_plane(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
+def _block_labels(block: NDArray[Any]) -> Any:
+    return block.item().maps["labels"]
+
+
+def _block_evidence(block: NDArray[Any]) -> NDArray[Any]:
+    return np.full((1, 1), block.item().evidence, object)
+
+
+def _lazy_pieces(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
+    """Return a Dask array that holds the piece of each tile of a slice."""
     da = import_extra("dask.array")
     pixels, *marks = (
         da.asanyarray(array[index]) if isinstance(array, FileArray) else da.asanyarray(array)[index]
@@ -48,8 +64,8 @@ def _lazy_plane(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
     return da.map_blocks(
         partial(_label_block, labeller, tiling, source.seeds is not None),
         *windows,
-        chunks=(*tiling.chunks, 1),
-        meta=np.empty((0, 0, 0), np.uint16),
+        chunks=(1, 1, 1),
+        meta=np.empty((0, 0, 0), object),
     )[..., 0]
 
 
@@ -60,17 +76,26 @@ def _label_block(
     pixels: Any,
     *marks: Any,
     block_id: tuple[int, ...],
-) -> NDArray[np.uint16]:
+) -> NDArray[Any]:
     image = join(pixels, -1, *(mask[..., 0] for mask in marks[seeded:]))
     seeds = check_seeds(marks[0][..., 0], image.shape) if seeded else None
-    return labeller.label(image, seeds, tiling[block_id]).maps["labels"][..., None]
+    block = np.empty((1, 1, 1), object)
+    block[0, 0, 0] = labeller.label(image, seeds, tiling[block_id])
+    return block
 
 
-def store_zarr(labels: Any, out: Any, tiling: Tiling) -> None:
-    """Compute lazy labels, which the workers write. No two tasks may write to one stored chunk."""
+def store_zarr(labeller: Labeller, source: Source, tiling: Tiling, out: Any) -> list[Evidence]:
+    """Have the workers write the labels, and return each slice's evidence."""
+    pieces = [_lazy_pieces(labeller, plane, tiling) for plane in source.slices()]
+    # No two tasks may write to one stored chunk.
     *slabs, tall, wide = out.shards or out.chunks
     chunks = (*slabs, *(-(-tiling.side // unit) * unit for unit in (tall, wide)))
-    labels.rechunk(chunks).store(out, lock=False)
+    labels = _labels_of(pieces, source, tiling).rechunk(chunks)
+    evidence = [plane.map_blocks(_block_evidence, meta=plane._meta) for plane in pieces]
+    _, *slices = import_extra("dask").compute(
+        labels.store(out, lock=False, compute=False), *evidence
+    )
+    return [sum(tiles.flat, Evidence()) for tiles in slices]
 
 
 def gathered(labeller: Labeller, tiling: Tiling, source: Source, progress: Progress) -> Pieces:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from texseg import _budget, _core
 from texseg._context import Progress, new_context
+from texseg._evidence import Evidence
 from texseg._inputs import Image
 from texseg._machine import allowed_cores
 from texseg._model import Model
@@ -39,6 +40,7 @@ class Piece(NamedTuple):
     maps: dict[str, NDArray[Any]]
     tally: Tally | None
     shown: tuple[NDArray[Any], ...]  # Pixels, mask and labels, if there is to be an overlay.
+    evidence: Evidence | None
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Keeper:
         if step := self.shown_step:
             picks = tuple(slice(-span.start % step, None, step) for span in tile.core)
             shown = [np.ascontiguousarray(array[picks]) for array in (pixels, valid, labels)]
-        return Piece(tile.core, maps, tally, tuple(shown))
+        return Piece(tile.core, maps, tally, tuple(shown), result._evidence)
 
 
 @dataclass(frozen=True)

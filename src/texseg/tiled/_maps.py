@@ -12,12 +12,23 @@ class Map(NamedTuple):
     dtype: np.dtype[Any]
     per_class: bool  # It has a band for each of the model's classes.
     meaning: str
+    fits_png: bool = True  # It has one band, of ids or of values from 0 to 1.
+    needs_model: bool = False
 
 
 LABELS = Map(np.dtype(np.uint16), False, "each pixel's class")
 EXTRA_MAPS = {
     "confidence": Map(np.dtype(np.float32), False, "each pixel's confidence"),
-    "probabilities": Map(np.dtype(np.float32), True, "each pixel's probability of each class"),
+    "probabilities": Map(
+        np.dtype(np.float32), True, "each pixel's probability of each class", fits_png=False
+    ),
+    "novelty": Map(
+        np.dtype(np.float32),
+        False,
+        "how unlike the model's training data each pixel is",
+        fits_png=False,
+        needs_model=True,
+    ),
 }
 MAPS = {"labels": LABELS, **EXTRA_MAPS}
 

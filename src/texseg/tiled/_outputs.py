@@ -57,6 +57,8 @@ def open_maps(
             shape = source.stack + source.shape + (len(classes),) * kind.per_class
             highest = max(classes, default=0)
             if is_path(target):
+                if suffix(target) == ".png" and not kind.fits_png:
+                    raise ValueError(f"{target}: a PNG cannot hold {name}; use .tif")
                 axes = source.stack_axes + "YX" + "C" * kind.per_class
                 layout = Layout(shape, axes, kind.dtype, None, is_labels, tiled)
                 if is_labels:

@@ -16,6 +16,7 @@ from texseg.tiled._outputs import check_targets, open_maps
 from texseg.tiled._progress import rising
 from texseg.tiled._run import PiecesOf, in_turn, run
 from texseg.tiled._source import Source
+from texseg.tiled._verdict import warn_once
 
 
 def predict(
@@ -73,13 +74,18 @@ def predict(
     progress : callable, optional
         Is given the share done, which rises to 1. An exception in it cancels, and leaves no file.
     **maps
-        `confidence` and `probabilities`: a path or an array to put that map into.
+        `confidence`, `probabilities` and `novelty`: a path or an array to put that map into.
 
     Returns
     -------
     uint16 array
         Of the image's shape without its bands. With `out`, that is returned, and has been written.
         A Dask array gives a lazy one, unless other maps or `progress` ask for it to be computed.
+
+    Warns
+    -----
+    UnfamiliarImageWarning
+        Once, if `Model.predict` would for the whole image or for some slice. Lazy labels do not.
     """
     if not isinstance(model, Model):
         raise TypeError(f"model is a {type(model).__name__}; it must be a Model, as fit returns")
@@ -110,12 +116,16 @@ def predict(
         if _dask.workers_write(out):
             with open_maps(targets, source, legend, True, overwrite) as puts:
                 stored = getattr(puts["labels"], "array", out)
-                _dask.store_zarr(_dask.lazy_labels(labeller, source, tiling), stored, tiling)
+                evidence = _dask.store_zarr(labeller, source, tiling, stored)
+            warn_once(source, evidence)
             return out
     pieces_of: PiecesOf = (
         partial(_dask.gathered, labeller, tiling)
         if lazy
         else partial(in_turn, labeller, tiling, spare)
     )
-    run(source, pieces_of, targets, legend, tiled=True, overwrite=overwrite, progress=report)
+    tallies = run(
+        source, pieces_of, targets, legend, tiled=True, overwrite=overwrite, progress=report
+    )
+    warn_once(source, [tally.evidence for tally in tallies])
     return targets["labels"]

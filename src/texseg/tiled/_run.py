@@ -45,6 +45,8 @@ def run(
                         put((*plane.position, *piece.core), piece.maps.pop(name))
                     if piece.tally:
                         tallies[-1].add(piece.tally)
+                    if piece.evidence:
+                        tallies[-1].evidence += piece.evidence
                     if overlay:
                         overlay.add(piece)
                     done += math.prod(span.stop - span.start for span in piece.core)

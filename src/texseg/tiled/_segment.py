@@ -12,6 +12,7 @@ import numpy as np
 
 from texseg import _budget
 from texseg._context import Progress
+from texseg._evidence import UnfamiliarImageWarning
 from texseg._inputs import check_choice
 from texseg._metadata import check_names, require_same_size
 from texseg._model import Model
@@ -30,6 +31,7 @@ from texseg.tiled._progress import rising, step
 from texseg.tiled._run import Pieces, PiecesOf, in_turn, run
 from texseg.tiled._source import Source
 from texseg.tiled._tiles import Tiling
+from texseg.tiled._verdict import columns, warn_once
 lazy from texseg.tiled import _dask, _sample
 lazy from texseg.tiled._fit import fit_examples, warn_of_one_class
 
@@ -55,6 +57,10 @@ class Segmentation:
         The (red, green, blue) that each id's seeds were painted in.
     source : ImageFile or None
         How a file was read.
+    warning : UnfamiliarImageWarning or None
+        The one that was given, if the labels are likely to be wrong.
+    novelty_score : float or None
+        The highest novelty, if that map was asked for or the model has one class.
     """
 
     maps: dict[str, Any] = field(repr=False)
@@ -62,6 +68,8 @@ class Segmentation:
     model: Model | None
     colours: dict[int, RGB]
     source: ImageFile | None
+    warning: UnfamiliarImageWarning | None
+    novelty_score: float | None
 
     @property
     def labels(self) -> Any:
@@ -123,7 +131,7 @@ def segment(
         The address of a Dask cluster that labels the tiles.
     **options
         `confidence` and `probabilities`: True, or a path or an array to put that map into. With a
-        model, also its `value_range`, `reject_unknown`, `min_size` and `threads`.
+        model, also `novelty`, and its `value_range`, `reject_unknown`, `min_size` and `threads`.
 
     Returns
     -------
@@ -139,7 +147,12 @@ def segment(
     targets = {"labels": True if out is None else out, **maps}
     check_targets([*targets.values(), overlay], [image, mask, seeds])
 
-    choose = partial(_goes_by_tiles, options, maps, memory, bool(scheduler))
+    # A model of one class is for inspection, so its score is wanted even if the map is not.
+    is_scored = "novelty" in maps or bool(
+        model and len(model.classes) == 1 and model._knows_novelty
+    )
+    computed = dict.fromkeys([*maps, *["novelty"] * is_scored], True)
+    choose = partial(_goes_by_tiles, options, computed, memory, bool(scheduler))
     tiled, is_seeded = None, seeds is not None and isinstance(segmenter, TextureSegmenter)
     if _files.is_path(image):
         header = read_header(Path(image), axes, series)
@@ -160,7 +173,7 @@ def segment(
         require_same_size(pixel_size or source.pixel_size, model._pixel_size)
         check_paints(model, source)
 
-    options = {"threads": segmenter.threads, **options} | dict.fromkeys(maps, True)
+    options = {"threads": segmenter.threads, **options} | computed
     held = sum(a.nbytes for a in source.arrays if type(a) is np.ndarray and source.file)
     is_whole = model is None and not (tiled or source.stack)
     if is_whole and is_seeded:
@@ -207,13 +220,24 @@ def segment(
         progress=report,
         overlay=drawn,
     )
+    # Classes that were found in this very image need no check that it is like itself.
+    is_judged = bool(model and model._knows_novelty and (is_given or is_seeded) and not is_whole)
     table = [
-        row
+        row | columns(tally.evidence, is_judged, is_scored)
         for plane, tally in zip(source.slices(), tallies, strict=True)
         for row in tally.rows(plane, legend, size, bool(options.get("reject_unknown")))
     ]
     painted = {} if is_given else source.colours
-    return Segmentation(maps=targets, table=table, model=model, colours=painted, source=source.file)
+    evidence = [tally.evidence for tally in tallies]
+    return Segmentation(
+        maps=targets,
+        table=table,
+        model=model,
+        colours=painted,
+        source=source.file,
+        warning=warn_once(source, evidence) if is_judged else None,
+        novelty_score=max(part.score for part in evidence) if is_scored else None,
+    )
 
 
 def _check_method(segmenter: Any, model: Any, options: dict[str, Any], asked: list[str]) -> Any:
@@ -227,7 +251,9 @@ def _check_method(segmenter: Any, model: Any, options: dict[str, Any], asked: li
         if model is None:
             raise TypeError(f"{name} needs a model; a method's settings go in segmenter=")
     segmenter = TextureSegmenter() if segmenter is None else segmenter
-    for name in asked:
+    for name in asked if model is None else ():
+        if name in EXTRA_MAPS and EXTRA_MAPS[name].needs_model:
+            raise TypeError(f"{name} needs a model, against which to measure it")
         if name not in inspect.signature(segmenter.segment).parameters:
             raise TypeError(f"{name} does not work with a {type(segmenter).__name__}")
     return segmenter

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from texseg._evidence import Evidence
 from texseg._result import Result
 from texseg.io import PixelSize
 from texseg.tiled._legend import Legend
@@ -21,6 +22,7 @@ class Tally:
     areas: dict[int, int] = field(default_factory=dict)
     means: dict[int, NDArray[np.float64]] = field(default_factory=dict)
     regions: dict[int, int] | None = None
+    evidence: Evidence = field(default_factory=Evidence)  # That the slice's labels are wrong.
 
     @classmethod
     def of_result(cls, result: Result) -> Self:
