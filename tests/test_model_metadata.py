@@ -48,6 +48,10 @@ def test_a_named_copy_of_a_format_1_model_keeps_its_labels():
     for options in ({}, {"mask": diagonal, "min_size": 400}, {"reject_unknown": True}):
         assert np.array_equal(named.predict(image, **options), old.predict(image, **options))
     assert b"FOUR" in named.to_bytes()
+    wild = image.astype(np.float32)
+    wild[::9, ::9] = 1e4  # Later models rein such values in.
+    results = [m.predict(wild, value_range=(0, 255), confidence=True) for m in (named, old)]
+    assert np.array_equal(*(result.confidence for result in results))
 
 
 @pytest.mark.parametrize(

@@ -185,14 +185,20 @@ static void serialise_pixel_classifier(stream *s, txs_model *model) {
         model->pixels = txs_packed_mlp(inputs, hidden, classes, weights);
 }
 
+/* Sets all in which a model of format 1 works differently. */
+static void mark_as_format_1(txs_model *model) {
+    model->four_connected = true;
+    model->preprocessing.compress_outliers = false;
+}
+
 /* The section is empty. It keeps a model of format 1 as it was, in a copy with metadata. */
 static bool is_four_connected(const txs_model *model) {
     return model->four_connected;
 }
 
 static void serialise_four_connected(stream *s, txs_model *model) {
-    (void)s;
-    model->four_connected = true;
+    if (s->in)
+        mark_as_format_1(model);
 }
 
 static bool has_metadata(const txs_model *model) {
@@ -384,8 +390,9 @@ bool txs_pack_model(txs_call *call, const txs_model *model, texseg_model **packe
 
 static bool read_model(txs_call *call, const uint8_t *bytes, size_t size, txs_model *model) {
     stream s = {call, bytes, .size = size - CHECKSUM_SIZE, .at = MAGIC_SIZE};
-    *model = (txs_model){.four_connected = serialise_bits(&s, 0, 4) == 1};
-    model->preprocessing.compress_outliers = !model->four_connected;
+    *model = (txs_model){.preprocessing.compress_outliers = true};
+    if (serialise_bits(&s, 0, 4) == 1)
+        mark_as_format_1(model);
     s.at = HEADER_SIZE;
     /* Format 1 is the required sections, one after another, without tags. */
     for (size_t i = 0; model->four_connected && i < REQUIRED_SECTIONS; i++)
