@@ -135,3 +135,40 @@ def test_info_describes_models_and_images(run):
     assert (model["names"], model["pixel_size"]["unit"]) == ({"3": "pore"}, "nm")
     assert (image["shape"], image["pixel_size"]) == ([128, 160], None)
     assert "cut short" in cut["error"] and "No such file" in lost["error"]
+
+
+def test_fit_and_info_print_the_validation_and_no_needless_advice(run):
+    save("truth.png", TRUTH)
+    said = run("fit a.png --seeds truth.png --names 2=pore -o m").out
+    iou = texseg.load_model("m").validation[2]
+    for text in (said, run("info m").out):
+        assert f"class 2 pore, IoU {iou:.0%} on held-out marks" in text and "needs" not in text
+    assert json.loads(run("info m --json").out)["files"][0]["validation"]["2"] == iou
+
+
+def test_a_class_of_one_mark_needs_more_strokes(run):
+    marks = np.where(STROKES == 7, 7, 0).astype(np.uint8)
+    marks[20, 130] = 3
+    save("marks.png", marks)
+    report = json.loads(run("fit a.png --seeds marks.png --names 3=pore -o m --json").out)
+    assert report["validation"]["3"] is None
+    assert report["advice"] == ["class 3 pore needs more strokes"]
+    assert "class 3 pore needs more strokes" in run("info m").out
+
+
+@pytest.mark.parametrize("is_stack", [False, True])
+def test_fit_names_the_image_that_needs_more_strokes(run, is_stack):
+    images = np.stack([draw(TRUTH, seed) for seed in range(6)])
+    images[4] = draw(3 - TRUTH)  # Its classes have the other's look.
+    marks = np.stack([STROKES] * 6)
+    if is_stack:
+        marks[0] = 0
+        for name, stack in (("z.tif", images), ("marks.tif", marks)):
+            tifffile.imwrite(name, stack, imagej=True, metadata={"axes": "ZYX"})
+        line, place = "z.tif --seeds marks.tif", "z.tif z=4"
+    else:
+        for index in range(6):
+            save(f"in/{index}.png", images[index])
+            save(f"marks/{index}.png", marks[index])
+        line, place = "in --seeds marks", Path("in/4.png")
+    assert f"{place} needs more strokes" in run(f"fit {line} -o m").out

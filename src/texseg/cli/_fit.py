@@ -106,9 +106,8 @@ def fit(
     )
     files = [source.file for source in sources if source.file]
     refuse_overwriting([output], [file.files for file in files])
-    model = fit_examples(
-        segmenter, sources, gather(sources, segmenter.scale, memory, rising(None)), rising(None)
-    )
+    examples = gather(sources, segmenter.scale, memory, rising(None))
+    model = fit_examples(segmenter, sources, examples, rising(None))
     model = with_metadata_of(model, sources, pixel_size).with_metadata(names=names)
     with atomic_path(_paths.with_folder(output), overwrite=overwrite) as scratch:
         scratch.write_bytes(model.to_bytes())
@@ -117,9 +116,11 @@ def fit(
     for record, path in zip(records, filter(None, marks), strict=False):
         record["seeds"] = str(path)
     colours = sources[-1].colours
+    origins = [example.origin for example in examples]
+    advised = _models.advice(model, origins, "samples" if samples else "strokes")
     if as_json:
         report = {"version": texseg.__version__, "settings": dataclasses.asdict(segmenter)}
-        found = {"model": str(output), **_models.record(model), "seed_colours": colours}
+        found = {"model": str(output), **_models.record(model, advised), "seed_colours": colours}
         click.echo(json.dumps(report | found | {"images": records}))
         return
     for index, record in enumerate(records):
@@ -129,3 +130,5 @@ def fit(
     classes = ", ".join(_report.title(class_id, model.names) for class_id in model.classes)
     size = f", for a pixel size of {model._pixel_size}" if model.spacing else ""
     _report.say(f"wrote {output}, with classes {classes}{size}")
+    for line in _models.summary(model, advised) if model.validation else ():
+        _report.say(line)

@@ -57,8 +57,9 @@ def _is_model(path: Path) -> bool:
 
 def _of_model(path: Path) -> tuple[dict[str, Any], list[str]]:
     model = texseg.load_model(path)
-    lines = [f"{path}: {_models.headline(model)}", *_models.class_lines(model)]
-    return {"kind": "model", **_models.record(model)}, lines
+    advised = _models.advice(model)
+    lines = [f"{path}: {_models.headline(model)}", *_models.summary(model, advised)]
+    return {"kind": "model", **_models.record(model, advised)}, lines
 
 
 def _of_image(path: Path, axes: str | None, series: int | None) -> tuple[dict[str, Any], list[str]]:
