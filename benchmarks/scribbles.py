@@ -16,6 +16,7 @@ SIDE = 512
 MIN_SHARE = 0.002  # of the image: a smaller class gets no stroke
 DIRECTIONS = 8
 
+type Segmenter = Callable[[np.ndarray, np.ndarray], np.ndarray]
 type Predictor = Callable[[np.ndarray], np.ndarray]
 type Fitter = Callable[[list[np.ndarray], list[np.ndarray]], Predictor]
 
@@ -89,7 +90,7 @@ def mean_iou(labels: Sequence[np.ndarray], cases: Sequence[Marked], ids: np.ndar
     return 100 * np.mean(in_both[ids] / (in_truth + in_labels - in_both)[ids])
 
 
-def on_marked_images(cases: list[Marked], segment: Callable[..., np.ndarray]) -> float:
+def on_marked_images(cases: list[Marked], segment: Segmenter) -> float:
     """Score `segment(image, seeds)` on each image, and average."""
     return np.mean([mean_iou([segment(c.image, c.seeds)], [c], np.unique(c.seeds)) for c in cases])
 

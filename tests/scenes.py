@@ -1,4 +1,7 @@
-"""Generated mosaics for the tests of the default method."""
+"""Generated mosaics for the tests of the default method, and the sections of its model files."""
+
+import struct
+import zlib
 
 import numpy as np
 
@@ -33,6 +36,23 @@ def dots(layout, ids):
         depth = ndimage.distance_transform_edt(np.pad(layout == label, 1))[1:-1, 1:-1]
         seeds.flat[depth.argmax()] = class_id
     return seeds
+
+
+def sections(data):
+    """Split a model file of version 2 into a dict from each tag to its bytes."""
+    found, offset = {}, 20
+    while offset < len(data) - 4:
+        tag, length = struct.unpack_from("<4sQ", data, offset)
+        found[tag] = data[offset + 12 : offset + 12 + length]
+        offset += 12 + length
+    return found
+
+
+def with_sections(parts):
+    """Make a model file of version 2 from such a dict."""
+    body = b"".join(struct.pack("<4sQ", tag, len(part)) + part for tag, part in parts.items())
+    data = struct.pack("<8sIQ", b"\x89TEXSEG\n", 2, len(body) + 24) + body
+    return data + struct.pack("<I", zlib.crc32(data))
 
 
 LAYOUT = synth.voronoi_layout((280, 330), 3, spread=3, rng=1)

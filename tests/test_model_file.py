@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import IMAGE, LAYOUT
+from scenes import IMAGE, LAYOUT, sections, with_sections
 
 import texseg
 
@@ -56,6 +56,30 @@ def test_a_bad_file_gets_a_clear_error(model, tmp_path, spoil, message):
     (tmp_path / "bad.model").write_bytes(spoil(model.to_bytes()))
     with pytest.raises(ValueError, match=rf"bad\.model: .*{message}"):
         texseg.load_model(tmp_path / "bad.model")
+
+
+def test_an_unknown_section_is_skipped_only_if_its_tag_allows_it(model):
+    parts = sections(model.to_bytes())
+    assert with_sections(parts) == model.to_bytes()
+    later = texseg.Model.from_bytes(with_sections(parts | {b"note": b"from a later version"}))
+    np.testing.assert_array_equal(later.predict(IMAGE), model.predict(IMAGE))
+    with pytest.raises(ValueError, match="needs a newer texseg"):
+        texseg.Model.from_bytes(with_sections(parts | {b"NOTE": b""}))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda parts: {tag: part for tag, part in parts.items() if tag != b"CLAS"},
+        lambda parts: dict(reversed(parts.items())),
+        lambda parts: parts | {b"PIXL": parts[b"PIXL"][:-4]},
+        lambda parts: parts | {b"PIXL": parts[b"PIXL"] + bytes(4)},
+    ],
+    ids=["missing", "out of order", "short", "long"],
+)
+def test_sections_must_be_whole_and_in_order(model, spoil):
+    with pytest.raises(ValueError, match="damaged"):
+        texseg.Model.from_bytes(with_sections(spoil(sections(model.to_bytes()))))
 
 
 def test_a_file_of_version_1_always_gives_the_same_labels():

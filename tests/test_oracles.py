@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from oracles import default_method as oracle
+from oracles import fusion, pixel_pyramid
+from scenes import IMAGE, LAYOUT, sections, with_sections
 
 import texseg
 from texseg._context import CPU_LEVELS
@@ -84,3 +86,41 @@ def test_region_classifier(core, cpu, shape, classes, hidden, smoothness):
     layers = (first[:, :classes], first[:, outputs:], second[:, :classes])
     expected = oracle.classify(np.dstack(grids), valid, *layers, smoothness, seeds, likely)
     assert_allclose(out[valid][:, :classes], expected[valid], atol=1e-3)
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 9, 2), (70, 301, 3), (131, 17, 1), (24, 40, 10)])
+def test_pixel_pyramid(core, cpu, shape, pattern, monkeypatch):
+    image = PATTERNS[pattern](np.random.default_rng(0), shape).astype(np.float32)
+    channels = np.empty((min(shape[2], 8), *shape[:2]), np.float32)
+    core.call("channels", image, *shape, channels)
+    expected = pixel_pyramid.features(channels.astype(float))
+
+    monkeypatch.setenv("TEXSEG_CPU", cpu)
+    grids = texseg.extract_features(image, scale=8, channel_axis=-1)._grids
+    levels = [grid for grid in grids if ".luminance." in grid.names[0] and grid.quantum]
+    assert len(levels) == pixel_pyramid.LEVELS
+    for grid in levels:
+        for k, name in enumerate(grid.names):
+            # Rounding counts for more in a root, a logarithm or a ratio of small numbers.
+            sensitive = any(
+                word in name for word in ("energy", "coherence", "direction", "slope_h", "root")
+            )
+            tolerance = 0.1 if sensitive else 0.02 if "relative" in name else 0.002
+            found = grid.values[0, ..., k] * grid.quantum
+            assert_allclose(found, expected[name].clip(-16, 16), atol=tolerance, err_msg=name)
+
+
+@pytest.mark.parametrize("part", [np.s_[:, :], np.s_[3:, 150:229]], ids=["whole", "narrow"])
+def test_pixel_classifier_and_fusion(cpu, part, monkeypatch):
+    monkeypatch.setenv("TEXSEG_CPU", cpu)
+    image = IMAGE[part]
+    model = texseg.TextureSegmenter(scale=8).fit(image, seeds=LAYOUT[part])
+    parts = sections(model.to_bytes())
+    stored = fusion.read(parts.pop(b"PIXL"), len(model.classes))
+    assert not stored.skips_borders
+    regions = texseg.Model.from_bytes(with_sections(parts)).predict(image).labels
+    grids = texseg.extract_features(image, scale=8)._grids
+    levels = [grid.values[0] * grid.quantum for grid in grids if grid.quantum]
+    expected = fusion.probabilities(stored, levels, regions[..., None] == model.classes)
+    assert_allclose(model.predict(image, probabilities=True).probabilities, expected, atol=0.03)

@@ -48,15 +48,14 @@ def test_unmarked_patches_of_a_class_are_found():
     )
 
 
-@pytest.mark.parametrize(("column", "widest"), [(97, 6), (102, 10)], ids=["in a cell", "astride"])
-def test_a_thin_line_survives_where_a_stroke_shows_it(column, widest):
+@pytest.mark.parametrize("column", [97, 102], ids=["in a cell", "astride"])
+def test_a_thin_line_survives_where_a_stroke_shows_it(column):
     layout = np.ones((256, 256), int)
     layout[:, column : column + 5] = 2
     seeds = np.zeros_like(layout)
     seeds[40:200, column + 2], seeds[128, 130:240], seeds[60, 10:80] = 2, 1, 1
     labels = texseg.segment(synth.gaussian_fields(layout, [0, 4], 1, rng=0), seeds=seeds).labels
-    assert np.mean(labels[layout == 2] == 2) > 0.95
-    assert np.count_nonzero(labels == 2) < widest * len(labels)
+    assert ((labels == 2) & (layout == 2)).sum() > 0.8 * ((labels == 2) | (layout == 2)).sum()
 
 
 def test_seeds_of_one_class_label_everything():

@@ -1,6 +1,6 @@
 """Examples for the two networks of fusion (csrc/refine/fusion.c and reliability.c).
 
-They come from generated specimens alone, so every real image is a fair test of them.
+They come from generated specimens alone, so the images of every field are a fair test of them.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ OTHER_SHAPES = [(256, 256), (256, 256), (320, 320), (128, 448)]  # smaller, as a
 MAX_SAMPLES = 5  # images of one class each, to fit to
 PLACES = 600  # of an example, beside those that each class gets however small it is
 PLACES_PER_CLASS = 60
-EXAMPLES, STEPS = 6000, 20000
+MARKED_EXAMPLES, OTHER_EXAMPLES, STEPS = 3500, 2000, 10000
 
 
 class Example(NamedTuple):
@@ -93,7 +93,8 @@ def generate(core: Core, tiles: list[np.ndarray], seed: int, *, marked: bool) ->
 def train(run: Run, *, marked: bool) -> np.ndarray:
     """Train the fusion of marked images, or that of others."""
     core, tiles = run.core(), specimens.read_tiles(run.data)
-    made = (generate(core, tiles, seed, marked=marked) for seed in run.seeds(0, EXAMPLES))
+    seeds = run.seeds(0, MARKED_EXAMPLES if marked else OTHER_EXAMPLES)
+    made = (generate(core, tiles, seed, marked=marked) for seed in seeds)
     return fusion_networks.fit(
         [example for example in made if example], run.steps(STEPS), run.seed
     ).flatten()

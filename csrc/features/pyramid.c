@@ -123,8 +123,13 @@ static void describe_shape(walk *w, size_t channel) {
     const float *value = w->buffers[VALUES + channel];
     float *light = smooth(w, value, 3, w->buffers[WORK]);
     float *smoothed = smooth(w, light, 2, w->buffers[SMOOTHED]), *detail = w->buffers[WORK];
-    /* Pixels are smoothed less than nodes, so that a line one pixel wide keeps its value. */
-    emit(w, w->level ? smoothed : light, "value", channel, w->level, TXS_CUE_BRIGHTNESS);
+    /* Pixels are smoothed less than nodes, so that a line one pixel wide keeps its value. Their
+     * chroma, which gets no detail, is not smoothed at all. */
+    emit(w,
+         w->level  ? smoothed
+         : channel ? value
+                   : light,
+         "value", channel, w->level, TXS_CUE_BRIGHTNESS);
     txs_extent e = txs_patch_extent(&w->patch, 1);
     w->patch.kernels->subtract(value + e.first, smoothed + e.first, NULL, e.count,
                                detail + e.first);

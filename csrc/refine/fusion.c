@@ -9,7 +9,7 @@
  * themselves, so a line one pixel wide survives where g1 and g2 are high, and a border stays clean
  * where g3 is.
  *
- * The network was trained at a smoothness of 1. Above that, a second pass adds a Potts term: the
+ * The network was trained at a smoothness of 1. Above that, a second pass adds Potts terms: the
  * class's share among the first pass's labels nearby. Below it, g1 is raised.
  *
  * Reference: Jacobs, Jordan, Nowlan and Hinton, Adaptive mixtures of local experts, 1991.
@@ -24,14 +24,20 @@
 #define POTTS_WEIGHT 6.0f /* in logits, for each factor e of smoothness */
 #define ROUGH_GATE 0.5f   /* added to g1 at a smoothness of 0 */
 
+/* The smoothness at which the Potts term of each pooled level sets in: over 4, 8 and 16 pixels. */
+enum { POTTS_LEVELS = 3 };
+static const float potts_onsets[POTTS_LEVELS] = {1.0f, 3.0f, 9.0f};
+
 typedef struct fusion_job {
     const txs_fusion_kernels *kernels;
     const txs_opinions *opinions;
     const txs_fusion *fusion;
     txs_hypercolumn_pass pass;
     txs_collapse gates;
-    float roughness, potts_weight;
-    txs_planes shares; /* without values in the first pass */
+    float roughness;
+    size_t potts_levels; /* 0 in the first pass */
+    float potts_weights[POTTS_LEVELS];
+    txs_planes shares[POTTS_LEVELS];
     txs_fused out;
     txs_scratch passes, collapses, contests;
 } fusion_job;
@@ -89,11 +95,12 @@ static void add_gates(void *user, size_t level, size_t y, txs_span xs, float *ga
         for (size_t x = 0; job->roughness > 0.0f && x < count; x++)
             gates[TXS_GATE_LOG_PIXEL * TXS_ROW_STRIDE + x] += job->roughness;
     }
-    if (job->shares.values && level == job->shares.level) {
-        const int16_t *shares = txs_plane_row(&job->shares, g->label, y) + xs.begin;
+    if (level >= TXS_GATE_LEVEL && level < TXS_GATE_LEVEL + job->potts_levels) {
+        float weight = job->potts_weights[level - TXS_GATE_LEVEL];
+        const int16_t *shares =
+            txs_plane_row(&job->shares[level - TXS_GATE_LEVEL], g->label, y) + xs.begin;
         for (size_t x = 0; x < count; x++)
-            gates[TXS_GATE_BIAS * TXS_ROW_STRIDE + x] +=
-                job->potts_weight * TXS_QUANTUM * (float)shares[x];
+            gates[TXS_GATE_BIAS * TXS_ROW_STRIDE + x] += weight * TXS_QUANTUM * (float)shares[x];
     }
 }
 
@@ -153,7 +160,7 @@ static void fuse_strip(void *argument, size_t index, size_t worker) {
 
 static bool fuse(txs_call *call, fusion_job job) {
     const txs_source *source = job.opinions->source;
-    size_t mark = txs_mark(call), top = txs_max(TXS_GATE_LEVEL, job.shares.level);
+    size_t mark = txs_mark(call), top = TXS_GATE_LEVEL + txs_max(job.potts_levels, 1) - 1;
     txs_grid grids[TXS_GATE_GRIDS];
     job.pass =
         txs_plan_hypercolumns(call, source, grids, txs_list_gate_inputs(job.opinions, 0, grids),
@@ -175,16 +182,16 @@ bool txs_fuse(txs_call *call, const txs_opinions *opinions, const txs_fusion *fu
     fusion_job job = {TXS_KERNELS(call, fusion), opinions, fusion,
                       .roughness = ROUGH_GATE * (1.0f - smoothness)};
     size_t mark = txs_mark(call);
-    if (smoothness > 1.0f) {
-        /* The Potts term's reach doubles each time that the smoothness grows fourfold, up to 16
-         * pixels. */
-        size_t level = TXS_GATE_LEVEL + (smoothness > 3.0f) + (smoothness > 12.0f);
+    if (smoothness > potts_onsets[0]) {
         job.out.labels =
             TXS_NEW(call, uint16_t, opinions->source->height * opinions->source->width);
-        if (!fuse(call, job) ||
-            !txs_pool_labels(call, opinions, job.out.labels, level, &job.shares))
+        if (!fuse(call, job) || !txs_pool_labels(call, opinions, job.out.labels, job.shares))
             return false;
-        job.potts_weight = POTTS_WEIGHT * txs_fast_log(smoothness);
+    }
+    for (size_t i = 0; i < POTTS_LEVELS && smoothness > potts_onsets[i]; job.potts_levels = ++i) {
+        if (i)
+            txs_downsample_planes(call, opinions->source, &job.shares[i - 1], &job.shares[i]);
+        job.potts_weights[i] = POTTS_WEIGHT * txs_fast_log(smoothness / potts_onsets[i]);
     }
     job.out = out;
     fuse(call, job);

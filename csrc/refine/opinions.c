@@ -117,14 +117,8 @@ static void pool_strip(void *argument, size_t index, size_t worker) {
 }
 
 bool txs_pool_labels(txs_call *call, const txs_opinions *opinions, const uint16_t *labels,
-                     size_t level, txs_planes *shares) {
+                     txs_planes *shares) {
     *shares = txs_new_planes(call, opinions->source, TXS_GATE_LEVEL, opinions->classes);
     pool_job job = {TXS_KERNELS(call, planes), TXS_KERNELS(call, fusion), opinions, labels, shares};
-    txs_parallel(call, "smoothing", txs_strip_count(opinions->source), pool_strip, &job);
-    while (shares->level < level && txs_ok(call)) {
-        txs_planes fine = *shares;
-        txs_downsample_planes(call, opinions->source, &fine, shares);
-        txs_free(call, fine.values);
-    }
-    return txs_ok(call);
+    return txs_parallel(call, "smoothing", txs_strip_count(opinions->source), pool_strip, &job);
 }

@@ -41,8 +41,8 @@ bool txs_gather_opinions(txs_call *call, const txs_features *features, const txs
                          const uint16_t *ids, const uint16_t *region_labels,
                          txs_opinions *opinions);
 
-/* Allocates the share of each class among some labels, at a level from TXS_GATE_LEVEL up. */
+/* Allocates the share of each class among some labels, at TXS_GATE_LEVEL. */
 bool txs_pool_labels(txs_call *call, const txs_opinions *opinions, const uint16_t *labels,
-                     size_t level, txs_planes *shares);
+                     txs_planes *shares);
 
 #endif

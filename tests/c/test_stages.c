@@ -1,5 +1,7 @@
-/* Features, probabilities, corrections and the progress of a whole call. */
+/* Features, probabilities, corrections, painters, invariant fits, and the progress of a whole call.
+ */
 #include <math.h>
+#include <string.h>
 
 #include "support.h"
 
@@ -33,6 +35,40 @@ static texseg_status segment(texseg_context *context, const void *marks, void *o
 static texseg_status predict(texseg_context *context, const void *model, void *out) {
     texseg_outputs outputs = outputs_of(out);
     return texseg_predict_into(context, model, &image, seeds, NULL, &outputs);
+}
+
+static texseg_status paint(texseg_context *context, const void *marks, void *out) {
+    texseg_outputs outputs = outputs_of(out);
+    texseg_painter *painter;
+    texseg_status status = texseg_painter_create(context, &image, &settings, &painter);
+    CHECK((status == TEXSEG_OK) == (painter != NULL));
+    if (painter)
+        status = texseg_painter_update(context, painter, marks, &outputs, NULL);
+    texseg_painter_destroy(painter);
+    return status;
+}
+
+/* With strokes long enough to hold out, so that the fit makes changed copies. */
+static texseg_status fit_and_predict(texseg_context *context, const void *marks, void *out) {
+    texseg_model *model;
+    texseg_status status =
+        texseg_fit(context, &image, (const uint16_t *[]){marks}, 1, &settings, &model);
+    if (status == TEXSEG_OK) {
+        CHECK(texseg_model_describe(model)->withstands & TEXSEG_CHANGE_ROTATION);
+        CHECK(texseg_model_describe(model)->validation[0] > 0.5f);
+        status = predict(context, model, out);
+    }
+    texseg_model_destroy(model);
+    return status;
+}
+
+static void a_painter_gives_what_segment_gives(texseg_context *context) {
+    static outcome painted, segmented;
+    CHECK(paint(context, seeds, &painted) == TEXSEG_OK);
+    CHECK(segment(context, seeds, &segmented) == TEXSEG_OK);
+    CHECK(!memcmp(&painted, &segmented, sizeof painted));
+    texseg_outputs outputs = outputs_of(&painted);
+    CHECK(texseg_painter_update(context, NULL, seeds, &outputs, NULL) == TEXSEG_INVALID_ARGUMENT);
 }
 
 /* Lays all the grids side by side in out[PIXELS][MAX_FEATURES]. */
@@ -131,6 +167,7 @@ int main(void) {
     labels_are_the_likeliest_class(context, model);
     checks_the_outputs(context, model);
     upsamples_any_grid(context);
+    a_painter_gives_what_segment_gives(context);
     texseg_context_destroy(context);
 
     check_robustness(extract, &image, PIXELS * MAX_FEATURES * sizeof(float));
@@ -138,6 +175,12 @@ int main(void) {
     check_robustness(predict, model, sizeof(outcome));
     settings.ignore_brightness = 1;
     check_robustness(segment, seeds, sizeof(outcome));
+    settings.ignore_brightness = 0;
+    settings.smoothness = 4.0;
+    check_robustness(paint, seeds, sizeof(outcome));
+    for (size_t y = 0; y < HEIGHT; y++)
+        seeds[y * WIDTH + 10] = 9, seeds[y * WIDTH + 60] = 5;
+    check_robustness(fit_and_predict, seeds, sizeof(outcome));
     texseg_model_destroy(model);
     return 0;
 }
