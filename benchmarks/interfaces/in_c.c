@@ -68,6 +68,13 @@ static void time_methods(const texseg_image *image, const uint16_t *seeds) {
     texseg_model *model = NULL;
     TIME("segment", 2 * pixels, texseg_segment(context, image, NULL, NULL, out, NULL, NULL));
     TIME("with seeds", 2 * pixels, texseg_segment(context, image, seeds, NULL, out, NULL, NULL));
+    texseg_painter *painter = NULL;
+    check(texseg_painter_create(context, image, NULL, &painter));
+    TIME("new strokes", 2 * pixels,
+         texseg_painter_update(context, painter, seeds,
+                               &(texseg_outputs){.size = sizeof(texseg_outputs), .labels = out},
+                               NULL));
+    texseg_painter_destroy(painter);
     TIME("with min_size", 2 * pixels,
          texseg_segment(context, image, NULL, &sized, out, NULL, NULL));
     TIME("fit", 0, fit(image, seeds, &model));

@@ -33,10 +33,12 @@ def _methods(scene: Scene, model: texseg.Model) -> Runs:
     image, seeds, seen = scene.image, scene.seeds, {"mask": scene.mask, "channel_axis": 2}
     default = texseg.TextureSegmenter(threads=1)
     predict = partial(model.predict, image, threads=1, **seen)
+    painter = texseg.Painter(image, threads=1, **seen)
     spectral = texseg.SpectralHistogramSegmenter(threads=1)
     return {
         "segment": partial(default.segment, image, **seen),
         "with seeds": partial(default.segment, image, seeds=seeds, **seen),
+        "new strokes": partial(painter.update, seeds),
         "with min_size": partial(texseg.segment, image, min_size=200, threads=1, **seen),
         "fit": partial(default.fit, image, seeds=seeds, masks=scene.mask, channel_axis=2),
         "predict": predict,
