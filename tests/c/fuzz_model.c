@@ -38,7 +38,9 @@ static void predict(texseg_context *context, const texseg_model *model, int reje
     settings.reject_unknown = reject_unknown;
     uint16_t labels[HEIGHT * WIDTH];
     float confidence[HEIGHT * WIDTH];
-    if (texseg_predict(context, model, &image, &settings, labels, confidence) != TEXSEG_OK) {
+    texseg_evidence evidence;
+    texseg_outputs outputs = {sizeof outputs, labels, confidence, .evidence = &evidence};
+    if (texseg_predict_into(context, model, &image, NULL, &settings, &outputs) != TEXSEG_OK) {
         CHECK(texseg_context_message(context)[0]);
         return;
     }

@@ -8,6 +8,7 @@ topics = {
   'linalg': {},
   'texture': {},
   'model': {},
+  'novelty': {},
   'stages': {},
   'damaged_models': {'sources': files('fuzz_model.c')},
   'threads': {},
