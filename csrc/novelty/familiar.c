@@ -30,7 +30,7 @@ typedef struct tail {
  * model is measured on its own sample, and so needs more margin. */
 static const tail one_class = {0.999, {1.9, 1.65}};
 static const tail several_classes = {0.99, {2.5, 1.5}};
-static const tail in_sample = {0.98, {3.0, 2.0}};
+static const tail in_sample = {0.9, {5.5, 3.5}};
 
 static bool is_rare(const txs_patches *patches, size_t label) {
     return patches->counts[label] < TXS_MIN_PATCHES;
