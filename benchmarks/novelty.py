@@ -14,6 +14,7 @@ from scipy import ndimage, stats
 
 import texseg
 from texseg import synth
+from texseg._evidence import Evidence
 
 SEGMENTER = texseg.TextureSegmenter()
 PARTS: tuple[datasets.Part, ...] = ("tuning", "held out")
@@ -137,7 +138,12 @@ class Outcome(NamedTuple):
 
     accuracy: float
     cause: str | None
-    evidence: dict[str, float]  # for setting the constants of csrc/novelty/evidence.c
+    evidence: dict[str, float]
+
+    def with_doubt_over(self, factor: float) -> Outcome:
+        """Judge it again, with MAX_DOUBT of csrc/novelty/verdict.c multiplied by `factor`."""
+        warning = Evidence(self.evidence | {"doubt": self.evidence["doubt"] / factor}).warning()
+        return self._replace(cause=warning and warning.cause)
 
 
 def outcome(model: texseg.Model, image: np.ndarray, truth: np.ndarray) -> Outcome:
@@ -172,6 +178,9 @@ def report_fields(data: Path, repeats: int) -> None:
     ):
         outcomes = [each for name in names for each in field_outcomes(data, name, repeats)]
         print(f"| {part} | {warned(outcomes)} |")
+        for factor in (0.7, 0.8, 0.9, 1.1, 1.25):
+            judged = [each.with_doubt_over(factor) for each in outcomes]
+            print(f"| ... with MAX_DOUBT x {factor} | {warned(judged)} |")
 
 
 class Scene(NamedTuple):

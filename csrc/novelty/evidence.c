@@ -16,17 +16,11 @@
 /* A place is a cell with (x + SHEAR y) % PERIOD = 0. That visits every row and column alike, and
  * repeats with each block, so that tiles have the places of the whole image. */
 enum { PERIOD = TXS_BLOCK_SIDE / TXS_CELL, SHEAR = 5 };
-enum { MIN_PLACES = 4 }; /* for a verdict */
 #define UNIT 0x1p-10f
 
 /* A place's unfamiliarity rises from 0 to 1 between these distances, with their logarithm. */
-#define FAMILIAR_DISTANCE 1.1f
-#define FOREIGN_DISTANCE 3.0f
-/* Either of these means alone gives a warning, and so do shares of both that sum to 1. */
-#define MAX_UNFAMILIARITY 0.5
-#define MAX_DOUBT 0.25
-/* A cause is named if undoing it leaves at most this share of the unfamiliarity. */
-#define UNEXPLAINED 0.5
+#define FAMILIAR_DISTANCE 0.7f
+#define FOREIGN_DISTANCE 2.0f
 #define RANGE_MARGIN 0.5f /* standard deviations of the training images, past every component */
 
 /* The columns of the near context, as txs_list_context orders them. */
@@ -47,7 +41,12 @@ enum {
 _Static_assert((int)COLUMNS == (int)TXS_CONTEXT_FEATURES,
                "the columns must be those of the near context");
 
-enum { EXPOSURE = 1, FOCUS = 2, NOISE = 4, ROTATION = 8 };
+enum {
+    EXPOSURE = TEXSEG_CHANGE_EXPOSURE,
+    FOCUS = TEXSEG_CHANGE_FOCUS,
+    NOISE = TEXSEG_CHANGE_NOISE,
+    ROTATION = TEXSEG_CHANGE_ROTATION
+};
 
 /* How far a change typically moves the columns. */
 typedef struct tangent {
@@ -61,24 +60,48 @@ static const tangent tangents[] = {
     {EXPOSURE, {[MINIMUM] = -0.3f, 0.3f}},
     {EXPOSURE, {[FROM_LOW] = 1.0f}},
     {EXPOSURE, {[FROM_HIGH] = 1.0f}},
-    {EXPOSURE, {[OCTAVE0] = 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, [CHROMA + 1] = 0.4f, [CHROMA + 3] = 0.4f}},
+    {EXPOSURE, {[OCTAVE0] = 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f,
+                0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.5f}},
     {FOCUS | NOISE, {[OCTAVE0] = 0.6f, 0.6f, 0.5f, 0.5f, [LAPLACIANS] = 0.9f}},
     {FOCUS | NOISE, {[LAPLACIANS] = 0.4f}},
     {FOCUS | NOISE, {[OCTAVE1] = 0.25f, 0.25f, 0.2f, 0.2f, [LAPLACIANS + 1] = 0.35f}},
     {FOCUS | NOISE, {[MINIMUM] = -0.2f, 0.2f}},
-    {FOCUS | NOISE, {[CHROMA + 1] = 0.5f, [CHROMA + 3] = 0.5f}},
-    {ROTATION, {[OCTAVE0] = 0.6f, -0.6f, [OCTAVE1] = 0.6f, -0.6f, [OCTAVE2] = 0.6f, -0.6f, 0.6f, -0.6f}},
+    {ROTATION, {[OCTAVE0] = 0.6f, -0.6f, [OCTAVE1] = 0.6f, -0.6f,
+                [OCTAVE2] = 0.6f, -0.6f, 0.6f, -0.6f}},
     {ROTATION, {[OCTAVE0 + 2] = 0.5f, -0.5f, [OCTAVE1 + 2] = 0.5f, -0.5f}},
 };
 /* clang-format on */
 
-static txs_metric lenient_metric(txs_call *call, txs_mixture mixture, unsigned withstands) {
+/* Of the variance of a change that the model does not withstand. A little of any does no harm. */
+#define OTHER_CHANGES 0.25f
+#define CHROMA_GAIN 0.15f /* the share by which a change of exposure typically scales the chroma   \
+                           */
+
+static void widen(txs_dense dense, const float steps[COLUMNS], float weight,
+                  float covariance[COLUMNS][COLUMNS]) {
+    for (size_t i = 0; i < COLUMNS; i++)
+        if (steps[i] != 0.0f)
+            dense->add_scaled(steps, weight * steps[i], COLUMNS, covariance[i]);
+}
+
+static txs_metric lenient_metric(txs_call *call, txs_mixture mixture,
+                                 const txs_preprocessing *preprocessing, unsigned withstands) {
+    txs_dense dense = TXS_KERNELS(call, dense);
     float covariance[COLUMNS][COLUMNS];
     mixture.covariance = memcpy(covariance, mixture.covariance, sizeof covariance);
     for (size_t k = 0; k < sizeof tangents / sizeof *tangents; k++)
-        for (size_t i = 0; tangents[k].changes & withstands && i < COLUMNS; i++)
-            TXS_KERNELS(call, dense)
-                ->add_scaled(tangents[k].steps, tangents[k].steps[i], COLUMNS, covariance[i]);
+        widen(dense, tangents[k].steps, tangents[k].changes & withstands ? 1.0f : OTHER_CHANGES,
+              covariance);
+    for (size_t k = 0; !preprocessing->ignore_brightness && k < mixture.count; k++) {
+        float steps[COLUMNS] = {0};
+        for (size_t c = 1, at = CHROMA; c < txs_min(preprocessing->channels, 3); c++, at += 2)
+            steps[at] = CHROMA_GAIN * (mixture.means[k * COLUMNS + at] - preprocessing->black[c]);
+        widen(dense, steps, (withstands & EXPOSURE ? 1.0f : OTHER_CHANGES) / (float)mixture.count,
+              covariance);
+    }
+    /* The chroma's gradients are mostly noise, and there is no telling them for reversed bands. */
+    covariance[CHROMA + 1][CHROMA + 1] += 1.0f;
+    covariance[CHROMA + 3][CHROMA + 3] += 1.0f;
     return txs_new_metric(call, &mixture);
 }
 
@@ -131,6 +154,11 @@ static void reverse_bands(const evidence_job *job, float *row) {
                      job->reversal[c][2] * lit[2];
 }
 
+/* How far an octave that has to be guessed typically lies below the trend, in doublings. */
+#define COARSE_FALL 0.3f
+#define FINE_FALL 0.4f
+#define FINE_LAPLACIAN_FALL 0.7f
+
 /* Each octave takes the place of the next finer one. The coarsest is extrapolated. */
 static void halve(const float *in, float *out) {
     float rise = (in[OCTAVE2] + in[OCTAVE2 + 1] - in[OCTAVE1] - in[OCTAVE1 + 1]) / 2.0f;
@@ -141,18 +169,18 @@ static void halve(const float *in, float *out) {
     for (size_t k = 0; k < 2; k++) {
         float last = in[OCTAVE3 + k] - in[OCTAVE2 + k];
         out[OCTAVE2 + k] = in[OCTAVE3 + k];
-        out[OCTAVE3 + k] = in[OCTAVE3 + k] + last - 0.3f;
+        out[OCTAVE3 + k] = in[OCTAVE3 + k] + last - COARSE_FALL;
         out[LAPLACIANS + k] = in[LAPLACIANS + k + 1];
     }
     out[LAPLACIANS + 2] = in[LAPLACIANS + 2] +
                           (in[OCTAVE3] + in[OCTAVE3 + 1] - in[OCTAVE2] - in[OCTAVE2 + 1]) / 2.0f -
-                          0.2f;
+                          COARSE_FALL;
 }
 
 /* And the other way. */
 static void redouble(const float *in, float *out) {
     for (size_t k = 0; k < 4; k++) {
-        out[OCTAVE0 + k] = in[OCTAVE0 + k] - 0.4f;
+        out[OCTAVE0 + k] = in[OCTAVE0 + k] - FINE_FALL;
         out[OCTAVE1 + k] = in[OCTAVE0 + k];
     }
     for (size_t k = 0; k < 2; k++) {
@@ -160,7 +188,7 @@ static void redouble(const float *in, float *out) {
         out[OCTAVE3 + k] = in[OCTAVE2 + k];
         out[LAPLACIANS + k + 1] = in[LAPLACIANS + k];
     }
-    out[LAPLACIANS] = in[LAPLACIANS] - 0.7f;
+    out[LAPLACIANS] = in[LAPLACIANS] - FINE_LAPLACIAN_FALL;
 }
 
 /* ---- Sums ---- */
@@ -245,7 +273,7 @@ bool txs_add_unfamiliarity(txs_call *call, const txs_familiar *familiar, unsigne
     const txs_mixture *brief = &familiar->brief;
     evidence_job job = {features,
                         cells_in(features, inner),
-                        lenient_metric(call, *brief, withstands),
+                        lenient_metric(call, *brief, features->preprocessing, withstands),
                         .lowest = INFINITY,
                         .highest = -INFINITY,
                         .sums = TXS_ZEROS(call, texseg_evidence, workers)};
@@ -298,56 +326,4 @@ void txs_add_score(const txs_source *source, const float *novelty, txs_rectangle
              i++)
             highest = novelty[i] > highest ? novelty[i] : highest;
     evidence->score = highest;
-}
-
-void texseg_evidence_add(texseg_evidence *total, const texseg_evidence *part) {
-    if (!total || !part)
-        return;
-    total->score = fmax(total->score, part->score);
-    total->places += part->places;
-    total->doubt += part->doubt;
-    total->unfamiliar += part->unfamiliar;
-    total->too_dark += part->too_dark;
-    total->too_bright += part->too_bright;
-    total->if_reversed += part->if_reversed;
-    total->if_halved += part->if_halved;
-    total->if_doubled += part->if_doubled;
-}
-
-/* ---- The verdict ---- */
-
-texseg_verdict texseg_evidence_verdict(const texseg_evidence *e) {
-    if (!e || e->places < MIN_PLACES)
-        return TEXSEG_FAMILIAR;
-    double strange = e->unfamiliar / MAX_UNFAMILIARITY, unsure = e->doubt / MAX_DOUBT;
-    if (!(strange + unsure > e->places))
-        return TEXSEG_FAMILIAR;
-    if (strange < unsure)
-        return TEXSEG_UNSURE;
-    if (fmax(e->too_dark, e->too_bright) > e->places / 2.0)
-        return TEXSEG_OTHER_VALUE_RANGE;
-    double rescaled = fmin(e->if_halved, e->if_doubled);
-    if (fmin(e->if_reversed, rescaled) > UNEXPLAINED * e->unfamiliar)
-        return TEXSEG_OTHER_TEXTURE;
-    return e->if_reversed <= rescaled ? TEXSEG_OTHER_BAND_ORDER : TEXSEG_OTHER_MAGNIFICATION;
-}
-
-const char *texseg_verdict_message(texseg_verdict verdict) {
-    switch (verdict) {
-    case TEXSEG_UNSURE:
-        return "the model is unsure of much of the image; mark this image too, and fit again";
-    case TEXSEG_OTHER_VALUE_RANGE:
-        return "the image's values lie outside the range that the model was fitted to; check its "
-               "exposure and bit depth, or give its value range";
-    case TEXSEG_OTHER_BAND_ORDER:
-        return "the image's band order seems to be the reverse of the model's, as BGR is of RGB";
-    case TEXSEG_OTHER_MAGNIFICATION:
-        return "the image seems to have another magnification than those that the model was fitted "
-               "to; resample it to their pixel size";
-    case TEXSEG_OTHER_TEXTURE:
-        return "much of the image shows a texture that the model never saw; mark this image too, "
-               "and fit again";
-    default:
-        return "";
-    }
 }

@@ -1,1 +1,1 @@
-sources += files('evidence.c', 'familiar.c', 'map.c', 'mixture.c', 'patches.c')
+sources += files('evidence.c', 'familiar.c', 'map.c', 'mixture.c', 'patches.c', 'verdict.c')

@@ -150,8 +150,8 @@ static bool predict(txs_call *call, const texseg_model *packed, const texseg_ima
     txs_set_progress(call, TXS_WHOLE_CALL, EXTRACTED, MEASURED);
     bool reject = settings->reject_unknown, mapped = reject || outputs->novelty;
     txs_cells map = {0};
-    if ((outputs->evidence &&
-         !txs_add_unfamiliarity(call, &model.familiar, 15, &features, inner, outputs->evidence)) ||
+    if ((outputs->evidence && !txs_add_unfamiliarity(call, &model.familiar, model.withstands,
+                                                     &features, inner, outputs->evidence)) ||
         (mapped && !map_unknown(call, &model, &features, &map)))
         return false;
 

@@ -20,8 +20,10 @@ typedef struct trial {
 static texseg_status predict(texseg_context *context, const void *input, void *out) {
     const trial *given = input;
     found *f = out;
-    texseg_outputs outputs = {sizeof outputs, f->labels, .novelty = f->novelty, .evidence = &f->evidence};
-    return texseg_predict_into(context, given->model, &given->image, NULL, &given->settings, &outputs);
+    texseg_outputs outputs = {sizeof outputs, f->labels, .novelty = f->novelty,
+                              .evidence = &f->evidence};
+    return texseg_predict_into(context, given->model, &given->image, NULL, &given->settings,
+                               &outputs);
 }
 
 static texseg_image view(const void *data) {
@@ -91,14 +93,16 @@ int main(void) {
     settings.scale = 8;
     static found f;
     texseg_model *full, *quick;
-    CHECK(texseg_fit(context, &image, (const uint16_t *[]){seeds[0]}, 1, &settings, &full) == TEXSEG_OK);
+    CHECK(texseg_fit(context, &image, (const uint16_t *[]){seeds[0]}, 1, &settings, &full) ==
+          TEXSEG_OK);
     CHECK(texseg_segment(context, &image, NULL, &settings, f.labels, NULL, &quick) == TEXSEG_OK);
     check_model(context, full);
     check_model(context, quick);
     check_robustness(fit_good, &image, 4);
 
     texseg_outputs outputs = {sizeof outputs, f.labels, .novelty = f.novelty};
-    CHECK(texseg_segment_into(context, &image, NULL, NULL, &outputs, NULL) == TEXSEG_INVALID_ARGUMENT);
+    CHECK(texseg_segment_into(context, &image, NULL, NULL, &outputs, NULL) ==
+          TEXSEG_INVALID_ARGUMENT);
     CHECK(texseg_evidence_verdict(&(texseg_evidence){0}) == TEXSEG_FAMILIAR);
     CHECK(!*texseg_verdict_message(TEXSEG_FAMILIAR));
     texseg_model_destroy(full);
