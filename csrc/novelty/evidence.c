@@ -74,14 +74,51 @@ static const tangent tangents[] = {
 
 /* Of the variance of a change that the model does not withstand. A little of any does no harm. */
 #define OTHER_CHANGES 0.25f
-#define CHROMA_GAIN 0.15f /* the share by which a change of exposure typically scales the chroma   \
-                           */
+#define CHROMA_GAIN                                                                                \
+    0.15f /* the share by which a change of exposure typically scales the chroma                   \
+           */
 
 static void widen(txs_dense dense, const float steps[COLUMNS], float weight,
                   float covariance[COLUMNS][COLUMNS]) {
     for (size_t i = 0; i < COLUMNS; i++)
         if (steps[i] != 0.0f)
             dense->add_scaled(steps, weight * steps[i], COLUMNS, covariance[i]);
+}
+
+/* Noise drowns a smooth texture's fine octaves and leaves a rough one's alone, so no tangent
+ * describes it. Instead each component gets a noisy copy. Energies add, and the columns are their
+ * logarithms. */
+static void add_noisy_components(txs_call *call, txs_mixture *mixture) {
+    /* The columns of white noise of a quarter of the images' standard deviation. */
+    static const float noise[COLUMNS] = {[OCTAVE0] = 4.6f,
+                                         4.6f,
+                                         4.6f,
+                                         4.6f,
+                                         2.9f,
+                                         2.9f,
+                                         3.0f,
+                                         3.0f,
+                                         1.9f,
+                                         1.9f,
+                                         1.2f,
+                                         1.2f,
+                                         4.9f,
+                                         3.1f,
+                                         2.0f};
+    const float ln_four = 1.3862944f;
+    size_t size = mixture->count * COLUMNS;
+    float *means = TXS_NEW(call, float, 2 * size);
+    if (!means)
+        return;
+    for (size_t i = 0; i < size; i++) {
+        float clean = means[i] = mixture->means[i], level = noise[i % COLUMNS];
+        means[size + i] =
+            level > 0.0f
+                ? clean + txs_fast_log(1.0f + txs_fast_exp(ln_four * (level - clean))) / ln_four
+                : clean;
+    }
+    mixture->means = means;
+    mixture->count *= 2;
 }
 
 static txs_metric lenient_metric(txs_call *call, txs_mixture mixture,
@@ -102,6 +139,8 @@ static txs_metric lenient_metric(txs_call *call, txs_mixture mixture,
     /* The chroma's gradients are mostly noise, and there is no telling them for reversed bands. */
     covariance[CHROMA + 1][CHROMA + 1] += 1.0f;
     covariance[CHROMA + 3][CHROMA + 3] += 1.0f;
+    if (withstands & NOISE && !preprocessing->ignore_brightness)
+        add_noisy_components(call, &mixture);
     return txs_new_metric(call, &mixture);
 }
 
@@ -154,41 +193,45 @@ static void reverse_bands(const evidence_job *job, float *row) {
                      job->reversal[c][2] * lit[2];
 }
 
-/* How far an octave that has to be guessed typically lies below the trend, in doublings. */
-#define COARSE_FALL 0.3f
-#define FINE_FALL 0.4f
-#define FINE_LAPLACIAN_FALL 0.7f
+/* What a shift of the octaves leaves out: the mean difference, on the tuning textures, between a
+ * place at its own size and the same at another size with its octaves shifted. */
+/* clang-format off */
+static const float after_halving[COLUMNS] = {
+    [MINIMUM] = -0.23f, 0.3f, [OCTAVE0] = 0.32f, 0.32f, 0.29f, 0.29f,
+    [OCTAVE1] = 0.12f, 0.12f, 0.08f, 0.08f, [OCTAVE3] = -0.29f, -0.29f,
+    [LAPLACIANS] = 0.62f, 0.2f, 0.15f};
+static const float after_doubling[COLUMNS] = {
+    [MINIMUM] = 0.12f, -0.1f, [OCTAVE0] = -0.54f, -0.54f, -0.49f, -0.49f,
+    [OCTAVE1] = -0.26f, -0.26f, -0.22f, -0.22f, [OCTAVE2] = -0.08f, -0.08f,
+    [LAPLACIANS] = -0.73f, -0.42f, -0.13f};
+/* clang-format on */
 
-/* Each octave takes the place of the next finer one. The coarsest is extrapolated. */
+/* Each octave takes the place of the next finer one. What is then missing follows the trend. */
 static void halve(const float *in, float *out) {
-    float rise = (in[OCTAVE2] + in[OCTAVE2 + 1] - in[OCTAVE1] - in[OCTAVE1 + 1]) / 2.0f;
+    float middle_rise = (in[OCTAVE2] + in[OCTAVE2 + 1] - in[OCTAVE1] - in[OCTAVE1 + 1]) / 2.0f;
+    float coarse_rise = (in[OCTAVE3] + in[OCTAVE3 + 1] - in[OCTAVE2] - in[OCTAVE2 + 1]) / 2.0f;
     for (size_t k = 0; k < 4; k++) {
         out[OCTAVE0 + k] = in[OCTAVE1 + k];
-        out[OCTAVE1 + k] = k < 2 ? in[OCTAVE2 + k] : in[OCTAVE1 + k] + rise;
+        out[OCTAVE1 + k] = k < 2 ? in[OCTAVE2 + k] : in[OCTAVE1 + k] + middle_rise;
     }
     for (size_t k = 0; k < 2; k++) {
-        float last = in[OCTAVE3 + k] - in[OCTAVE2 + k];
         out[OCTAVE2 + k] = in[OCTAVE3 + k];
-        out[OCTAVE3 + k] = in[OCTAVE3 + k] + last - COARSE_FALL;
+        out[OCTAVE3 + k] += in[OCTAVE3 + k] - in[OCTAVE2 + k];
         out[LAPLACIANS + k] = in[LAPLACIANS + k + 1];
     }
-    out[LAPLACIANS + 2] = in[LAPLACIANS + 2] +
-                          (in[OCTAVE3] + in[OCTAVE3 + 1] - in[OCTAVE2] - in[OCTAVE2 + 1]) / 2.0f -
-                          COARSE_FALL;
+    out[LAPLACIANS + 2] += coarse_rise;
+    for (size_t k = 0; k < COLUMNS; k++)
+        out[k] += after_halving[k];
 }
 
-/* And the other way. */
+/* And the other way, in which the finest octave stays. */
 static void redouble(const float *in, float *out) {
-    for (size_t k = 0; k < 4; k++) {
-        out[OCTAVE0 + k] = in[OCTAVE0 + k] - FINE_FALL;
-        out[OCTAVE1 + k] = in[OCTAVE0 + k];
-    }
-    for (size_t k = 0; k < 2; k++) {
-        out[OCTAVE2 + k] = in[OCTAVE1 + k];
-        out[OCTAVE3 + k] = in[OCTAVE2 + k];
-        out[LAPLACIANS + k + 1] = in[LAPLACIANS + k];
-    }
-    out[LAPLACIANS] = in[LAPLACIANS] - FINE_LAPLACIAN_FALL;
+    memcpy(out + OCTAVE1, in + OCTAVE0, 4 * sizeof *in);
+    memcpy(out + OCTAVE2, in + OCTAVE1, 2 * sizeof *in);
+    memcpy(out + OCTAVE3, in + OCTAVE2, 2 * sizeof *in);
+    memcpy(out + LAPLACIANS + 1, in + LAPLACIANS, 2 * sizeof *in);
+    for (size_t k = 0; k < COLUMNS; k++)
+        out[k] += after_doubling[k];
 }
 
 /* ---- Sums ---- */

@@ -1,8 +1,12 @@
 /* From the sums of evidence.c to a verdict. The labels are likely to be wrong if
  *
  *     mean unfamiliarity / MAX_UNFAMILIARITY + mean doubt / MAX_DOUBT > 1
+ *
+ * or if the image would be more familiar at another size. That has a test of its own, since a
+ * magnified image passes for a blurred one, which models withstand.
  */
 #include <math.h>
+#include <stdbool.h>
 
 #include "texseg.h"
 
@@ -15,6 +19,9 @@ enum { MIN_PLACES = 4 };  /* for any verdict */
 #define MIN_STRANGE 0.5   /* of the first term, for a cause to be sought in the image */
 #define OUT_OF_RANGE 0.75 /* of the places, to blame the range of values */
 #define UNEXPLAINED 0.5   /* the most of the unfamiliarity that undoing its cause may leave */
+/* By how much another size must lower the mean unfamiliarity. Doubling explains noise too. */
+#define HALVING_GAIN 0.03
+#define DOUBLING_GAIN 0.25
 
 void texseg_evidence_add(texseg_evidence *total, const texseg_evidence *part) {
     if (!total || !part)
@@ -35,16 +42,15 @@ texseg_verdict texseg_evidence_verdict(const texseg_evidence *e) {
         return TEXSEG_FAMILIAR;
     double strange = e->unfamiliar / e->places / MAX_UNFAMILIARITY;
     double unsure = e->doubt / e->places / MAX_DOUBT;
-    if (!(strange + unsure > 1.0))
-        return TEXSEG_FAMILIAR;
-    if (strange < MIN_STRANGE)
-        return TEXSEG_UNSURE;
-    if (fmax(e->too_dark, e->too_bright) > OUT_OF_RANGE * e->places)
+    bool wrong = strange + unsure > 1.0, unlike = strange > MIN_STRANGE;
+    if (wrong && unlike && fmax(e->too_dark, e->too_bright) > OUT_OF_RANGE * e->places)
         return TEXSEG_OTHER_VALUE_RANGE;
-    double rescaled = fmin(e->if_halved, e->if_doubled);
-    if (fmin(e->if_reversed, rescaled) <= UNEXPLAINED * e->unfamiliar)
-        return e->if_reversed <= rescaled ? TEXSEG_OTHER_BAND_ORDER : TEXSEG_OTHER_MAGNIFICATION;
-    return strange > unsure ? TEXSEG_OTHER_TEXTURE : TEXSEG_UNSURE;
+    if (wrong && unlike && e->if_reversed < UNEXPLAINED * e->unfamiliar)
+        return TEXSEG_OTHER_BAND_ORDER;
+    if (e->if_halved < e->unfamiliar - HALVING_GAIN * e->places ||
+        e->if_doubled < e->unfamiliar - DOUBLING_GAIN * e->places)
+        return TEXSEG_OTHER_MAGNIFICATION;
+    return !wrong ? TEXSEG_FAMILIAR : strange > unsure ? TEXSEG_OTHER_TEXTURE : TEXSEG_UNSURE;
 }
 
 const char *texseg_verdict_message(texseg_verdict verdict) {
