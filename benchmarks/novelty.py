@@ -289,8 +289,8 @@ def main() -> None:
     for name, report in {
         "inspection": lambda: report_inspection(options.data),
         "fields": lambda: report_fields(options.data, options.repeats),
-        "changes": lambda: report_changes(options.data, 2 * options.repeats),
-        "rejection": lambda: report_rejection(options.data, 2 * options.repeats),
+        "changes": lambda: report_changes(options.data, options.repeats),
+        "rejection": lambda: report_rejection(options.data, options.repeats),
     }.items():
         if options.only in (None, name):
             report()
