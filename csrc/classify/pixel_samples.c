@@ -70,26 +70,35 @@ bool txs_append_rows(txs_call *call, const txs_features *features, const txs_pos
     return txs_parallel(call, "sampling", txs_ceil_div(count, ROWS_PER_TASK), sample_rows, &job);
 }
 
-/* The detail of a pixel's luminance, which is its second feature, and then its value in each
- * channel. */
+/* The detail of a pixel's luminance, and then its value in each channel. */
+enum { TONES = 1 + TXS_MAX_CHANNELS };
 typedef struct tone {
-    float values[1 + TXS_MAX_CHANNELS];
+    float values[TONES];
 } tone;
 
-static tone tone_at(const txs_grid *pixels, const txs_pixel_feature *list, txs_position at) {
+/* Finds the features of level 0 that make a tone, and returns how many there are. */
+static size_t find_tone(size_t channels, size_t columns[TONES]) {
+    txs_pixel_feature list[TXS_MAX_LEVEL_FEATURES];
+    for (size_t f = txs_list_pixel_features(channels, 0, list); f--;)
+        if (!strcmp(list[f].name, "value"))
+            columns[1 + list[f].channel] = f;
+        else if (!strcmp(list[f].name, "detail") && !list[f].channel)
+            columns[0] = f;
+    return 1 + channels;
+}
+
+static tone tone_at(const txs_grid *pixels, const size_t *columns, size_t count, txs_position at) {
     float features[TXS_MAX_LEVEL_FEATURES];
     txs_sample_hypercolumn(pixels, 1, at.y, at.x, features);
     tone found = {{0}};
-    for (size_t f = 0; f < pixels->n_features; f++)
-        if (list[f].cue == TXS_CUE_BRIGHTNESS)
-            found.values[1 + list[f].channel] = features[f];
-    found.values[0] = features[1];
+    for (size_t c = 0; c < count; c++)
+        found.values[c] = features[columns[c]];
     return found;
 }
 
 static float squared_distance(const tone *a, const tone *b) {
     float sum = 0.0f;
-    for (size_t c = 0; c < 1 + TXS_MAX_CHANNELS; c++)
+    for (size_t c = 0; c < TONES; c++)
         sum += (a->values[c] - b->values[c]) * (a->values[c] - b->values[c]);
     return sum;
 }
@@ -103,23 +112,23 @@ static size_t move_along(size_t index, size_t size, uint32_t *random) {
 static void widen_strokes(const txs_features *features, txs_span span, txs_marks *marks) {
     const txs_source *source = features->source;
     const txs_grid *pixels = txs_pixel_grids(features);
-    txs_pixel_feature list[TXS_MAX_LEVEL_FEATURES];
-    txs_list_pixel_features(features->preprocessing->channels, 0, list);
+    size_t columns[TONES], tones = find_tone(features->preprocessing->channels, columns);
     tone means[TEXSEG_MAX_CLASSES] = {{{0}}};
     size_t counts[TEXSEG_MAX_CLASSES] = {0};
     for (size_t i = span.begin; i < span.end; i++) {
-        tone own = tone_at(pixels, list, marks->places[i]), *mean = &means[marks->labels[i]];
+        tone own = tone_at(pixels, columns, tones, marks->places[i]),
+             *mean = &means[marks->labels[i]];
         float weight = 1.0f / (float)++counts[marks->labels[i]];
-        for (size_t c = 0; c < 1 + TXS_MAX_CHANNELS; c++)
+        for (size_t c = 0; c < TONES; c++)
             mean->values[c] += weight * (own.values[c] - mean->values[c]);
     }
     uint32_t random = 1;
     for (size_t i = span.begin + 1; i < span.end; i += MOVED) {
         txs_position to = marks->places[i];
-        tone own = tone_at(pixels, list, to);
+        tone own = tone_at(pixels, columns, tones, to);
         to.y = move_along(to.y, source->height, &random);
         to.x = move_along(to.x, source->width, &random);
-        tone there = tone_at(pixels, list, to);
+        tone there = tone_at(pixels, columns, tones, to);
         bool alike = !source->valid || source->valid[to.y * source->width + to.x];
         for (size_t k = 0; k < marks->classes; k++)
             alike &= k == marks->labels[i] || !counts[k] ||

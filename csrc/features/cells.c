@@ -97,6 +97,7 @@ static void extract_extremes(const cell_row *s) {
         memcpy(extremes[k], pixel_row(s, 0, 0, 0), s->count * TXS_CELL * sizeof(float));
     for (size_t y = 1; y < TXS_CELL; y++)
         s->tile->kernels->extremes(pixel_row(s, 0, 0, y), s->count * TXS_CELL, extremes);
+    /* `pool` averages sums over TXS_CELL rows, and a column has only one extreme. */
     for (size_t x = 0; x < s->count * TXS_CELL; x++)
         for (size_t k = 0; k < 2; k++)
             s->sums[k][x] = extremes[k][x] * TXS_CELL;

@@ -8,6 +8,7 @@
 /* Where each kind of feature begins in a cell's row. Those of the luminance come first. */
 enum {
     TXS_FULL_OCTAVES = 3, /* those with all derivatives and envelopes; one coarser has fewer */
+    TXS_EXTREMES = 2,
     TXS_AT_INTENSITIES = 0,
     TXS_AT_DERIVATIVES = TXS_AT_INTENSITIES + TXS_INTENSITIES,
     /* The first differences of octave 3. */
@@ -15,7 +16,7 @@ enum {
     TXS_AT_ENVELOPES = TXS_AT_COARSE + TXS_DIRECTIONS,
     TXS_AT_MAGNITUDES = TXS_AT_ENVELOPES + TXS_FULL_OCTAVES * TXS_ENVELOPES, /* of octave 0 */
     TXS_AT_EXTREMES = TXS_AT_MAGNITUDES + TXS_MAGNITUDES, /* column minima, then maxima */
-    TXS_AT_CHROMA = TXS_AT_EXTREMES + 2
+    TXS_AT_CHROMA = TXS_AT_EXTREMES + TXS_EXTREMES
 };
 
 /* And within the features of each chroma channel. */

@@ -23,7 +23,7 @@ TABLE(envelopes, TXS_ENVELOPES, "log_envelope_3_1", "log_envelope_-3_1", "log_en
 TABLE(magnitudes, TXS_MAGNITUDES, "log_mean_d1_x", "log_mean_d1_y", "log_mean_d1_diagonal",
       "log_mean_d1_antidiagonal", "log_mean_d2_x", "log_mean_d2_y", "log_mean_d2_diagonal",
       "log_mean_d2_antidiagonal");
-TABLE(extremes, TXS_AT_CHROMA - TXS_AT_EXTREMES, "column_minimum", "column_maximum");
+TABLE(extremes, TXS_EXTREMES, "column_minimum", "column_maximum");
 TABLE(chroma_derivatives, TXS_CHROMA_DERIVATIVES, "log_gradient", "log_laplacian");
 TABLE(regressions, 1, "regression_on_luminance");
 
@@ -35,8 +35,9 @@ typedef struct kind {
     bool has_octave;
 } kind;
 
+/* In falling order of `first`. */
 static const kind luminance_kinds[] = {
-    {TXS_AT_EXTREMES, extremes, 2, false},
+    {TXS_AT_EXTREMES, extremes, TXS_EXTREMES, false},
     {TXS_AT_MAGNITUDES, magnitudes, TXS_MAGNITUDES, true},
     {TXS_AT_ENVELOPES, envelopes, TXS_ENVELOPES, true},
     {TXS_AT_DERIVATIVES, derivatives, TXS_DERIVATIVES, true},
@@ -104,7 +105,7 @@ void txs_name_pixel_feature(const txs_preprocessing *preprocessing, const txs_gr
         snprintf(suffix, sizeof suffix, "_bin%d", found->bin);
     else if (found->origin != level)
         snprintf(suffix, sizeof suffix, "_of_level%d", found->origin);
-    snprintf(name, TXS_NAME_SIZE, "level%d.%s.%.24s%s", level, channel, found->name, suffix);
+    snprintf(name, TXS_NAME_SIZE, "level%d.%s.%.36s%s", level, channel, found->name, suffix);
 }
 
 void txs_name_band(const txs_preprocessing *preprocessing, const txs_grid *grid, size_t feature,

@@ -8,7 +8,7 @@
  *   histogram keeps the shares of the phases that lie near a pixel.
  *
  * Most come a second time relative to the surround, so that a classifier can do without the
- * exposure. Only the two of TXS_CUE_DIRECTION change when the sample is turned.
+ * exposure. Only the direction features change when the image is rotated.
  *
  * A level hands the next its carried planes: the channels, the energies still being pooled, and the
  * histograms. Every function below stores features and reads and writes carried planes in one fixed
@@ -41,15 +41,16 @@ static const histogram intensity_histogram = {"histogram", TXS_CUE_BRIGHTNESS, -
 static const histogram relative_histogram = {"relative_histogram", TXS_CUE_NONE, -2.1f, 0.7f, 7, 2};
 static const histogram slope_histogram = {"slope_histogram", TXS_CUE_CONTRAST, -4.2f, 0.7f, 6, 2};
 
+/* A walk's buffers, each of one patch. */
 enum {
-    SMOOTHED,
-    WORK,
-    SPARE,
-    MEAN,
-    INVERSE_CONTRAST,
-    LOG_CONTRAST,
-    SHAPE,
-    VALUES = SHAPE + TXS_SHAPE_PLANES
+    SMOOTHED,         /* the smoothed channel, valid 2 nodes beyond the patch; then scratch */
+    WORK,             /* scratch of the describe functions */
+    SPARE,            /* free for a new feature, until the next emit_relative */
+    MEAN,             /* the surround's mean, */
+    INVERSE_CONTRAST, /* 1 / its contrast, */
+    LOG_CONTRAST,     /* and the logarithm of that contrast */
+    SHAPE,            /* the slope, the curvatures and the rest of kernels/planes.h */
+    VALUES = SHAPE + TXS_SHAPE_PLANES /* the channels themselves */
 };
 
 typedef struct walk {
@@ -59,10 +60,14 @@ typedef struct walk {
     /* `next` has no values at the top level, and none has in a walk that only lists. */
     txs_planes carried, features, next;
     size_t read, stored, written; /* planes of each so far */
+    size_t slope_plane;           /* where the luminance's slope was last read */
     txs_pixel_feature *list;
     float *buffers[VALUES + TXS_MAX_CHANNELS];
 } walk;
 
+/* Stores `buffer` as this level's next feature, which saturates at +-16. `name` has up to 36
+ * characters. `channel` is 0 for the luminance. `origin` is w->level, unless the feature was pooled
+ * from below. `cue` says what else changes it: training weakens or drops features by their cue. */
 static void emit(walk *w, const float *buffer, const char *name, size_t channel, size_t origin,
                  txs_cue cue) {
     if (w->list)
@@ -172,6 +177,8 @@ static void emit_energy(walk *w, const float *energy, const char *name, const ch
 static void describe_energies(walk *w, size_t channel, size_t age) {
     float **shape = w->buffers + SHAPE;
     const float *detail = pool(w, age, shape[0]);
+    if (!channel)
+        w->slope_plane = w->read;
     for (size_t k = TXS_SLOPE; !channel && k < TXS_SHAPE_PLANES; k++)
         pool(w, age, shape[k]);
     if (!detail)
@@ -218,8 +225,7 @@ static void describe_histograms(walk *w) {
         w->patch.kernels->subtract(values + e.first, w->buffers[MEAN] + e.first,
                                    w->buffers[INVERSE_CONTRAST] + e.first, e.count,
                                    w->buffers[SPARE] + e.first);
-        /* Level 0 carried the channels, the size of the luminance's detail, and then its slope. */
-        txs_load_patch(&w->patch, &w->carried, w->channels + 1, 1, w->buffers[SMOOTHED]);
+        txs_load_patch(&w->patch, &w->carried, w->slope_plane, 1, w->buffers[SMOOTHED]);
         w->patch.kernels->logarithm(w->buffers[SMOOTHED] + e.first, ENERGY_FLOOR, e.count);
     }
     describe_histogram(w, &intensity_histogram, values);

@@ -5,10 +5,10 @@
 #include "features/planes.h"
 
 enum {
-    TXS_BASE_LEVELS =
-        6, /* so the coarsest nodes are 32 pixels wide, or four cells if that is more */
+    /* So the coarsest nodes are 32 pixels wide, or four cells if that is more. */
+    TXS_BASE_LEVELS = 6,
     TXS_MAX_LEVELS = TXS_BASE_LEVELS + TXS_MAX_PYRAMID_LEVEL,
-    TXS_MAX_LEVEL_FEATURES = 128
+    TXS_MAX_LEVEL_FEATURES = 128 /* must hold the longest level of TXS_MAX_CHANNELS channels */
 };
 
 static inline size_t txs_pyramid_levels(const txs_preprocessing *preprocessing) {
@@ -21,7 +21,7 @@ typedef enum txs_cue {
     TXS_CUE_NONE,       /* relative to the surround */
     TXS_CUE_CONTRAST,   /* with the gain */
     TXS_CUE_BRIGHTNESS, /* with the gain and the offset */
-    TXS_CUE_DIRECTION,  /* with a turn of the sample */
+    TXS_CUE_DIRECTION,  /* with a rotation of the image */
     TXS_CUES
 } txs_cue;
 
