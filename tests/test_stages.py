@@ -1,4 +1,4 @@
-"""The stages as values: features, probabilities, progress, and seeds as corrections."""
+"""The stages as values: features, probabilities and progress."""
 
 import gc
 import pickle
@@ -200,28 +200,3 @@ def test_progress_ends_at_one_when_nothing_counts():
 def test_options_of_the_wrong_type_are_named(name):
     with pytest.raises(TypeError, match=name):
         texseg.segment(IMAGE, **{name: "yes"})
-
-
-# ---- Seeds as corrections ----
-
-
-@pytest.mark.parametrize("options", [{}, {"min_size": 500}, {"reject_unknown": True}], ids=str)
-def test_corrections_change_their_own_pixels_alone(model, options):
-    plain = model.predict(IMAGE, mask=MASK, confidence=True, **options)
-    seeds = np.where(ndimage.binary_dilation(SEEDS == 40, iterations=2) | ~MASK, 300, 0)
-    result = model.predict(IMAGE, mask=MASK, seeds=seeds, confidence=True, **options)
-    seeded = (seeds > 0) & MASK
-    assert (plain.labels[seeded] != 300).any()
-    assert np.array_equal(result.labels, np.where(seeded, 300, plain.labels))
-    assert np.array_equal(result.confidence, np.where(seeded, 1, plain.confidence))
-
-
-def test_corrections_may_be_empty(model):
-    assert np.array_equal(model.predict(IMAGE, seeds=0 * SEEDS), model.predict(IMAGE))
-
-
-def test_a_correction_needs_an_id_of_the_model(model):
-    with pytest.raises(ValueError, match="id 8, which is not among the model's classes"):
-        model.predict(IMAGE, seeds=np.where(SEEDS == 7, 8, SEEDS))
-    with pytest.raises(ValueError, match="seeds has shape"):
-        model.predict(IMAGE, seeds=SEEDS[1:])

@@ -440,9 +440,12 @@ TEXSEG_API texseg_status texseg_segment_into(texseg_context *context, const texs
                                              const texseg_texture_settings *settings,
                                              const texseg_outputs *outputs, texseg_model **model);
 
+#define TEXSEG_CORRECTION_REACH 128 /* pixels; it adds to a model's halo */
+
 /* As texseg_predict, with any of the outputs. `seeds` is NULL, or [height][width] of the model's
  * ids and 0 elsewhere. A seeded pixel that counts gets its id and a confidence of 1, and its region
- * is exempt from min_size. Seeds teach the model nothing. */
+ * is exempt from min_size. A stroke in a wrong patch also spreads through it, up to
+ * TEXSEG_CORRECTION_REACH. Seeds teach the model nothing. */
 TEXSEG_API texseg_status texseg_predict_into(texseg_context *context, const texseg_model *model,
                                              const texseg_image *image, const uint16_t *seeds,
                                              const texseg_predict_settings *settings,

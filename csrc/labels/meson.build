@@ -1,5 +1,6 @@
 sources += files(
   'components.c',
+  'corrections.c',
   'isolated.c',
   'marks.c',
   'means.c',

@@ -1,5 +1,6 @@
 /* Labels an image by a saved model, with the model's own preprocessing. */
 #include "classify/outliers.h"
+#include "labels/corrections.h"
 #include "novelty/evidence.h"
 #include "novelty/map.h"
 #include "pipeline/stages.h"
@@ -110,15 +111,9 @@ static bool label_by_regions(txs_call *call, const txs_model *model, txs_feature
 }
 
 static bool label_by_both(txs_call *call, const txs_model *model, txs_features *features,
-                          txs_rectangle inner, texseg_outputs outputs) {
-    const txs_source *source = features->source;
-    float *spare = NULL;
-    if (outputs.evidence && !outputs.confidence)
-        outputs.confidence = spare = TXS_NEW(call, float, source->height * source->width);
-    if (txs_ok(call) && txs_label_pixels(call, model, features, true, NULL, &outputs) &&
-        outputs.evidence)
-        txs_add_doubt(features, outputs.confidence, inner, outputs.evidence);
-    txs_free(call, spare);
+                          txs_rectangle inner, const texseg_outputs *outputs) {
+    if (txs_label_pixels(call, model, features, true, NULL, outputs) && outputs->evidence)
+        txs_add_doubt(features, outputs->confidence, inner, outputs->evidence);
     return txs_ok(call);
 }
 
@@ -156,8 +151,10 @@ static bool predict(txs_call *call, const texseg_model *packed, const texseg_ima
         return false;
 
     txs_set_progress(call, TXS_WHOLE_CALL, MEASURED, LABELLED);
-    if (!(both ? label_by_both(call, &model, &features, inner, *outputs)
-               : label_by_regions(call, &model, &features, outputs)))
+    if (!outputs->confidence && (seeds || (both && outputs->evidence)))
+        outputs->confidence = TXS_NEW(call, float, source.height *source.width);
+    if (!txs_ok(call) || !(both ? label_by_both(call, &model, &features, inner, outputs)
+                                : label_by_regions(call, &model, &features, outputs)))
         return false;
 
     txs_set_progress(call, TXS_WHOLE_CALL, WRITTEN, 1.0);
@@ -168,6 +165,9 @@ static bool predict(txs_call *call, const texseg_model *packed, const texseg_ima
         return false;
     if (outputs->evidence && outputs->novelty)
         txs_add_score(&source, outputs->novelty, inner, outputs->evidence);
+    if (seeds &&
+        !txs_spread_corrections(call, &source, seeds, outputs->labels, outputs->confidence))
+        return false;
     txs_constraints constraints = {seeds, settings->min_size ? settings->min_size : model.min_size,
                                    .four_connected = model.four_connected};
     return txs_apply_constraints(call, &source, constraints, outputs->labels,

@@ -1,5 +1,7 @@
 # The default method and its models.
 
+CORRECTION_REACH = TEXSEG_CORRECTION_REACH
+
 from libc.stdlib cimport calloc, free
 
 # In the order of the bits of texseg_change.

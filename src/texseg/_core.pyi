@@ -17,6 +17,7 @@ type _Doubles = NDArray[np.float64]
 type _Fields = Mapping[str, Any]
 
 version: str
+CORRECTION_REACH: int
 SPACING_RATIO: float
 FILTER_KINDS: tuple[str, ...]
 QUADTREE_FEATURES: tuple[str, ...]

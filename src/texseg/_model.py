@@ -167,7 +167,8 @@ class Model:
             True where pixels count.
         seeds : (H, W) array of whole numbers, optional
             Corrections for this image: ids of the model, and 0 elsewhere. A seeded pixel gets its
-            id and a confidence of 1, and its region is exempt from `min_size`.
+            id and a confidence of 1, and its region is exempt from `min_size`. A stroke in a wrong
+            patch also spreads through that patch, for up to 128 pixels.
         channel_axis : int, optional
             The axis of the bands; needed for more than four.
         confidence : bool

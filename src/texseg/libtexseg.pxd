@@ -184,6 +184,7 @@ cdef extern from "texseg.h" nogil:
 
     # The default method, and its models
     enum: TEXSEG_MAX_CLASSES
+    enum: TEXSEG_CORRECTION_REACH
     enum: TEXSEG_MAX_IMAGES
     ctypedef struct texseg_texture_settings:
         size_t size

@@ -93,11 +93,12 @@ class Labeller:
         if isinstance(source.pixels, FileArray):
             held += 2 * self.threads * source.pixels.piece_bytes
         each = predict_bytes(self.model, source.pixel_bytes, self.options)
-        each += 2 * len(source.masks) + _budget.SEED_BYTES * (source.seeds is not None)
+        seeded = source.seeds is not None
+        each += 2 * len(source.masks) + _budget.SEED_BYTES * seeded
         free = memory - _budget.PROGRAM_BYTES - held
         min_size = self.options.get("min_size") or self.model.min_size or 1
         most = min(free, _ENOUGH_FOR_DASK if on_dask else _ENOUGH_BYTES) // each
-        tiling = Tiling.for_model(self.model, source.shape, min_size, side, most)
+        tiling = Tiling.for_model(self.model, source.shape, min_size, side, most, seeded=seeded)
         _budget.require(held + each * tiling.window_pixels, memory, "labelling by tiles")
         return tiling, free - each * tiling.window_pixels
 

@@ -61,7 +61,8 @@ def predict(
         As in `Model.predict`, in place of the pixel size of the image's file.
     min_size : int, optional
         In place of the model's. It is applied in fixed blocks of 2048 pixels a side, each with a
-        margin of ``model.halo + 2 * sqrt(min_size)``, rounded up to a multiple of ``model.grid``.
+        margin of ``model.halo + 2 * sqrt(min_size)``, and 128 more with seeds, rounded up to a
+        multiple of ``model.grid``.
     threads : int, optional
         For each tile. By default all cores, but one for a Dask array, whose tiles run side by side.
     memory : int or str, optional

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import NamedTuple, Self
 
+from texseg._core import CORRECTION_REACH
 from texseg._inputs import check_integer
 from texseg._model import Model
 from texseg.io._encoders import TILE
@@ -33,13 +34,20 @@ class Tiling:
 
     @classmethod
     def for_model(
-        cls, model: Model, shape: tuple[int, int], min_size: int, side: int | None, most_pixels: int
+        cls,
+        model: Model,
+        shape: tuple[int, int],
+        min_size: int,
+        side: int | None,
+        most_pixels: int,
+        *,
+        seeded: bool,
     ) -> Self:
         """Take the given side, or the best one whose window has at most `most_pixels`."""
         check_integer("tile_size", side, 1, 2**20, optional=True)
         step = math.lcm(model.grid, TILE)
         reach = model.halo + (math.ceil(2 * math.sqrt(min_size)) if min_size > 1 else 0)
-        margin = _round_up(reach, model.grid)
+        margin = _round_up(reach + seeded * CORRECTION_REACH, model.grid)
         least = _round_up(margin, step)
         if min_size > 1:  # Its effect depends on where the cuts are, so they are fixed.
             return cls(shape, max(_round_up(MIN_SIZE_SIDE, step), least), margin)
