@@ -75,7 +75,7 @@ static size_t choose_side(const txs_preprocessing *preprocessing, size_t windows
            (windows * side * side > MAX_AREA || preprocessing->bands * side * side > MAX_SAMPLES))
         side -= TXS_CELL;
     /* Coarse textures need as many cells, but a copy must stay small beside its image. */
-    return preprocessing->pyramid_level > 0 && preprocessing->bands <= 4 ? 2 * side : side;
+    return preprocessing->working_level > 0 && preprocessing->bands <= 4 ? 2 * side : side;
 }
 
 static bool choose_windows(txs_call *call, const txs_source *sources, size_t count,

@@ -10,8 +10,8 @@ sources += files(
   'names.c',
   'planes.c',
   'pyramid.c',
-  'pyramid_level.c',
   'spectra.c',
   'surround.c',
   'tile_buffer.c',
+  'working_level.c',
 )

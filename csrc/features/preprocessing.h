@@ -8,8 +8,8 @@
 
 enum {
     TXS_MAX_CHANNELS = 8,
-    TXS_MIN_PYRAMID_LEVEL = -1, /* the image is doubled */
-    TXS_MAX_PYRAMID_LEVEL = 5,
+    TXS_MIN_WORKING_LEVEL = -1, /* the image is doubled */
+    TXS_MAX_WORKING_LEVEL = 5,
     TXS_CELL = 8,            /* working pixels along a cell */
     TXS_BLOCK_SIDE = TXS_ROW /* working pixels along a block, the square that one task takes */
 };
@@ -19,7 +19,7 @@ enum {
  * channels is about one standard deviation of the luminance. */
 typedef struct txs_preprocessing {
     size_t bands, channels;
-    int pyramid_level;      /* a working pixel is 2^pyramid_level pixels wide */
+    int working_level;      /* a working pixel is 2^working_level pixels wide */
     bool ignore_brightness; /* whether classes disregard brightness and contrast */
     bool compress_outliers; /* whether cells are shielded from hot pixels, as from model format 2 on
                              */
@@ -35,12 +35,12 @@ bool txs_choose_channels(txs_call *call, txs_source *sources, size_t count,
                          txs_preprocessing *preprocessing);
 
 /* Sets the level that suits a texture of `scale` pixels or, if that is 0, the images. */
-bool txs_choose_pyramid_level(txs_call *call, const txs_source *sources, size_t count, double scale,
+bool txs_choose_working_level(txs_call *call, const txs_source *sources, size_t count, double scale,
                               txs_preprocessing *preprocessing);
 
 /* How many pixels `working` ones cover. */
 static inline size_t txs_from_working(const txs_preprocessing *preprocessing, size_t working) {
-    return preprocessing->pyramid_level < 0 ? working / 2 : working << preprocessing->pyramid_level;
+    return preprocessing->working_level < 0 ? working / 2 : working << preprocessing->working_level;
 }
 
 /* In pixels. */

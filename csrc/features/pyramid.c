@@ -273,7 +273,7 @@ size_t txs_list_pixel_features(size_t channels, size_t level,
 typedef struct level_job {
     walk start;
     const txs_source *source;
-    txs_preprocessing at_pixels; /* the caller's, at pyramid level 0 */
+    txs_preprocessing at_pixels; /* the caller's, at working level 0 */
     txs_tile_buffer reader;
     txs_scratch memory;
 } level_job;
@@ -312,7 +312,7 @@ bool txs_extract_pyramid(txs_call *call, const txs_source *source,
         *preprocessing,
         txs_new_tile_buffer(call),
         txs_new_zeroed_scratch(call, (VALUES + channels) * TXS_PATCH_FLOATS, sizeof(float))};
-    job.at_pixels.pyramid_level = 0;
+    job.at_pixels.working_level = 0;
     job.at_pixels.compress_outliers = false; /* read_channels compresses them further */
     txs_progress whole = call->progress;
     for (walk *w = &job.start; w->level < count && txs_ok(call); w->level++) {

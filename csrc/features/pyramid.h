@@ -7,13 +7,13 @@
 enum {
     /* So the coarsest nodes are 32 pixels wide, or four cells if that is more. */
     TXS_BASE_LEVELS = 6,
-    TXS_MAX_LEVELS = TXS_BASE_LEVELS + TXS_MAX_PYRAMID_LEVEL,
+    TXS_MAX_LEVELS = TXS_BASE_LEVELS + TXS_MAX_WORKING_LEVEL,
     TXS_MAX_LEVEL_FEATURES = 128 /* must hold the longest level of TXS_MAX_CHANNELS channels */
 };
 
 static inline size_t txs_pyramid_levels(const txs_preprocessing *preprocessing) {
     return TXS_BASE_LEVELS +
-           (size_t)(preprocessing->pyramid_level > 0 ? preprocessing->pyramid_level : 0);
+           (size_t)(preprocessing->working_level > 0 ? preprocessing->working_level : 0);
 }
 
 /* What a feature changes with, beside the texture itself. */

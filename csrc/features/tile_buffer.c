@@ -10,7 +10,7 @@
  */
 #include "features/tile_buffer.h"
 
-enum { MAX_ROW_PIXELS = TXS_TILE_SIDE << TXS_MAX_PYRAMID_LEVEL }; /* pixels under a row of a tile */
+enum { MAX_ROW_PIXELS = TXS_TILE_SIDE << TXS_MAX_WORKING_LEVEL }; /* pixels under a row of a tile */
 
 /* Beyond any texture, in standard deviations of the luminance. Chroma may vary four times as much.
  */
@@ -56,17 +56,17 @@ void txs_read_channels(const txs_tile_buffer *tile, const txs_source *source,
     enum { GROUP = 16 }; /* bands in one pass */
     float bands[GROUP][TXS_TILE_SIDE], before[TXS_TILE_SIDE], weights[GROUP + 1];
     const float *rows[GROUP + 1] = {before};
-    if (preprocessing->pyramid_level == 0)
+    if (preprocessing->working_level == 0)
         txs_prefetch_row(source, 0, y + 2, x, count);
     for (size_t i = 0; i < count; i++)
         before[i] = 1.0f;
     for (size_t first = 0; first < preprocessing->bands; first += GROUP) {
         size_t group = txs_min(GROUP, preprocessing->bands - first);
         for (size_t i = 0; i < group; i++) {
-            if (preprocessing->pyramid_level > 0)
-                read_reduced(tile, source, first + i, preprocessing->pyramid_level, y, x, count,
+            if (preprocessing->working_level > 0)
+                read_reduced(tile, source, first + i, preprocessing->working_level, y, x, count,
                              bands[i]);
-            else if (preprocessing->pyramid_level < 0)
+            else if (preprocessing->working_level < 0)
                 read_enlarged(source, first + i, y, x, count, bands[i]);
             else
                 txs_read_row(source, first + i, y, x, count, bands[i]);

@@ -1,1 +1,1 @@
-sources += files('file.c', 'metadata.c')
+sources += files('file.c', 'metadata.c', 'sections.c', 'stream.c')

@@ -39,6 +39,14 @@ typedef struct txs_model {
     txs_validation validation;
 } txs_model;
 
+static inline bool txs_has_pixel_classifier(const txs_model *model) {
+    return model->pixels.inputs > 0;
+}
+
+static inline bool txs_has_familiar(const txs_model *model) {
+    return model->familiar.brief.count > 0;
+}
+
 /* Writes each of the model's ids once, rising. Returns how many there are. */
 size_t txs_list_model_ids(const txs_model *model, uint16_t ids[TEXSEG_MAX_CLASSES]);
 

@@ -79,5 +79,5 @@ bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
     if (!txs_choose_channels(call, sources, count, &model->preprocessing))
         return false;
     choose_range(settings, model);
-    return txs_choose_pyramid_level(call, sources, count, settings->scale, &model->preprocessing);
+    return txs_choose_working_level(call, sources, count, settings->scale, &model->preprocessing);
 }

@@ -87,7 +87,7 @@ static bool discover_classes(txs_call *call, const txs_dataset *dataset, txs_atl
                          : s->max_classes ? s->max_classes
                                           : TEXSEG_MAX_CLASSES;
     txs_merge_settings settings = merge_settings(dataset, txs_max(s->n_classes, 1), max_classes);
-    if (preprocessing->pyramid_level < 0)
+    if (preprocessing->working_level < 0)
         settings.merge_bias =
             DOUBLED_BIAS + FEW_CELLS / (float)txs_count_valid_cells(&atlas->cells);
     return txs_classify_atlas(call, preprocessing->channels, &settings, atlas);

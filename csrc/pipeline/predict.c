@@ -78,10 +78,6 @@ static bool read_inner(txs_call *call, const texseg_predict_settings *s, const t
                        "the inner rectangle must lie within the image");
 }
 
-static bool knows_novelty(const txs_model *model) {
-    return model->familiar.brief.count > 0;
-}
-
 /* Allocates the cells' novelty or, for a model of format 1, their outliers. */
 static bool map_unknown(txs_call *call, const txs_model *model, const txs_features *features,
                         txs_cells *map) {
@@ -92,7 +88,7 @@ static bool map_unknown(txs_call *call, const txs_model *model, const txs_featur
         !txs_arg_max(call, &probabilities, model->classifier.classes, &classes))
         return false;
     txs_free(call, probabilities.features);
-    return knows_novelty(model)
+    return txs_has_familiar(model)
                ? txs_map_novelty(call, &model->familiar, features, &classes, map)
                : txs_find_outliers(call, &model->gaussians, features, &classes, map);
 }
@@ -127,16 +123,16 @@ static bool predict(txs_call *call, const texseg_model *packed, const texseg_ima
         !adopt_scales(call, &model, settings, &source) ||
         !check_seeds(call, &packed->info, &source, seeds) ||
         !read_inner(call, settings, &source, &inner) ||
-        !TXS_REQUIRE(call, !outputs->novelty || knows_novelty(&model),
+        !TXS_REQUIRE(call, !outputs->novelty || txs_has_familiar(&model),
                      "a model of format 1 cannot measure novelty; fit it again"))
         return false;
     if (outputs->evidence)
         *outputs->evidence = (texseg_evidence){0};
-    if (!knows_novelty(&model))
+    if (!txs_has_familiar(&model))
         outputs->evidence = NULL;
 
     txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
-    bool both = model.pixels.inputs > 0;
+    bool both = txs_has_pixel_classifier(&model);
     txs_features features;
     if (!txs_extract_features(call, &source, &model.preprocessing, both, &features))
         return false;
@@ -159,7 +155,7 @@ static bool predict(txs_call *call, const texseg_model *packed, const texseg_ima
 
     txs_set_progress(call, TXS_WHOLE_CALL, WRITTEN, 1.0);
     if (mapped &&
-        !(knows_novelty(&model)
+        !(txs_has_familiar(&model)
               ? txs_write_novelty(call, &features, &map, reject, outputs)
               : txs_reject_outliers(call, &features, map, outputs->labels, outputs->confidence)))
         return false;

@@ -265,9 +265,9 @@ static uint16_t interpolate(const workspace *space, size_t y, size_t x, size_t u
 /* Brings a row of the block from the working resolution to the image's. */
 static void write_row(const block *b, size_t y, txs_span xs, uint16_t *labels, float *confidence) {
     const workspace *space = b->space;
-    int level = b->job->in.preprocessing->pyramid_level;
+    int level = b->job->in.preprocessing->working_level;
     /* Positions are in 1/64 of a working pixel from the corner of the span. */
-    enum { UNIT = 2 << TXS_MAX_PYRAMID_LEVEL };
+    enum { UNIT = 2 << TXS_MAX_WORKING_LEVEL };
     size_t step = (size_t)2 * UNIT >> (level + 1),
            origin = TXS_BLOCK_HALO * TXS_CELL * UNIT + step / 2;
     size_t down = origin + y * step, count = xs.end - xs.begin;

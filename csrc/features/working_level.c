@@ -32,8 +32,8 @@ static void probe(const txs_tile_buffer *tile, const txs_source *source,
         return;
     ptrdiff_t reach = SIDE / 2 + HALO;
     txs_load_tile(
-        tile, source, preprocessing, (ptrdiff_t)(y >> preprocessing->pyramid_level) - reach,
-        (ptrdiff_t)(x >> preprocessing->pyramid_level) - reach, txs_all_cells(CELLS, CELLS), 2);
+        tile, source, preprocessing, (ptrdiff_t)(y >> preprocessing->working_level) - reach,
+        (ptrdiff_t)(x >> preprocessing->working_level) - reach, txs_all_cells(CELLS, CELLS), 2);
     for (size_t octave = 0; octave < 2; octave++) {
         txs_sums sums[TXS_MAGNITUDES] = {{0}};
         size_t side = SIDE >> octave, halo = HALO >> octave;
@@ -57,13 +57,13 @@ static bool blurred(const txs_tile_buffer *tile, const txs_source *sources, size
     return curvatures[0] < BLURRED * curvatures[1];
 }
 
-bool txs_choose_pyramid_level(txs_call *call, const txs_source *sources, size_t count, double scale,
+bool txs_choose_working_level(txs_call *call, const txs_source *sources, size_t count, double scale,
                               txs_preprocessing *preprocessing) {
     if (scale > 0.0) {
-        preprocessing->pyramid_level = TXS_MIN_PYRAMID_LEVEL;
-        while (preprocessing->pyramid_level < TXS_MAX_PYRAMID_LEVEL &&
+        preprocessing->working_level = TXS_MIN_WORKING_LEVEL;
+        while (preprocessing->working_level < TXS_MAX_WORKING_LEVEL &&
                scale > ROUNDING * (double)txs_cell_side(preprocessing))
-            preprocessing->pyramid_level++;
+            preprocessing->working_level++;
         return txs_ok(call);
     }
     size_t pixels = 0, shortest = SIZE_MAX;
@@ -71,14 +71,14 @@ bool txs_choose_pyramid_level(txs_call *call, const txs_source *sources, size_t 
         pixels = txs_max(pixels, sources[i].valid_count);
         shortest = txs_min(shortest, txs_min(sources[i].height, sources[i].width));
     }
-    preprocessing->pyramid_level = pixels < MAX_DOUBLED * MAX_DOUBLED ? -1 : 0;
+    preprocessing->working_level = pixels < MAX_DOUBLED * MAX_DOUBLED ? -1 : 0;
     txs_tile_buffer tile = txs_new_tile_buffer(call);
     tile.memory = TXS_NEW(call, float, txs_tile_floats(preprocessing));
-    while (txs_report(call, "scale", 0.0) && preprocessing->pyramid_level >= 0 &&
-           preprocessing->pyramid_level < TXS_MAX_PYRAMID_LEVEL &&
-           shortest >> (preprocessing->pyramid_level + 1) >= MIN_HALVED &&
+    while (txs_report(call, "scale", 0.0) && preprocessing->working_level >= 0 &&
+           preprocessing->working_level < TXS_MAX_WORKING_LEVEL &&
+           shortest >> (preprocessing->working_level + 1) >= MIN_HALVED &&
            blurred(&tile, sources, count, preprocessing))
-        preprocessing->pyramid_level++;
+        preprocessing->working_level++;
     txs_free(call, tile.memory);
     return txs_ok(call);
 }
