@@ -18,7 +18,7 @@ OTHER_SHAPES = [(256, 256), (256, 256), (320, 320), (128, 448)]  # smaller, as a
 MAX_SAMPLES = 5  # images of one class each, to fit to
 PLACES = 600  # of an example, beside those that each class gets however small it is
 PLACES_PER_CLASS = 60
-MARKED_EXAMPLES, OTHER_EXAMPLES, STEPS = 3500, 2000, 10000
+MARKED_EXAMPLES, OTHER_EXAMPLES, STEPS = 3500, 2000, 3000
 
 
 class Example(NamedTuple):
