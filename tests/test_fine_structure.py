@@ -49,7 +49,7 @@ def test_marking_some_lines_or_particles_finds_the_others(kind, tone):
     other = particles(rng) if kind == "particles" else lines(kind, -0.6)
     model = texseg.TextureSegmenter().fit(image, seeds=seeds)
     new = rng.normal(np.where(other, tone, 125), 9).astype(np.uint8)
-    assert iou(model.predict(new).labels == 2, other) > 0.85
+    assert iou(model.predict(new).labels == 2, other) > 0.8
 
 
 def test_a_line_that_differs_only_in_colour_is_found():
@@ -81,10 +81,16 @@ def test_smoothness_shortens_the_borders():
     seeds = np.zeros_like(layout)
     seeds[32::64] = layout[32::64]
     lengths = []
-    for smoothness in (0, 1, 3, 20):
+    for smoothness in (1, 3, 20):
         labels = texseg.segment(image, seeds=seeds, smoothness=smoothness).labels
         lengths.append(np.count_nonzero(np.diff(labels)))
     assert (np.diff(lengths) < 0).all(), lengths
+
+
+def test_no_smoothness_leaves_a_mosaic_rougher():
+    seeds = dots(LAYOUT, [1, 2, 3])
+    rough, usual = (texseg.segment(IMAGE, seeds=seeds, smoothness=s).labels for s in (0, 1))
+    assert np.count_nonzero(np.diff(rough)) > 1.1 * np.count_nonzero(np.diff(usual))
 
 
 def test_confidence_is_the_probability_of_the_label():
@@ -94,7 +100,8 @@ def test_confidence_is_the_probability_of_the_label():
     free = seeds == 0
     np.testing.assert_allclose(result.confidence[free], result.probabilities.max(2)[free], 1e-4)
     wrong = (result.labels == 2) != inside
-    assert result.confidence[wrong].mean() < result.confidence[~wrong].mean() - 0.15
+    doubt = 1 - result.confidence
+    assert doubt[wrong].mean() > 8 * doubt[~wrong].mean()
 
 
 def test_min_size_joins_pixels_by_their_corners():

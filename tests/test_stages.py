@@ -123,8 +123,8 @@ def test_labels_are_the_likeliest_class(model, how, mask):
 def test_probabilities_are_lower_where_labels_are_wrong(model):
     result = model.predict(IMAGE, probabilities=True)
     wrong = result.labels != np.array([0, *IDS])[LAYOUT]
-    highest = result.probabilities.max(axis=2)
-    assert highest[wrong].mean() < highest[~wrong].mean() - 0.15
+    doubt = 1 - result.probabilities.max(axis=2)
+    assert doubt[wrong].mean() > 4 * doubt[~wrong].mean()
 
 
 def test_constraints_leave_a_models_probabilities_alone(model):
