@@ -17,7 +17,7 @@
 /* An input's handicap is NOISE (1 + NOISE_PER_LEVEL level), in standard deviations: the wider a
  * feature, the fewer independent samples of it the marks hold. */
 #define NOISE 0.3f
-#define NOISE_PER_LEVEL 0.6f
+#define NOISE_PER_LEVEL 0.45f
 #define CELL_LEVEL 3.0f
 #define STROKE_SITES 24.0f /* of a class with six short strokes */
 #define SITE_POWER 0.25f   /* with more sites than that, the noise falls as this power of them */

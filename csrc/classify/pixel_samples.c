@@ -14,9 +14,9 @@ enum {
 };
 
 #define MAX_MOVE 3 /* pixels: half the width of a thin line */
-#define MOVED 2    /* one mark in so many */
-#define NEARNESS                                                                                   \
-    0.4f /* the most that the tone may change, as a share of the way to another class */
+#define MOVED 3    /* one mark in so many */
+/* The most that the tone may change, as a share of the way to another class. */
+#define NEARNESS 0.4f
 
 bool txs_new_pixel_samples(txs_call *call, const txs_preprocessing *preprocessing, txs_marks *marks,
                            size_t n_images, txs_pixel_samples *samples) {
