@@ -22,7 +22,7 @@ RECORDS = {
     ("generated", "model"): 98.8,
     ("photographs", "alone"): 96.8,
     ("photographs", "strokes"): 99.2,
-    ("photographs", "model"): 98.2,
+    ("photographs", "model"): 96.2,  # 98.2 without invariance, which these mosaics do not need
 }
 # Files of scikit-image's wheel that its documentation gives as CC0, and an even part of each.
 PHOTOGRAPHS = {

@@ -13,7 +13,7 @@
 /* Set on the tuning fields. Doubt follows the fusion's weights, so after training those, set
  * MAX_DOUBT again by `benchmarks/novelty.py --only fields`. */
 #define MAX_UNFAMILIARITY 0.45
-#define MAX_DOUBT 0.21
+#define MAX_DOUBT 0.16
 
 enum { MIN_PLACES = 4 };  /* for any verdict */
 #define MIN_STRANGE 0.5   /* of the first term, for a cause to be sought in the image */
