@@ -1,6 +1,7 @@
 """Accuracy with seeds and with fitted models, and how well the confidence finds the errors."""
 
 import argparse
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -66,6 +67,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     data = parser.parse_args().data
+    warnings.simplefilter("ignore", texseg.UnfamiliarImageWarning)
     print("| Case | Tuning | Held out | Both |\n|---|---|---|---|")
     for name, marks, mark in [
         ("prague", "centroid seeds", datasets.centroid_seeds),
