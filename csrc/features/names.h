@@ -4,7 +4,7 @@
 
 #include "features/grid.h"
 
-enum { TXS_NAME_SIZE = 72 }; /* bytes, with the closing 0 */
+enum { TXS_NAME_SIZE = 80 }; /* bytes, with the closing 0 */
 
 /* Writes the name of one feature of a grid. */
 typedef void txs_namer(const txs_preprocessing *preprocessing, const txs_grid *grid, size_t feature,
