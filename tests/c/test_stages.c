@@ -24,7 +24,7 @@ static float *give_room(void *user, size_t n_classes) {
 
 static texseg_outputs outputs_of(outcome *result) {
     return (texseg_outputs){sizeof(texseg_outputs), result->labels, result->confidence, give_room,
-                            result->probabilities};
+                            .user = result->probabilities};
 }
 
 static texseg_status segment(texseg_context *context, const void *marks, void *out) {
