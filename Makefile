@@ -13,8 +13,10 @@ PIP_BUILD = -q --no-build-isolation -Cbuild-dir=build/python
 demo: $(VENV)/.package
 	$(VENV)/bin/python examples/demo.py
 
+# The import comes first, or the workers would all rebuild the core at once.
 test: $(VENV)/.tools
-	$(VENV)/bin/python -m pytest
+	$(VENV)/bin/python -c 'import texseg'
+	$(VENV)/bin/python -m pytest -n auto --dist worksteal
 
 # The C tests, with warnings as errors, under AddressSanitizer and UBSan.
 test-c: $(VENV)/.package

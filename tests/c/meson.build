@@ -1,5 +1,6 @@
 # One program per topic: test_TOPIC.c, with whatever else it needs.
 topics = {
+  'many_threads': {},  # The slowest starts first.
   'runtime': {},
   'image': {},
   'quadtree': {},
@@ -12,7 +13,6 @@ topics = {
   'stages': {},
   'damaged_models': {'sources': files('fuzz_model.c')},
   'threads': {},
-  'many_threads': {},
 }
 if host_machine.system() == 'linux'
   topics += {'thread_failure': {'link_args': '-Wl,--wrap=pthread_create'}}

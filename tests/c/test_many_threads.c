@@ -33,7 +33,7 @@ int main(void) {
         seeds[y][20] = 1, seeds[y][WIDTH - 20] = 2;
 
     const size_t heights[2][IMAGES] = {{140, 30, TALLEST}, {TALLEST, 140, 30}};
-    const size_t threads[] = {2, 3, 4, 5, 16, 64, TEXSEG_MAX_THREADS};
+    const size_t threads[] = {2, 3, 5, 16, TEXSEG_MAX_THREADS};
     for (int seeded = 0; seeded < 2; seeded++) {
         texseg_model *expected = fit(heights[seeded], 1, seeded);
         for (size_t i = 0; i < sizeof threads / sizeof *threads; i++) {

@@ -94,7 +94,9 @@ static void labels_are_the_likeliest_class(texseg_context *context, const texseg
     for (size_t i = 0; i < PIXELS; i++) {
         const float *p = result.probabilities[i];
         CHECK(fabsf(p[0] + p[1] - mask[i]) < 1e-6f);
-        CHECK(result.labels[i] == (!mask[i] ? 0 : seeds[i] ? seeds[i] : p[0] > p[1] ? 5 : 9));
+        /* A correction that has spread to a pixel leaves a confidence of one half. */
+        int first = (p[0] > p[1]) != (result.confidence[i] == 0.5f);
+        CHECK(result.labels[i] == (!mask[i] ? 0 : seeds[i] ? seeds[i] : first ? 5 : 9));
         CHECK(!seeds[i] || result.confidence[i] == 1.0f);
     }
 }
