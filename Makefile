@@ -4,7 +4,7 @@ VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 C_FILES = $(shell find csrc tests examples benchmarks training -name '*.[ch]')
 SETUP_TESTS = $(VENV)/bin/meson setup --reconfigure -Dtests=true -Dwerror=true
-SANITIZE = -Ddebug=true -Doptimization=1 -Db_lundef=false -Db_sanitize=
+SANITIZE = -Ddebug=false -Dc_args=-g1 -Doptimization=1 -Db_lundef=false -Db_sanitize=
 # The editable install and the wheel share one build folder, so the core is compiled once.
 PIP_BUILD = -q --no-build-isolation -Cbuild-dir=build/python
 

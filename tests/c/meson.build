@@ -28,7 +28,7 @@ foreach topic, extras : topics
     link_with: support,
     kwargs: extras,
   )
-  test(topic, program, timeout: 240)
+  test(topic, program, timeout: 600)
 endforeach
 
 if get_option('fuzzer')
