@@ -28,12 +28,17 @@ def core():
     return Core(more_sources=[Path(__file__).resolve().parent / "oracles" / "kernels.c"])
 
 
-@pytest.mark.parametrize("pattern", PATTERNS)
-@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 9, 2), (33, 137, 3), (131, 17, 1), (24, 40, 10)])
-def test_cell_features(core, cpu, shape, pattern, monkeypatch):
+def image_and_channels(core, pattern, shape):
     image = PATTERNS[pattern](np.random.default_rng(0), shape).astype(np.float32)
     channels = np.empty((min(shape[2], 8), *shape[:2]), np.float32)
     core.call("channels", image, *shape, channels)
+    return image, channels
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 9, 2), (33, 137, 3), (131, 17, 1), (24, 40, 10)])
+def test_cell_features(core, cpu, shape, pattern, monkeypatch):
+    image, channels = image_and_channels(core, pattern, shape)
     expected = oracle.cell_features(channels)
     assert len(expected) == 76 + 10 * (len(channels) - 1)
 
@@ -91,9 +96,7 @@ def test_region_classifier(core, cpu, shape, classes, hidden, smoothness):
 @pytest.mark.parametrize("pattern", PATTERNS)
 @pytest.mark.parametrize("shape", [(1, 1, 1), (5, 9, 2), (70, 301, 3), (131, 17, 1), (24, 40, 10)])
 def test_pixel_pyramid(core, cpu, shape, pattern, monkeypatch):
-    image = PATTERNS[pattern](np.random.default_rng(0), shape).astype(np.float32)
-    channels = np.empty((min(shape[2], 8), *shape[:2]), np.float32)
-    core.call("channels", image, *shape, channels)
+    image, channels = image_and_channels(core, pattern, shape)
     expected = pixel_pyramid.features(channels.astype(float))
 
     monkeypatch.setenv("TEXSEG_CPU", cpu)

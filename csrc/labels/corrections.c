@@ -55,23 +55,20 @@ static void raise_to(flood *f, size_t pixel, uint32_t level, uint16_t id) {
     f->states[pixel] = state | QUEUED;
 }
 
-static txs_span around(size_t at, size_t radius, size_t size) {
-    return (txs_span){at > radius ? at - radius : 0, txs_min(at + radius + 1, size)};
-}
-
-static bool counts(const flood *f, size_t pixel) {
+static bool is_valid(const flood *f, size_t pixel) {
     return !f->source->valid || f->source->valid[pixel];
 }
 
 /* Whether most of the nearby stroke is wrong. One that merely strays over a border is not. */
 static bool is_mostly_wrong(const flood *f, size_t y, size_t x) {
     size_t width = f->source->width;
-    txs_span ys = around(y, VOTE_RADIUS, f->source->height), xs = around(x, VOTE_RADIUS, width);
+    txs_span ys = txs_span_around(y, VOTE_RADIUS, f->source->height),
+             xs = txs_span_around(x, VOTE_RADIUS, width);
     uint16_t id = f->seeds[y * width + x];
     int votes = 0;
     for (size_t row = ys.begin; row < ys.end; row++)
         for (size_t i = row * width + xs.begin; i < row * width + xs.end; i++)
-            if (f->seeds[i] == id && counts(f, i))
+            if (f->seeds[i] == id && is_valid(f, i))
                 votes += f->labels[i] == id ? -1 : 1;
     return votes > 0;
 }
@@ -79,12 +76,12 @@ static bool is_mostly_wrong(const flood *f, size_t y, size_t x) {
 /* Steps from a pixel to its neighbours. With a level of 0, only says whether any is open. */
 static bool step_from(flood *f, size_t pixel, uint32_t level, uint16_t id) {
     size_t width = f->source->width, y = pixel / width, x = pixel % width;
-    txs_span ys = around(y, 1, f->source->height), xs = around(x, 1, width);
+    txs_span ys = txs_span_around(y, 1, f->source->height), xs = txs_span_around(x, 1, width);
     bool open = false;
     for (size_t row = ys.begin; row < ys.end; row++)
         for (size_t column = xs.begin; column < xs.end; column++) {
             size_t next = row * width + column;
-            if (f->seeds[next] || f->labels[next] != f->labels[pixel] || !counts(f, next))
+            if (f->seeds[next] || f->labels[next] != f->labels[pixel] || !is_valid(f, next))
                 continue;
             open = true;
             uint32_t fall = row != y && column != x ? DIAGONAL : STRAIGHT;
@@ -100,7 +97,7 @@ static bool start_floods(txs_call *call, flood *f) {
         for (txs_span run = {0, 0};
              txs_next_seed_run(TXS_KERNELS(call, labels), f->seeds + y * width, width, &run);)
             for (size_t x = run.begin, pixel = y * width + x; x < run.end; x++, pixel++) {
-                if (f->seeds[pixel] == f->labels[pixel] || !counts(f, pixel) ||
+                if (f->seeds[pixel] == f->labels[pixel] || !is_valid(f, pixel) ||
                     !step_from(f, pixel, 0, 0) || !is_mostly_wrong(f, y, x))
                     continue;
                 if (!f->states) {

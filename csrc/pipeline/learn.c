@@ -190,7 +190,8 @@ static bool sample_seeded_image(txs_call *call, const txs_dataset *dataset,
             txs_take_cell(features, seeded->outnumbered[label] - 1, label, 1.0f, 1.0f,
                           &learned->training_set);
 
-    /* Seeds that cover half the cells need no help, and regions are none to fine structure. */
+    /* Seeds that cover half the cells need no growing, and fine structure has no regions to grow
+     * into. */
     if (!seeded->marked || learned->pixel_fit.fine ||
         2 * seeded->marked > txs_count_valid_cells(cells))
         return true;
