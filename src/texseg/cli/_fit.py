@@ -12,7 +12,7 @@ import texseg
 from texseg._atomic import atomic_path
 from texseg._identity import refuse_overwriting
 from texseg._units import PixelSize
-from texseg.cli import _models, _options, _paths, _report
+from texseg.cli import _models, _options, _paths, _reading, _report
 from texseg.cli._pairs import pair
 from texseg.cli._settings import SettingsCommand, build_segmenter
 from texseg.tiled._fit import fit_examples, gather, open_alike, with_metadata_of
@@ -60,8 +60,7 @@ class _FitCommand(SettingsCommand):
 @_options.names_option
 @_options.pixel_size_option
 @_options.memory_option
-@_paths.axes_option
-@_paths.series_option
+@_reading.selection_options
 @_paths.overwrite_option
 @_options.json_option
 def fit(
@@ -74,8 +73,6 @@ def fit(
     names: dict[int, str],
     pixel_size: PixelSize | None,
     memory: int,
-    axes: str | None,
-    series: int | None,
     overwrite: bool,
     as_json: bool,
     **flags: Any,
@@ -90,6 +87,7 @@ def fit(
       texseg fit good/ --one-class -o good.model
       texseg fit scans/ --classes 3 -o scans.model
     """
+    selection = _reading.pop_selection(flags)
     images = _paths.find_images(paths)
     if bool(seeds) + samples + one_class > 1:
         raise click.UsageError("give only one of --seeds, --samples and --one-class")
@@ -101,9 +99,7 @@ def fit(
     _paths.check_outputs([(output, "the model")], [*images, *marks, *masks], overwrite)
 
     shown = [1] * len(images) if one_class else range(1, len(images) + 1)
-    sources = open_alike(
-        images, masks, shown if samples or one_class else marks, axes, series, memory
-    )
+    sources = open_alike(images, masks, shown if samples or one_class else marks, selection, memory)
     files = [source.file for source in sources if source.file]
     refuse_overwriting([output], [file.files for file in files])
     examples = gather(sources, segmenter.scale, memory, rising(None))

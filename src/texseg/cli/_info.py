@@ -11,7 +11,8 @@ import click
 
 import texseg
 from texseg import _budget
-from texseg.cli import _errors, _models, _options, _paths, _report
+from texseg.cli import _errors, _models, _options, _paths, _reading, _report
+from texseg.io._header import Selection
 from texseg.tiled._files import open_image
 
 _MODEL_MAGIC = b"\x89TEXSEG"
@@ -21,10 +22,9 @@ _MODEL_MAGIC = b"\x89TEXSEG"
 @click.argument(
     "paths", metavar="MODEL_OR_IMAGE...", nargs=-1, required=True, type=_paths.FILE_OR_FOLDER
 )
-@_paths.axes_option
-@_paths.series_option
+@_reading.selection_options
 @_options.json_option
-def info(paths: Sequence[Path], axes: str | None, series: int | None, as_json: bool) -> int:
+def info(paths: Sequence[Path], as_json: bool, **flags: Any) -> int:
     """Describe a model, or how an image would be read.
 
     \b
@@ -32,11 +32,11 @@ def info(paths: Sequence[Path], axes: str | None, series: int | None, as_json: b
       texseg info steel.model
       texseg info scans/ --json
     """
-    records = []
+    records, selection = [], _reading.pop_selection(flags)
     for path in _paths.find_images(paths, outputs_too=True):
         try:
             with _errors.blaming(path):
-                found, lines = _of_model(path) if _is_model(path) else _of_image(path, axes, series)
+                found, lines = _of_model(path) if _is_model(path) else _of_image(path, selection)
         except _errors.USER_ERRORS as error:
             found, lines = {"error": _errors.describe(error)}, []
             _errors.report(error)
@@ -62,8 +62,8 @@ def _of_model(path: Path) -> tuple[dict[str, Any], list[str]]:
     return {"kind": "model", **_models.record(model, advised)}, lines
 
 
-def _of_image(path: Path, axes: str | None, series: int | None) -> tuple[dict[str, Any], list[str]]:
-    source = open_image(path, axes, series, False, _budget.parse_memory(None), None)
+def _of_image(path: Path, selection: Selection) -> tuple[dict[str, Any], list[str]]:
+    source = open_image(path, selection, False, _budget.parse_memory(None), None)
     is_large = _budget.is_large(
         math.prod(source.shape[-2:]), source.bands * source.pixels.dtype.itemsize
     )

@@ -16,12 +16,6 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(path_type=Path)
 IMAGE = FILE_OR_FOLDER  # A Zarr image is a folder.
 
-axes_option = click.option(
-    "--axes", metavar="LETTERS", help="The axes of files that do not name them, such as ZYX or CYX."
-)
-series_option = click.option(
-    "--series", type=int, metavar="N", help="Which image, from 0, of a TIFF that holds several."
-)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 
 _IMAGE_SUFFIX = re.compile(

@@ -14,7 +14,7 @@ import click
 
 import texseg
 from texseg import tiled
-from texseg.cli import _errors, _filters, _options, _paths, _report
+from texseg.cli import _errors, _filters, _options, _paths, _reading, _report
 from texseg.cli._bar import Bar
 from texseg.cli._pairs import pair
 from texseg.cli._settings import METHODS, SettingsCommand, build_segmenter, prediction_settings
@@ -79,8 +79,7 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Label the tiles of large images on this Dask cluster."
 )
-@_paths.axes_option
-@_paths.series_option
+@_reading.selection_options
 @_paths.overwrite_option
 @_options.json_option
 def segment(
@@ -113,7 +112,7 @@ def segment(
       texseg segment slide.tif --memory 2GB --overlay overview.png
       texseg segment noisy.png --method quadtree --features intensity
     """
-    passed_on = ("view", "pixel_size", "memory", "scheduler", "axes", "series")
+    passed_on = ("view", "pixel_size", "memory", "scheduler", *_reading.SELECTION)
     shared = {name: flags.pop(name) for name in passed_on}
     maps = {name: flags.pop(name) for name in EXTRA_MAPS}
     images = _paths.find_images(paths)

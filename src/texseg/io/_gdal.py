@@ -17,7 +17,7 @@ from rasterio.enums import MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 
 from texseg._units import PixelSize, size_of
-from texseg.io._header import Decoded, Index, Placement, Stored
+from texseg.io._header import Decoded, Index, Placement, Stored, UnusableFileError
 
 _BAND_BYTES = 2**24  # Rows are read so many at a time that their mask comes from GDAL's cache.
 _PLACING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
@@ -32,17 +32,22 @@ def _dataset(path: Any, *arguments: Any, **options: Any) -> Iterator[Any]:
             yield dataset
 
 
-def through_gdal(path: Path, stored: Stored) -> Stored:
+def through_gdal(path: Path, stored: Stored, level: int) -> Stored:
     """Add GDAL's view to an open file. It decodes a TIFF of one page, and of a stack sees one."""
     header = stored.header
     name = f"GTIFF_DIR:off:{stored.page_offset}:" * bool(stored.page_offset) + str(path.absolute())
-    with _dataset(name) as dataset:
+    overview = {"overview_level": level - 1} if level else {}
+    with _dataset(name, **overview) as dataset:
+        if level and dataset.shape != header.plane:
+            raise UnusableFileError(f"has a level {level} that GDAL does not find")
         # Transparency is known already, and GDAL turns CMYK and its like into RGBA.
         flags = {flag for band in dataset.mask_flag_enums for flag in band}
         has_mask = not flags & {MaskFlags.all_valid, MaskFlags.alpha}
         is_one_plane = dataset.count * math.prod(header.plane) >= math.prod(header.shape)
         decodes = (
-            is_one_plane and dataset.driver == "GTiff" and header.colour not in ("CMYK", "YCbCr")
+            is_one_plane
+            and header.format.endswith("TIFF")
+            and header.colour not in ("CMYK", "YCbCr")
         )
         placement, scaling = _placement(dataset), (dataset.scales, dataset.offsets)
         header = replace(
@@ -63,7 +68,7 @@ def through_gdal(path: Path, stored: Stored) -> Stored:
         rows, columns = index[y], index[x]
         if not decodes and not has_mask:
             return stored.decode(index, threads)
-        with _dataset(name, num_threads=threads) as dataset:
+        with _dataset(name, num_threads=threads, **overview) as dataset:
             shape = (rows.stop - rows.start, columns.stop - columns.start)
             bands = np.empty((dataset.count * decodes, *shape), dataset.dtypes[0])
             mask, block = np.empty(shape, bool) if has_mask else None, dataset.block_shapes[0][0]

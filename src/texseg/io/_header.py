@@ -1,8 +1,10 @@
 """What a file declares about its image, known before any pixel is decoded."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,17 +16,40 @@ from texseg._units import PixelSize
 MAX_PIXELS = 10**12
 """The most pixels that a file may declare, over all its slices."""
 
+# The names of the pictures that a slide scanner stores beside the slide.
+BESIDE_A_SLIDE = re.compile(r"(thumbnail|label|macro|overview|map)( image)?", re.IGNORECASE)
+
 type Colour = Literal["bands", "RGB", "min-is-white", "palette", "CMYK", "YCbCr"]
 type Placement = dict[str, Any]  # rasterio's crs, transform, gcps and rpcs, where present.
 type Scaling = tuple[tuple[float, ...], tuple[float, ...]]  # Scales and offsets, by band.
 type TimeStep = tuple[float, str]  # With its unit.
 type Index = tuple[slice, ...]  # A start and a stop along each stored axis.
 type Window = tuple[slice, slice]  # Rows and columns, each with a start and a stop.
+type Position = tuple[int | slice, ...]  # Along the stack's axes: one slice, or a run of them.
 type Decoded = tuple[NDArray[Any], NDArray[Any] | None]  # Samples, and the file's own mask.
 
 
 class UnusableFileError(ValueError):
     """Why a file cannot be used, worded to follow its name."""
+
+
+class Selection(NamedTuple):
+    """What to read of a file: the arguments of `read_image`."""
+
+    axes: str | None = None
+    series: int | None = None
+    level: int | None = None
+    bands: Sequence[int] | None = None
+
+
+DEFAULT = Selection()
+
+
+def check_choice_of(option: str, number: int, count: int, things: str) -> None:
+    """Refuse a series or a level, counted from 0, that a file does not have."""
+    if not 0 <= number < count:
+        has = f"{things}s 0 to {count - 1}" if count > 1 else f"only {things} 0"
+        raise UnusableFileError(f"has {has}, so {option}={number} is not there")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,6 +76,9 @@ class Header:
     scaling: Scaling | None = None
     holds_flags: bool = False  # Its bits are an array's True and False, however they display.
     other_files: tuple[Path, ...] = ()  # Those in which the image goes on.
+    levels: tuple[tuple[int, int], ...] = ()  # The plane at each level of a pyramid.
+    data_bar: int = 0  # The rows at the foot that a microscope has filled with text.
+    selection: Selection = DEFAULT
     notes: tuple[str, ...] = ()
 
     @property
@@ -74,14 +102,22 @@ class Header:
         return math.prod(self.shape) // self.pixels
 
     @property
+    def shown_bands(self) -> int:
+        """The number of bands as displayed, before any are picked."""
+        samples = self.shape[self.axes.index("S")] if "S" in self.axes else 1
+        is_converted = self.colour in ("palette", "CMYK")
+        return self.bands // samples * (3 if is_converted else samples - (self.alpha is not None))
+
+    @property
     def pixel_bytes(self) -> int:
         """The size of a pixel: as stored, or as displayed if that is larger."""
         return self.bands * self.dtype.itemsize * (1 if self.palette is None else 3)
 
-    def index(self, window: Window | None = None, position: tuple[int, ...] = ()) -> Index:
+    def index(self, window: Window | None = None, position: Position = ()) -> Index:
         """Return what picks a window of a slice out of the stored samples; by default all."""
         spans = dict(zip("YX", window or (), strict=False))
-        spans |= {a: slice(at, at + 1) for a, at in zip(self.stack_axes, position, strict=False)}
+        for axis, at in zip(self.stack_axes, position, strict=False):
+            spans[axis] = at if isinstance(at, slice) else slice(at, at + 1)
         return tuple(spans.get(a, slice(0, n)) for n, a in zip(self.shape, self.axes, strict=True))
 
     def check(self) -> None:
@@ -96,6 +132,24 @@ class Header:
             raise UnusableFileError(
                 f"declares {self.pixels:,} pixels, over the limit of {MAX_PIXELS:,}"
             )
+
+    def selected(self, selection: Selection) -> Header:
+        """Return the header with every axis named, and with the bands that are to be read."""
+        header, bands = self.named(selection.axes), selection.bands
+        if bands is None:
+            return replace(header, selection=selection)
+        bands = tuple(bands) if np.ndim(bands) == 1 else ()
+        if not (bands and all(isinstance(band, Integral) for band in bands)):
+            raise UnusableFileError(f"bands={selection.bands} must list numbers, such as [1, 3]")
+        count, scaling = header.shown_bands, header.scaling
+        for band in bands:
+            if not 1 <= band <= count:
+                has = f"bands 1 to {count}" if count > 1 else "only band 1"
+                raise UnusableFileError(f"has {has}, so bands={band} is not there")
+        if scaling and len(scaling[0]) >= count:
+            scales, offsets = (tuple(values[band - 1] for band in bands) for values in scaling)
+            scaling = scales, offsets
+        return replace(header, selection=selection._replace(bands=bands), scaling=scaling)
 
     def named(self, axes: str | None) -> Header:
         """Return the header with every axis named, by the file or else by `axes`."""

@@ -24,6 +24,9 @@ def interpret(
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     """Return (slices..., Y, X, bands) pixels as displayed, and their mask if there is one."""
     samples, alpha = split_alpha(header, arrange(header, samples))
+    picked = [band - 1 for band in header.selection.bands or ()]
+    if picked and header.colour in ("bands", "RGB"):  # The gaps in other bands mask nothing.
+        samples, picked = samples.reshape(*samples.shape[:-2], -1, 1).take(picked, axis=-2), []
     valid = [] if stored_mask is None else [stored_mask != 0]
     if alpha is not None:
         valid.append(alpha > 0)
@@ -35,7 +38,8 @@ def interpret(
     for part in valid:
         mask &= part
     pixels = _displayed(header, samples)
-    return pixels.reshape(*pixels.shape[:-2], -1), mask
+    pixels = pixels.reshape(*pixels.shape[:-2], -1)
+    return pixels.take(picked, axis=-1) if picked else pixels, mask
 
 
 def is_data(samples: NDArray[Any], nodata: Any) -> Any:

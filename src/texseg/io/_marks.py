@@ -119,15 +119,15 @@ def read_seeds(
 
 def open_mask(path: Path, header: Header) -> FileArray:
     """Stand in for `read_mask`, for a file that has windows."""
-    by_index = header.palette is not None and not FileArray(path, None, header, shown).is_all_grey()
-    return FileArray(path, None, header, partial(_mask, by_index=by_index))
+    by_index = header.palette is not None and not FileArray(path, header, shown).is_all_grey()
+    return FileArray(path, header, partial(_mask, by_index=by_index))
 
 
 def open_seeds(path: Path, header: Header, colours: Mapping[int, RGB]) -> LabelFile | None:
     """Stand in for `read_seeds` if a file holds ids. Paint can only be told apart in the whole."""
     if header.alpha is not None or {"C", "S"} & set(header.axes):
         return None
-    seeds, picture = FileArray(path, None, header, _ids), FileArray(path, None, header, shown)
+    seeds, picture = FileArray(path, header, _ids), FileArray(path, header, shown)
     for (ids, _), (pixels, _) in zip(seeds.scan(), picture.scan(), strict=True):
         if ids.any():
             if not _strokes.are_ids(ids, np.atleast_3d(pixels), None):

@@ -7,9 +7,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from texseg._identity import is_zarr
 from texseg._machine import allowed_cores, machine_bytes
-from texseg.io._header import Decoded, Header, Index, Stored, UnusableFileError
+from texseg.io._header import (
+    DEFAULT,
+    Decoded,
+    Header,
+    Index,
+    Selection,
+    Stored,
+    UnusableFileError,
+    check_choice_of,
+)
 lazy from texseg.io._gdal import through_gdal
 lazy from texseg.io._npy import open_npy
 lazy from texseg.io._pillow import open_picture
@@ -28,19 +39,20 @@ _SIGNATURES = {
 
 
 @contextmanager
-def open_stored(path: Path, series: int | None = None) -> Iterator[Stored]:
+def open_stored(path: Path, selection: Selection = DEFAULT) -> Iterator[Stored]:
     """Open a file and check its header. Any fault inside the block is reported with the path."""
     name = _format_name(path)
     with naming_faults(path, name), ExitStack() as files:
         if name == "TIFF":
-            stored = files.enter_context(open_tiff(path, series))
+            stored = files.enter_context(open_tiff(path, selection))
         elif name in ("Zarr", "NumPy"):
-            stored = open_zarr(path) if name == "Zarr" else open_npy(path)
+            stored = open_zarr(path, selection) if name == "Zarr" else open_npy(path)
         else:
             stored = files.enter_context(open_picture(path, name))
         stored.header.check()
+        check_choice_of("level", selection.level or 0, len(stored.header.levels) or 1, "level")
         if stored.has_gdal_tags or (name not in ("Zarr", "NumPy") and sidecars(path)):
-            stored = through_gdal(path, stored)
+            stored = through_gdal(path, stored, selection.level or 0)
         yield stored
 
 
@@ -67,10 +79,10 @@ def sidecars(path: Path) -> list[Path]:
     return [Path(name) for name in sorted(names) if os.path.isfile(name)]
 
 
-def read_header(path: Path, axes: str | None = None, series: int | None = None) -> Header:
+def read_header(path: Path, selection: Selection = DEFAULT) -> Header:
     """Describe a file, with every axis named, and decode nothing."""
-    with open_stored(path, series) as stored:
-        return stored.header.named(axes)
+    with open_stored(path, selection) as stored:
+        return stored.header.selected(selection)
 
 
 def decode(stored: Stored, index: Index | None = None, threads: int | None = None) -> Decoded:
@@ -86,6 +98,12 @@ def decode(stored: Stored, index: Index | None = None, threads: int | None = Non
         )
     stored.check()
     samples, mask = stored.decode(index, threads or allowed_cores())
+    if header.data_bar:
+        rows, columns = (index[header.axes.index(axis)] for axis in "YX")
+        above = np.arange(rows.start, rows.stop) < header.plane[0] - header.data_bar
+        mask = above[:, None] & (
+            np.ones(columns.stop - columns.start, bool) if mask is None else mask
+        )
     return samples.reshape(shape).astype(header.dtype.newbyteorder("="), copy=False), mask
 
 

@@ -1,6 +1,7 @@
 """Reading images, whole or by windows."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texseg._units import PixelSize
-from texseg.io._header import Decoded, Header, Placement, Scaling, TimeStep
+from texseg.io._header import Decoded, Header, Placement, Scaling, Selection, TimeStep
 from texseg.io._interpret import interpret, is_grey, is_transposed, upright
 from texseg.io._open import decode, open_stored, sidecars
 from texseg.io._windows import FileArray, has_windows
@@ -47,6 +48,7 @@ class ImageFile:
     placement: Placement | None = field(default=None, repr=False)
     scaling: Scaling | None = field(default=None, repr=False)
     files: tuple[Path, ...] = field(default=(), repr=False)  # All that it is read from.
+    full_plane: tuple[int, int] | None = field(default=None, repr=False)  # At level 0, if not read.
 
     @property
     def channel_axis(self) -> int | None:
@@ -73,7 +75,9 @@ class ImageFile:
             masked = self.mask.size - np.count_nonzero(self.mask)
             parts.append(f"{masked:,} pixel{'s' * int(masked > 1)} masked")
         if self.pixel_size:
-            parts.append(f"pixel size {self.pixel_size}")
+            parts.append(f"pixel size {replace(self.pixel_size, depth=None)}")
+            if depth := self.pixel_size.depth:
+                parts.append(f"slices {depth:.6g} {self.pixel_size.unit}".rstrip() + " apart")
         return ", ".join(parts)
 
 
@@ -82,6 +86,8 @@ def read_image(
     *,
     axes: str | None = None,
     series: int | None = None,
+    level: int | None = None,
+    bands: Sequence[int] | None = None,
     keep_rgb: bool = False,
 ) -> ImageFile:
     """Read a TIFF, PNG, JPEG, BMP, WebP, PNM, .npy or Zarr image as it is displayed.
@@ -94,6 +100,10 @@ def read_image(
         slices for channels.
     series : int, optional
         Which image to read, from 0, of a TIFF that holds several separate ones.
+    level : int, optional
+        Which level of a pyramid to read: 0 is the full resolution.
+    bands : sequence of int, optional
+        Which bands to read, in this order. They count from 1, as in a GIS or ImageJ.
     keep_rgb : bool
         Keep the three equal bands of a grey picture that was saved as RGB or with a palette.
 
@@ -106,9 +116,13 @@ def read_image(
     ValueError
         If the file is damaged, ambiguous, of another format, or too large.
     """
-    path = Path(path)
-    with open_stored(path, series) as stored:
-        header = stored.header.named(axes)
+    return read_file(Path(path), Selection(axes, series, level, bands), keep_rgb)
+
+
+def read_file(path: Path, selection: Selection, keep_rgb: bool) -> ImageFile:
+    """Read an image whole."""
+    with open_stored(path, selection) as stored:
+        header = stored.header.selected(selection)
         samples, stored_mask = decode(stored)
     pixels, mask = interpret(header, samples, stored_mask)
     grey = not keep_rgb and header.colour != "bands" and is_grey(pixels, mask)
@@ -120,6 +134,8 @@ def open_image(
     *,
     axes: str | None = None,
     series: int | None = None,
+    level: int | None = None,
+    bands: Sequence[int] | None = None,
     keep_rgb: bool = False,
 ) -> ImageFile:
     """Open an image for `texseg.tiled`, leaving its pixels in the file.
@@ -131,21 +147,21 @@ def open_image(
     -------
     ImageFile
     """
-    return open_file(Path(path), axes, series, keep_rgb, by_slices=False)
+    return open_file(Path(path), Selection(axes, series, level, bands), keep_rgb, by_slices=False)
 
 
 def open_file(
-    path: Path, axes: str | None, series: int | None, keep_rgb: bool, by_slices: bool = True
+    path: Path, selection: Selection, keep_rgb: bool, by_slices: bool = True
 ) -> ImageFile:
     """Open an image, or a stack too, leaving its pixels in the file where the format allows."""
-    with open_stored(path, series) as stored:
-        header = stored.header.named(axes)
+    with open_stored(path, selection) as stored:
+        header = stored.header.selected(selection)
     if not has_windows(stored, header) or (header.stack_axes and not by_slices):
-        return read_image(path, axes=axes, series=series, keep_rgb=keep_rgb)
-    pixels = FileArray(path, series, header, shown)
+        return read_file(path, selection, keep_rgb)
+    pixels = FileArray(path, header, shown)
     grey = not keep_rgb and header.colour != "bands" and pixels.is_all_grey()
     if grey:
-        pixels = FileArray(path, series, header, partial(shown, grey=True))
+        pixels = FileArray(path, header, partial(shown, grey=True))
     return _image_file(path, header, pixels, None, grey)
 
 
@@ -163,7 +179,9 @@ def _as_shown(header: Header, pixels: NDArray[Any], mask: Any, grey: bool) -> De
 
 
 def _image_file(path: Path, header: Header, pixels: Any, mask: Any, grey: bool) -> ImageFile:
-    size = header.pixel_size
+    size, full = header.pixel_size, header.levels[0] if header.selection.level else None
+    if size and "Z" not in header.axes:
+        size = replace(size, depth=None)  # With a depth, it would stand for a volume.
     if size and is_transposed(header):
         size = replace(size, height=size.width, width=size.height)
     return ImageFile(
@@ -177,11 +195,19 @@ def _image_file(path: Path, header: Header, pixels: Any, mask: Any, grey: bool) 
         placement=header.placement,
         scaling=header.scaling,
         files=tuple(p.resolve() for p in (path, *sidecars(path), *header.other_files)),
+        full_plane=full[::-1] if full and is_transposed(header) else full,
     )
 
 
 def _notes(header: Header) -> list[str]:
     notes = [header.format, *header.notes]
+    if len(header.levels) > 1:
+        notes.append(f"level {header.selection.level or 0} of 0 to {len(header.levels) - 1}")
+    if picked := header.selection.bands:
+        numbers = ",".join(map(str, picked))
+        notes.append(f"band{'s' * (len(picked) > 1)} {numbers} of {header.shown_bands}")
+    if header.data_bar:
+        notes.append(f"data bar of {header.data_bar} rows masked")
     if header.colour not in ("bands", "RGB"):
         notes.append(f"converted from {header.colour}")
     if header.alpha is not None or (header.palette is not None and header.palette.shape[1] == 4):

@@ -12,10 +12,22 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
 
-from texseg.io._header import Colour, Decoded, Header, Index, Stored, UnusableFileError
+from texseg._units import PixelSize
+from texseg.io._header import (
+    BESIDE_A_SLIDE,
+    Colour,
+    Decoded,
+    Header,
+    Index,
+    Selection,
+    Stored,
+    UnusableFileError,
+    check_choice_of,
+)
 from texseg.io._tiff_damage import check_image, check_pages
 from texseg.io._tiff_pieces import decode_part, piece_shape
 from texseg.io._tiff_sizes import steps
+from texseg.io._tiff_vendors import data_bar
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # It remarks on sound files too.
 
@@ -31,20 +43,22 @@ _COLOURS: dict[int, Colour] = {
 
 
 @contextmanager
-def open_tiff(path: Path, series: int | None) -> Iterator[Stored]:
+def open_tiff(path: Path, selection: Selection) -> Iterator[Stored]:
     """Open one image of a TIFF file."""
     with TiffFile(path) as tiff:
         check_pages(tiff)
-        image, notes = choose_series(tiff, series)
-        header = describe(tiff, image, notes)
+        full, notes = choose_series(tiff, selection.series)
+        check_choice_of("level", selection.level or 0, len(full.levels), "level")
+        image = full.levels[selection.level or 0]
+        header = describe(tiff, full, image, notes)
 
         def decode(index: Index, threads: int) -> Decoded:
             is_all = index == header.index()
             return image.asarray() if is_all else decode_part(header, image, index, threads), None
 
         check = cache(partial(check_image, tiff, image))
-        piece, is_gdal_s = piece_shape(header, image), _is_gdal_s(tiff, image)
-        offset = image.keyframe.offset * (image.keyframe.offset != tiff.pages.first.offset)
+        piece, is_gdal_s = piece_shape(header, image), _is_gdal_s(tiff, full)
+        offset = full.keyframe.offset * (full.keyframe.offset != tiff.pages.first.offset)
         yield Stored(header, decode, piece, check, is_gdal_s, offset)
 
 
@@ -54,10 +68,7 @@ def choose_series(tiff: TiffFile, series: int | None) -> tuple[TiffPageSeries, t
     if not images:
         raise UnusableFileError("holds no image")
     if series is not None:
-        if not 0 <= series < len(images):
-            raise UnusableFileError(
-                f"has images 0 to {len(images) - 1}, so series={series} is not there"
-            )
+        check_choice_of("series", series, len(images), "image")
         return images[series], (f"series {series} of {len(images)}",)
     if len(images) == 1:
         return images[0], ()
@@ -65,6 +76,10 @@ def choose_series(tiff: TiffFile, series: int | None) -> tuple[TiffPageSeries, t
         # A stack that was written by appending one page at a time.
         pages, first = [s.keyframe for s in images], images[0].keyframe
         return TiffPageSeries(pages, (len(pages), *first.shape), first.dtype, "I" + first.axes), ()
+    named = [image for image in images if not BESIDE_A_SLIDE.fullmatch(image.name or "")]
+    for main in (named, [image for image in named if image.is_pyramidal]):
+        if len(main) == 1:
+            return main[0], (f"the main one of {len(images)} images",)
     *others, largest = sorted(images, key=_plane_size)
     if 4 * _plane_size(others[-1]) > _plane_size(largest):  # Too large to be a thumbnail.
         raise UnusableFileError(
@@ -84,8 +99,10 @@ def _is_gdal_s(tiff: TiffFile, image: TiffPageSeries) -> bool:
     return is_jpeg and page.photometric == PHOTOMETRIC.MINISBLACK and page.shaped[4] > 1
 
 
-def describe(tiff: TiffFile, image: TiffPageSeries, notes: tuple[str, ...] = ()) -> Header:
-    """Interpret the tags of an image. Nothing is decoded."""
+def describe(
+    tiff: TiffFile, full: TiffPageSeries, image: TiffPageSeries, notes: tuple[str, ...]
+) -> Header:
+    """Interpret the tags of an image, which is a level of the `full` one. Nothing is decoded."""
     page = image.keyframe
     if page.dtype is None:
         raise UnusableFileError(
@@ -93,7 +110,16 @@ def describe(tiff: TiffFile, image: TiffPageSeries, notes: tuple[str, ...] = ())
         )
     # Axes of length 1 say nothing, and would only ask the user for a name.
     kept = [(n, a) for n, a in zip(image.shape, image.axes, strict=True) if n > 1 or a in "YX"]
-    colour, (pixel_size, time_step) = _colour(page), steps(tiff, image)
+    colour, (pixel_size, time_step) = _colour(page), steps(tiff, full)
+    levels = tuple((s.keyframe.imagelength, s.keyframe.imagewidth) for s in full.levels)
+    if pixel_size and image is not full:
+        down, across, deep = (full.sizes.get(a, 1) / image.sizes.get(a, 1) for a in "YXZ")
+        pixel_size = PixelSize(
+            pixel_size.height * down,
+            pixel_size.width * across,
+            pixel_size.unit,
+            pixel_size.depth and pixel_size.depth * deep,
+        )
     files = {p.parent.filehandle.path for p in image if p is not None} if image.is_multifile else ()
     return Header(
         format="OME-TIFF" if tiff.is_ome else "ImageJ TIFF" if tiff.is_imagej else "TIFF",
@@ -104,12 +130,14 @@ def describe(tiff: TiffFile, image: TiffPageSeries, notes: tuple[str, ...] = ())
         bits=int(np.max(page.bitspersample)),
         palette=_palette(page.colormap) if colour == "palette" else None,
         alpha=_alpha(page),
-        orientation=int(page.tags.valueof("Orientation", 1)),
+        orientation=int(full.keyframe.tags.valueof("Orientation", 1)),
         pixel_size=pixel_size,
         time_step=time_step,
         # tifffile marks every array of booleans as min-is-white.
         holds_flags=page.bitspersample == 1 and page.software.startswith("tifffile"),
         other_files=tuple(map(Path, files)),
+        levels=levels,
+        data_bar=data_bar(tiff) if page.offset == tiff.pages.first.offset else 0,
         notes=notes,
     )
 

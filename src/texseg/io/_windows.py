@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg.io._header import Decoded, Header, Index, Stored, Window
+from texseg.io._header import Decoded, Header, Index, Position, Stored, Window
 from texseg.io._interpret import displayed_plane, is_grey, stored_window
 from texseg.io._open import decode, naming_faults, open_stored
 
@@ -31,18 +31,34 @@ def has_windows(stored: Stored, header: Header) -> bool:
     return stored.piece is not None and math.prod(stored.piece) * header.dtype.itemsize <= most
 
 
+def split_key(key: Any, shape: tuple[int, ...]) -> tuple[Position, Window, Any]:
+    """Part an index into slices, a window and bands. `shape` is the image's without its bands."""
+    *parts, bands = (*(key if isinstance(key, tuple) else (key,)), *[slice(None)] * 5)[
+        : len(shape) + 1
+    ]
+    spans: list[Any] = []
+    for axis, (part, length) in enumerate(zip(parts, shape, strict=True)):
+        if isinstance(part, slice) and part.step in (None, 1):
+            spans.append(slice(*part.indices(length)[:2]))
+        elif isinstance(part, int | np.integer) and axis < len(shape) - 2:
+            spans.append(range(length)[part])
+        else:
+            raise TypeError("an image in a file takes slices, rows and columns with no step")
+    return tuple(spans[:-2]), (spans[-2], spans[-1]), bands
+
+
 class FileArray:
-    """Stands in for an array: picking a slice of a stack, or rows and columns, decodes them.
+    """Stands in for an array: picking slices of a stack, or rows and columns, decodes them.
 
     It pickles, and threads can share it. `convert` turns the stored samples and mask of a window
     into upright values and their mask.
     """
 
-    def __init__(self, path: Path, series: int | None, header: Header, convert: Convert) -> None:
-        self.path, self.series, self.header, self.convert = path.absolute(), series, header, convert
+    def __init__(self, path: Path, header: Header, convert: Convert) -> None:
+        self.path, self.header, self.convert = path.absolute(), header, convert
         self._ahead: tuple[Index, Decoded] | None = None
         self._open: tuple[int, threading.Lock, AbstractContextManager[Stored], Stored] | None = None
-        with open_stored(path, series) as stored:
+        with open_stored(path, header.selection) as stored:
             self._piece = dict(zip(header.axes, stored.piece or header.shape, strict=True))
         self.piece_bytes = math.prod(stored.piece or header.shape) * header.dtype.itemsize
         self._stack = tuple(header.shape[header.axes.index(axis)] for axis in header.stack_axes)
@@ -52,19 +68,11 @@ class FileArray:
         self.close()
 
     def __getitem__(self, key: Any) -> NDArray[Any]:
-        parts = (*(key if isinstance(key, tuple) else (key,)), *[slice(None)] * 5)
-        rank = len(self._stack)
-        picks, (rows, columns, bands) = parts[:rank], parts[rank : rank + 3]
-        is_window = all(isinstance(s, slice) and s.step in (None, 1) for s in (rows, columns))
-        if not (is_window and all(isinstance(at, int | np.integer) for at in picks)):
-            raise TypeError("an image in a file takes one slice, and rows and columns with no step")
-        position: Any = tuple(range(n)[at] for n, at in zip(self._stack, picks, strict=True))
-        height, width = displayed_plane(self.header)
-        window = slice(*rows.indices(height)[:2]), slice(*columns.indices(width)[:2])
+        position, window, bands = split_key(key, self.shape[: len(self._stack) + 2])
         values, mask = self.read(window, position=position)
         if mask is not None:
             values = np.ma.array(values, mask=np.broadcast_to(~mask.T, values.T.shape).T)
-        return values[:, :, bands] if values.ndim == 3 else values
+        return values[..., bands] if self.ndim > len(self._stack) + 2 else values
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         raise TypeError(f"{self.path} is read by windows; use texseg.tiled, or io.read_image")
@@ -77,7 +85,7 @@ class FileArray:
         self._ahead = self._open = None
 
     def read(
-        self, window: Window, threads: int = 1, spare: int = 0, position: tuple[int, ...] = ()
+        self, window: Window, threads: int = 1, spare: int = 0, position: Position = ()
     ) -> Decoded:
         """Return a window's values and mask, keeping up to `spare` bytes for the next one."""
         header = self.header
@@ -97,7 +105,8 @@ class FileArray:
             else mask[part[header.axes.index("Y")], part[header.axes.index("X")]]
         )
         values, mask = self.convert(header, samples[part], mask)
-        return values[(0,) * len(position)], None if mask is None else mask[(0,) * len(position)]
+        kept = tuple(slice(None) if isinstance(at, slice) else 0 for at in position)
+        return values[kept], None if mask is None else mask[kept]
 
     def scan(self) -> Iterator[Decoded]:
         """Read the whole image, a window after another."""
@@ -133,12 +142,12 @@ class FileArray:
 
     def _decode(self, index: Index, threads: int) -> Decoded:
         if not self._stack:
-            with open_stored(self.path, self.series) as stored:
+            with open_stored(self.path, self.header.selection) as stored:
                 return decode(stored, index, threads)
         # A stack stays open, since opening it goes through all its pages. Dropping it closes it.
         kept = self._open
         if kept is None or kept[0] != os.getpid():
-            opener = open_stored(self.path, self.series)
+            opener = open_stored(self.path, self.header.selection)
             self._open = kept = os.getpid(), threading.Lock(), opener, opener.__enter__()
         with kept[1], naming_faults(self.path, self.header.format):
             return decode(kept[3], index, threads)

@@ -9,7 +9,16 @@ import numpy as np
 from texseg._extras import import_extra
 from texseg._identity import is_zarr
 from texseg._units import size_of
-from texseg.io._header import Decoded, Header, Index, Stored, UnusableFileError
+from texseg.io._header import (
+    BESIDE_A_SLIDE,
+    Decoded,
+    Header,
+    Index,
+    Selection,
+    Stored,
+    UnusableFileError,
+    check_choice_of,
+)
 from texseg.io._npy import implied_axes
 
 _NAMES = {"T": "t time frame", "Z": "z depth slice plane", "C": "c band channel wavelength rgb"}
@@ -17,9 +26,10 @@ _NAMES |= {"Y": "y lat latitude northing row", "X": "x lon longitude easting col
 _AXES = {name: axis for axis, names in _NAMES.items() for name in names.split()}
 
 
-def open_zarr(path: Path) -> Stored:
+def open_zarr(path: Path, selection: Selection) -> Stored:
     """Open an array. Its axes of length 1 are left out, as they are of a TIFF."""
-    array, ome_axes = _find_array(path.resolve())
+    levels, ome_axes = _find_levels(path.resolve(), selection)
+    array = levels[selection.level or 0]
     attributes = array.attrs
     names = getattr(array.metadata, "dimension_names", None) or attributes.get("_ARRAY_DIMENSIONS")
     axes = "".join(
@@ -35,7 +45,7 @@ def open_zarr(path: Path) -> Stored:
     t, z, y, x = ((step[0], step[1]) for step in (known.get(a, (0, "")) for a in "tzyx"))
     scaling = (attributes.get("scale_factor", 1),), (attributes.get("add_offset", 0),)
     header = Header(
-        format="Zarr",
+        format="OME-Zarr" if ome_axes else "Zarr",
         shape=tuple(array.shape[i] for i in kept),
         axes="".join(axes[i] for i in kept),
         dtype=array.dtype,
@@ -43,6 +53,9 @@ def open_zarr(path: Path) -> Stored:
         scaling=None if scaling == ((1,), (0,)) else scaling,
         pixel_size=size_of(y, x, z),
         time_step=t if all(t) and "T" in axes else None,
+        levels=tuple(
+            (a.shape[axes.index("Y")], a.shape[axes.index("X")]) for a in levels if a.ndim > 1
+        ),
     )
 
     def decode(index: Index, threads: int) -> Decoded:
@@ -52,22 +65,51 @@ def open_zarr(path: Path) -> Stored:
     return Stored(header, decode, tuple(array.chunks[i] for i in kept))
 
 
-def _find_array(path: Path) -> tuple[Any, dict[str, tuple[float, str]]]:
-    """Return the array to read and, for OME-Zarr, the step and the unit of each named axis."""
+def _find_levels(
+    path: Path, selection: Selection
+) -> tuple[list[Any], dict[str, tuple[float, str]]]:
+    """Return the array of each level and, for OME-Zarr, the chosen one's step and unit by axis."""
     zarr = import_extra("zarr")
     node = zarr.open(path, mode="r")
     is_array = hasattr(node, "shape")
     group = zarr.open(path.parent, mode="r") if is_array and is_zarr(path.parent) else node
-    for pyramid in group.attrs.get("ome", group.attrs).get("multiscales", ()):
-        for level in (d for d in pyramid["datasets"] if not is_array or d["path"] == path.name):
-            axes = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
+    if "bioformats2raw.layout" in _ome(group) and not is_array:
+        group = _series(group, selection.series)
+    for pyramid in _ome(group).get("multiscales", ()):
+        if levels := [d for d in pyramid["datasets"] if not is_array or d["path"] == path.name]:
+            check_choice_of("level", selection.level or 0, len(levels), "level")
+            level = levels[selection.level or 0]
+            axes = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
+            axes = [a if isinstance(a, dict) else {"name": a} for a in axes]
             moves = (m for o in (level, pyramid) for m in o.get("coordinateTransformations", ()))
+            moves = (part for move in moves for part in move.get("transformations", [move]))
             scales = [move["scale"] for move in moves if "scale" in move] or [[0] * len(axes)]
             steps = zip(axes, np.prod(scales, axis=0).tolist(), strict=True)
-            return group[level["path"]], {a["name"]: (n, a.get("unit", "")) for a, n in steps}
+            arrays = [group[d["path"]] for d in levels]
+            return arrays, {a["name"]: (n, a.get("unit", "")) for a, n in steps}
     if not is_array:
         raise UnusableFileError(f"is a group; give the path of an array in it: {', '.join(node)}")
-    return node, {}
+    check_choice_of("level", selection.level or 0, 1, "level")
+    return [node], {}
+
+
+def _ome(group: Any) -> Any:
+    """Return OME's attributes, which have had a key of their own since version 0.5."""
+    return group.attrs.get("ome", group.attrs)
+
+
+def _series(root: Any, series: int | None) -> Any:
+    """Return an image of a file that Bio-Formats has converted. A slide's main one is first."""
+    images = [root[name] for name in sorted(filter(str.isdigit, root), key=int)]
+    if not images:
+        return root
+    names = (_ome(image)["multiscales"][0].get("name", "") for image in images[1:])
+    if series is None and not all(map(BESIDE_A_SLIDE.fullmatch, names)):
+        raise UnusableFileError(
+            f"holds {len(images)} separate images; choose one with series=0 and so on"
+        )
+    check_choice_of("series", series or 0, len(images), "image")
+    return images[series or 0]
 
 
 def zarr_nodata(array: Any) -> Any:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from texseg import _budget, io
-from texseg.io._header import Header
+from texseg.io._header import Header, Selection
 from texseg.io._open import open_stored, read_header
-from texseg.io._read import open_file
+from texseg.io._read import open_file, read_file
 from texseg.io._windows import has_windows
 from texseg.pictures import RGB
 lazy from texseg.io import _marks
@@ -23,8 +23,7 @@ def is_path(value: Any) -> bool:
 
 def open_image(
     path: Any,
-    axes: str | None,
-    series: int | None,
+    selection: Selection,
     keep_rgb: bool,
     memory: int,
     whole: bool | None = False,
@@ -34,15 +33,15 @@ def open_image(
     With None for that, it is read whole if it is neither large nor a stack.
     """
     if whole is None:
-        header = read_header(Path(path), axes, series)
+        header = read_header(Path(path), selection)
         whole = not (header.stack_axes or _budget.is_large(header.pixels, header.pixel_bytes))
     if whole:
-        return io.read_image(path, axes=axes, series=series, keep_rgb=keep_rgb)
-    with open_stored(Path(path), series) as stored:
-        header = stored.header.named(axes)
+        return read_file(Path(path), selection, keep_rgb)
+    with open_stored(Path(path), selection) as stored:
+        header = stored.header.selected(selection)
     if not has_windows(stored, header):
         _require_whole(path, header.pixels * (3 * header.pixel_bytes + 1), memory)
-    return open_file(Path(path), axes, series, keep_rgb)
+    return open_file(Path(path), selection, keep_rgb)
 
 
 def open_mask(path: Any, like: io.ImageFile | None, memory: int) -> Any:

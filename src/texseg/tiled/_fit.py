@@ -13,6 +13,7 @@ from texseg._metadata import Colours, Spacing, check_colours, check_names, check
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
 from texseg.io import ImageFile, PixelSize
+from texseg.io._header import Selection
 from texseg.tiled import _files, _sample
 from texseg.tiled._legend import Legend, common_size
 from texseg.tiled._progress import rising, step
@@ -31,6 +32,8 @@ def fit(
     channel_axis: int | None = None,
     axes: str | None = None,
     series: int | None = None,
+    level: int | None = None,
+    bands: Sequence[int] | None = None,
     value_range: tuple[float, float] | None = None,
     names: Mapping[int, str] | None = None,
     colours: Colours | None = None,
@@ -59,7 +62,7 @@ def fit(
         spacing that of the images' files.
     axes : str, optional
         A letter for each axis, such as "ZYX" or "TYXC", of a stack that does not name them.
-    series : int, optional
+    series, level, bands : optional
         As in `io.read_image`.
     memory : int or str, optional
         As in `predict`. It never changes the model; a fit that needs more is refused.
@@ -86,7 +89,8 @@ def fit(
                 f"{name} must be a list with an entry for each of the {len(image)} images"
             )
     memory = _budget.parse_memory(memory)
-    sources = open_alike(image, mask, seeds, axes, series, memory, channel_axis, whole=several)
+    selection = Selection(axes, series, level, bands)
+    sources = open_alike(image, mask, seeds, selection, memory, channel_axis, whole=several)
     report = rising(progress)
     examples = gather(
         sources, segmenter.scale, memory, step(report, 0, _READING), sampled=not several
@@ -106,8 +110,7 @@ def open_alike(
     images: Sequence[Any],
     masks: Sequence[Any] | None,
     seeds: Sequence[Any] | None,
-    axes: str | None,
-    series: int | None,
+    selection: Selection,
     memory: int,
     channel_axis: int | None = None,
     whole: bool = True,
@@ -117,7 +120,7 @@ def open_alike(
     def opened(image: Any, keep_rgb: bool) -> Any:
         if not _files.is_path(image):
             return image
-        return _files.open_image(image, axes, series, keep_rgb, memory, None if whole else False)
+        return _files.open_image(image, selection, keep_rgb, memory, None if whole else False)
 
     files = [opened(image, False) for image in images]
     if len({file.bands for file in files if isinstance(file, ImageFile)}) > 1:
@@ -126,7 +129,7 @@ def open_alike(
     for index, file in enumerate(files):
         mask, marks = (None if given is None else given[index] for given in (masks, seeds))
         options = {
-            "axes": axes,
+            "selection": Selection() if _files.is_path(images[index]) else selection,
             "memory": memory,
             "colours": sources[-1].colours if sources else None,
         }

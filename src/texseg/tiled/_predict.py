@@ -1,5 +1,6 @@
 """Labelling an image of any size, into memory or into a file."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from texseg._context import Progress
 from texseg._inputs import is_dask
 from texseg._metadata import Spacing, require_same_size
 from texseg._model import Model
+from texseg.io._header import Selection
 from texseg.tiled import _dask
 from texseg.tiled._labeller import Keeper, Labeller
 from texseg.tiled._legend import Legend, check_paints, shown_colours
@@ -29,6 +31,8 @@ def predict(
     channel_axis: int | None = None,
     axes: str | None = None,
     series: int | None = None,
+    level: int | None = None,
+    bands: Sequence[int] | None = None,
     value_range: tuple[float, float] | None = None,
     spacing: Spacing | None = None,
     reject_unknown: bool = False,
@@ -53,7 +57,7 @@ def predict(
     mask, seeds : array or path, optional
         As in `Model.predict`. A stack's mask may also be one slice. A file of strokes may be
         painted in the model's colours.
-    axes, series : optional
+    axes, series, level, bands : optional
         As in `fit`.
     channel_axis, value_range, reject_unknown : optional
         As in `Model.predict`.
@@ -98,7 +102,8 @@ def predict(
                 f"{name} must be a path or an array here; tiled.segment returns new ones"
             )
     maps, report, memory = asked_maps(maps), rising(progress), parse_memory(memory)
-    reading: dict[str, Any] = {"axes": axes, "series": series, "keep_rgb": model.bands == 3}
+    reading: dict[str, Any] = {"keep_rgb": model.bands == 3}
+    reading["selection"] = Selection(axes, series, level, bands)
     source = Source.of(image, mask, seeds, channel_axis, colours=shown_colours(model), **reading)
     require_same_size(source.pixel_size if spacing is None else spacing, model._pixel_size)
     check_paints(model, source)

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from texseg._model import Model
 from texseg._texture import TextureSegmenter
 from texseg._units import converted
 from texseg.io import ImageFile, PixelSize
+from texseg.io._header import Selection
 from texseg.io._open import read_header
 from texseg.io._windows import FileArray
 from texseg.pictures import RGB
@@ -90,6 +91,8 @@ def segment(
     channel_axis: int | None = None,
     axes: str | None = None,
     series: int | None = None,
+    level: int | None = None,
+    bands: Sequence[int] | None = None,
     pixel_size: PixelSize | None = None,
     names: Mapping[int, str] | None = None,
     memory: int | str | None = None,
@@ -119,7 +122,7 @@ def segment(
         Also draw the classes on the image.
     view : {"tints", "outlines", "tones", "dimmed"}
         The overlay's style.
-    channel_axis, axes, series : optional
+    channel_axis, axes, series, level, bands : optional
         As in `fit`.
     pixel_size : PixelSize, optional
         In place of the file's, for the table, the outputs and the model.
@@ -154,18 +157,22 @@ def segment(
     computed = dict.fromkeys([*maps, *["novelty"] * is_scored], True)
     choose = partial(_goes_by_tiles, options, computed, memory, bool(scheduler))
     tiled, is_seeded = None, seeds is not None and isinstance(segmenter, TextureSegmenter)
+    selection = Selection(axes, series, level, bands)
     if _files.is_path(image):
-        header = read_header(Path(image), axes, series)
+        header = read_header(Path(image), selection)
         kind = (bool(header.stack_axes), header.plane, header.pixel_bytes, header.bands)
         try:
             tiled = choose(model or segmenter, *kind, _LEAST_CLASSES * is_seeded)
         except ValueError:  # The seeds are yet to be read, so name a budget that is likely to do.
             tiled = choose(model or segmenter, *kind, _USUAL_CLASSES * is_seeded)
         whole, keep_rgb = not (tiled or header.stack_axes), model is not None and model.bands == 3
-        image = _files.open_image(image, axes, series, keep_rgb, memory, whole)
+        image = _files.open_image(image, selection, keep_rgb, memory, whole)
+        selection = Selection()
         check_targets([*targets.values(), overlay], image.files)
     paints = shown_colours(model) if model else None
-    source = Source.of(image, mask, seeds, channel_axis, axes=axes, memory=memory, colours=paints)
+    source = Source.of(
+        image, mask, seeds, channel_axis, selection=selection, memory=memory, colours=paints
+    )
     kind = (bool(source.stack), source.shape, source.pixel_bytes, source.bands)
     if tiled is None:
         tiled = choose(model or segmenter, *kind)

@@ -20,7 +20,7 @@ from texseg._inputs import (
     real_array,
 )
 from texseg.io import ImageFile, PixelSize
-from texseg.io._header import Window, check_axes
+from texseg.io._header import DEFAULT, Selection, Window, check_axes
 from texseg.io._interpret import is_data
 from texseg.io._windows import FileArray
 from texseg.pictures import RGB
@@ -57,8 +57,7 @@ class Source:
         seeds: Any = None,
         channel_axis: int | None = None,
         *,
-        axes: str | None = None,
-        series: int | None = None,
+        selection: Selection = DEFAULT,
         keep_rgb: bool = False,
         memory: int | None = None,
         colours: Mapping[int, RGB] | None = None,
@@ -66,7 +65,9 @@ class Source:
         """Check an image, its mask and its seeds, each an array, a path or what `io` returns."""
         memory = _budget.parse_memory(memory)
         if _files.is_path(image):
-            image = _files.open_image(image, axes, series, keep_rgb, memory)
+            image = _files.open_image(image, selection, keep_rgb, memory)
+        elif selection.level or selection.bands is not None:
+            raise TypeError("level and bands choose what to read of a file, so they need its path")
         file = image if isinstance(image, ImageFile) else None
         if _files.is_path(mask):
             mask = _files.open_mask(mask, file, memory)
@@ -80,7 +81,7 @@ class Source:
         arrays = file.pixels if file else image, mask, None if one_id else seeds
         image, mask, seeds = map(_sliceable, arrays)
         real_array("image", np.empty(1, image.dtype))
-        axes = file.axes if file else _name_axes(image.shape, axes, channel_axis)
+        axes = file.axes if file else _name_axes(image.shape, selection.axes, channel_axis)
         lengths = dict(zip(axes, image.shape, strict=True))
         stack, shape = tuple(lengths[a] for a in "TZ" if a in axes), (lengths["Y"], lengths["X"])
         if mask is not None and tuple(mask.shape) not in (stack + shape, shape):
@@ -133,7 +134,7 @@ class Source:
         if isinstance(self.pixels, FileArray):
             header = self.pixels.header
             has_marks = (header.nodata, header.alpha, header.placement) != (None, None, None)
-            return has_marks or header.palette is not None
+            return has_marks or header.palette is not None or header.data_bar > 0
         return type(self.pixels) not in (np.ndarray, np.memmap)
 
     @property
