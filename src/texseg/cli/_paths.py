@@ -1,7 +1,6 @@
 """Finding the inputs, naming the outputs, and checking that nothing gets lost."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,20 +9,13 @@ import click
 from texseg._identity import is_zarr, overwritten_input
 from texseg.cli._errors import remark
 from texseg.io._open import sidecars
-from texseg.tiled._maps import MAPS
+from texseg.tiled._folders import list_images
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(path_type=Path)
 IMAGE = FILE_OR_FOLDER  # A Zarr image is a folder.
 
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
-
-_IMAGE_SUFFIX = re.compile(
-    r"\.((g|geo|p|qp)?tiff?|btf|tf[28]|svs|ndpi|scn|bif|lsm|stk"
-    r"|png|jpe?g|jpe|jfif|bmp|webp|p[bgpnf]m|npy|zarr)",
-    re.IGNORECASE,
-)
-_OUTPUT_ENDING = re.compile(rf"_({'|'.join(MAPS)}|overlay)$")
 
 
 def is_folder(path: Path) -> bool:
@@ -38,21 +30,12 @@ def find_images(paths: Iterable[Path], outputs_too: bool = False) -> list[Path]:
         if not is_folder(path):
             images.append(path)
             continue
-        entries = sorted(path.iterdir())
-        files = [entry for entry in entries if _is_image(entry)]
-        if not files:
+        listing = list_images(path, outputs_too)
+        if not listing.images:
             raise click.UsageError(f"{path} holds no images")
-        stems = set() if outputs_too else {file.stem for file in files}
-        earlier = {
-            f
-            for f in files
-            if (m := _OUTPUT_ENDING.search(f.stem)) and f.stem[: m.start()] in stems
-        }
-        others = set(entries).difference(files)
-        others.difference_update(*(map(sidecars, files) if others else ()))
-        say_skipped(earlier, "named as outputs of an earlier run")
-        say_skipped(others, "hidden, subfolders, or without an image's suffix")
-        images += [file for file in files if file not in earlier]
+        say_skipped(listing.outputs, "named as outputs of an earlier run")
+        say_skipped(listing.others, "hidden, subfolders, or without an image's suffix")
+        images += listing.images
     return images
 
 
@@ -96,12 +79,3 @@ def with_folder(path: Path) -> Path:
     """Return the path of an output, having made its folder."""
     Path(os.path.realpath(path)).parent.mkdir(parents=True, exist_ok=True)
     return path
-
-
-def _is_image(path: Path) -> bool:
-    is_hidden = path.name.startswith(".")
-    return (
-        bool(_IMAGE_SUFFIX.fullmatch(path.suffix))
-        and not is_hidden
-        and (path.is_file() or is_zarr(path))
-    )
