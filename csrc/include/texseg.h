@@ -131,6 +131,48 @@ TEXSEG_API texseg_status texseg_connected_regions(texseg_context *context, const
                                                   size_t height, size_t width, uint32_t *regions,
                                                   size_t *count);
 
+/* ---- Measuring regions, in an image or a volume ----
+ *
+ * Coordinates are indices (z, y, x), with z = 0 in an image. */
+
+typedef struct texseg_component {
+    uint64_t pixels;
+    double centroid[3];
+    double covariance[6];       /* of its pixels' coordinates: zz, yy, xx, zy, zx, yx */
+    double confidence;          /* the mean, or 0 if none was given */
+    uint32_t first[3];          /* its first pixel */
+    uint32_t start[3], stop[3]; /* its bounding box, which ends just before `stop` */
+    uint16_t label;
+} texseg_component;
+
+typedef struct texseg_region_table {
+    size_t count, bands;
+    texseg_component *regions; /* [count], in the order of their first pixels */
+    double *means;             /* [count][bands] */
+} texseg_region_table;
+
+/* Measures the regions of equal nonzero label, in which pixels may share just a corner. `image` is
+ * the first of `depth` slices that lie `slice_stride` bytes apart; its mask is not read. `labels`,
+ * `confidence` and `numbers` are [depth][height][width], and the last two may be NULL. Writes each
+ * pixel's region, from 1, to `numbers`, and a new table, or NULL on failure. */
+TEXSEG_API texseg_status texseg_measure_regions(texseg_context *context, const texseg_image *image,
+                                                size_t depth, ptrdiff_t slice_stride,
+                                                const uint16_t *labels, const float *confidence,
+                                                uint32_t *numbers, texseg_region_table **table);
+TEXSEG_API void texseg_region_table_destroy(texseg_region_table *table);
+
+typedef struct texseg_region_shape {
+    double size;                /* the area or the volume */
+    double equivalent_diameter; /* of the disc or the ball of that size */
+    /* The longest axis over the shortest, of the ellipse or ellipsoid that has its covariance. It
+     * is 1 for one pixel, and infinite if the pixels lie in a line or, in a volume, a plane. */
+    double elongation;
+} texseg_region_shape;
+
+/* Takes the spacing along each axis. That of z is 0 for an image. */
+TEXSEG_API texseg_region_shape texseg_shape_of_region(const texseg_component *region, double z,
+                                                      double y, double x);
+
 /* ---- The prolate spheroidal filter bank (Spann 1985, section 5.2) ----
  *
  * Octave k, from 1, gives seven features a band: the envelopes of six quadrature filters, tuned to

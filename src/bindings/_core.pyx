@@ -12,6 +12,7 @@ import numpy as np
 
 include "_context.pxi"
 include "_image.pxi"
+include "_regions.pxi"
 include "_quadtree.pxi"
 include "_histogram.pxi"
 include "_texture.pxi"

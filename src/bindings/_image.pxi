@@ -29,19 +29,6 @@ def valid_pixels(Context context, image):
     return valid
 
 
-def class_means(Context context, image, const uint16_t[:, ::1] labels, size_t id_limit):
-    cdef texseg_image view = view_of(image)
-    cdef texseg_status status
-    areas, means = np.empty(id_limit, np.uint64), np.empty((id_limit, view.bands))
-    cdef uint64_t *areas_out = <uint64_t *>address(areas)
-    cdef double *means_out = <double *>address(means)
-    with nogil:
-        status = texseg_class_means(
-            context.pointer, &view, &labels[0, 0], id_limit, areas_out, means_out)
-    context.check(status)
-    return areas, means
-
-
 def connected_regions(Context context, const uint16_t[:, ::1] labels):
     cdef texseg_status status
     cdef size_t count = 0, height = labels.shape[0], width = labels.shape[1]

@@ -282,7 +282,6 @@ def new_result(
         context,
         image,
         outputs.labels,
-        0 if model is None else model.classes[-1],
         confidence=outputs.confidence,
         probabilities=outputs.probabilities,
         novelty=outputs.novelty,

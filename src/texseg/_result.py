@@ -10,6 +10,9 @@ from texseg import _core
 from texseg._context import new_context
 from texseg._evidence import Evidence
 from texseg._inputs import Image
+from texseg._metadata import Spacing, check_spacing
+from texseg._regions import Columns, Regions
+from texseg.pictures import overlay_png, remembered
 
 PREVIEW_SIDE = 512
 
@@ -74,8 +77,7 @@ class Result:
     preview_step: int
     _evidence: Evidence | None = None
     _valid: NDArray[np.bool_] | None
-    _areas: NDArray[np.uint64]
-    _means: NDArray[np.float64]
+    _regions: Regions
 
     @classmethod
     def _from_labels(
@@ -83,21 +85,20 @@ class Result:
         context: _core.Context,
         image: Image,
         labels: NDArray[np.uint16],
-        highest_id: int,
         **extras: Any,
     ) -> Self:
-        """Take over `labels`, and note what `summary` and pictures need of the image."""
-        areas, means = _core.class_means(context, image, labels, highest_id + 1)
-        classes = np.flatnonzero(areas[1:]) + 1
+        """Take over `labels`, and note what tables and pictures need of the image."""
+        regions = Regions.measure(context, image.pixels, labels, extras.get("confidence"))
+        classes = np.flatnonzero(np.bincount(regions.records["label"]))
+        has_zeros = regions.records["pixels"].sum() < labels.size
         step = -(-max(image.shape) // PREVIEW_SIDE)
         return cls(
             labels=labels,
             classes=classes.astype(np.uint16),
             preview=_shown_bands(image.pixels[::step, ::step]),
             preview_step=step,
-            _valid=_core.valid_pixels(context, image) if areas[0] else None,
-            _areas=areas[classes],
-            _means=means[classes],
+            _valid=_core.valid_pixels(context, image) if has_zeros else None,
+            _regions=regions,
             **extras,
         )
 
@@ -138,19 +139,34 @@ class Result:
 
     def summary(self) -> list[ClassSummary]:
         """Describe each class, in the order of `classes`."""
-        regions, count = _core.connected_regions(new_context(1), self.labels)
-        # Each region's first pixel starts a run, so the run starts are enough to find its class.
-        starts = np.append(0, np.flatnonzero(regions.ravel()[1:] != regions.ravel()[:-1]) + 1)
-        class_of = np.zeros(count + 1, np.uint16)
-        class_of[regions.ravel()[starts]] = self.labels.ravel()[starts]
-        counts = np.bincount(class_of[1:])
+        (classes, means), counts = self._regions.by_class()
         counted = self.labels.size if self._valid is None else int(np.count_nonzero(self._valid))
+        columns = (classes["label"], classes["pixels"], counts, means)
         return [
-            ClassSummary(class_id, area, area / counted, int(counts[class_id]), tuple(mean))
-            for class_id, area, mean in zip(
-                self.classes.tolist(), self._areas.tolist(), self._means.tolist(), strict=True
-            )
+            ClassSummary(class_id, area, area / counted, regions, tuple(mean))
+            for class_id, area, regions, mean in zip(*(c.tolist() for c in columns), strict=True)
         ]
+
+    def region_table(self, *, spacing: Spacing | None = None) -> Columns:
+        """Measure each connected region, in the order of `regions`.
+
+        Parameters
+        ----------
+        spacing : (float, float) or io.PixelSize, optional
+            The size of a pixel, in place of the one that the image was segmented with.
+
+        Returns
+        -------
+        dict of arrays
+            Of equal length, as `pandas.DataFrame` takes them: `region`, `class`, `name` if classes
+            have names, and `pixels`; `area` or `volume`, and `equivalent_diameter`, in `unit`;
+            `elongation`; `centroid_y`, `bbox_min_y`, `bbox_max_y` and so on, as indices;
+            `touches_edge`; `mean_confidence` if confidence was asked for; and `mean_1` and so on
+            for the bands.
+        """
+        names: Any = remembered(self, "names")
+        size = check_spacing(spacing)
+        return self._regions.columns(self.labels.shape, size, names, self.confidence is not None)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is None:
@@ -162,8 +178,6 @@ class Result:
         return f"<{type(self).__name__}: {height} x {width}, n_classes={self.n_classes}>"
 
     def _repr_png_(self) -> bytes:
-        from texseg.pictures import overlay_png, remembered
-
         reduced = (slice(None, None, self.preview_step),) * 2
         colours: Any = remembered(self, "colours")
         return overlay_png(self.preview, self.labels[reduced], self.mask[reduced], colours)

@@ -69,6 +69,30 @@ cdef extern from "texseg.h" nogil:
         texseg_context *context, const uint16_t *labels, size_t height, size_t width,
         uint32_t *regions, size_t *count)
 
+    # Measuring regions
+    ctypedef struct texseg_component:
+        uint64_t pixels
+        double centroid[3]
+        double covariance[6]
+        double confidence
+        uint32_t first[3]
+        uint32_t start[3]
+        uint32_t stop[3]
+        uint16_t label
+    ctypedef struct texseg_region_table:
+        size_t count, bands
+        texseg_component *regions
+        double *means
+    texseg_status texseg_measure_regions(
+        texseg_context *context, const texseg_image *image, size_t depth, ptrdiff_t slice_stride,
+        const uint16_t *labels, const float *confidence, uint32_t *numbers,
+        texseg_region_table **table)
+    void texseg_region_table_destroy(texseg_region_table *table)
+    ctypedef struct texseg_region_shape:
+        double size, equivalent_diameter, elongation
+    texseg_region_shape texseg_shape_of_region(
+        const texseg_component *region, double z, double y, double x)
+
     # The prolate spheroidal filter bank
     enum: TEXSEG_MAX_OCTAVES
     enum: TEXSEG_FEATURES_PER_OCTAVE

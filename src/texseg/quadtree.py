@@ -145,7 +145,6 @@ class QuadtreeSegmenter:
             context,
             checked,
             labels,
-            len(features),
             class_features=features,
             height=height,
             window=window,
@@ -185,7 +184,7 @@ class QuadtreeSegmenter:
         height = shapes.index(np.shape(coarse))  # type: ignore[arg-type]
         ids = check_seeds(coarse, shapes[height], "coarse")
         labels = _core.quadtree_refine(context, checked, replace(self, height=height), ids)
-        return Result._from_labels(context, checked, labels, int(ids.max()))
+        return Result._from_labels(context, checked, labels)
 
 
 def build(

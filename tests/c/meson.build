@@ -3,6 +3,7 @@ topics = {
   'many_threads': {},  # The slowest starts first.
   'runtime': {},
   'image': {},
+  'regions': {},
   'quadtree': {},
   'histogram': {},
   'narrow': {},

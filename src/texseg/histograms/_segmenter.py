@@ -195,7 +195,6 @@ class SpectralHistogramSegmenter:
             context,
             checked,
             labels,
-            regions[-1]["id"] if regions else 0,
             histograms=histograms,
             filters=bank,
             edges=edges,

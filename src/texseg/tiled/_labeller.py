@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg import _budget, _core
-from texseg._context import Progress, new_context
+from texseg import _budget
+from texseg._context import Progress
 from texseg._evidence import Evidence
 from texseg._inputs import Image
 from texseg._machine import allowed_cores
@@ -17,6 +17,7 @@ from texseg._result import Result
 from texseg.io._header import Window
 from texseg.io._windows import FileArray
 from texseg.tiled._maps import map_bytes
+from texseg.tiled._regions import Block
 from texseg.tiled._source import Source
 from texseg.tiled._table import Tally
 from texseg.tiled._tiles import Tile, Tiling
@@ -41,6 +42,7 @@ class Piece(NamedTuple):
     tally: Tally | None
     shown: tuple[NDArray[Any], ...]  # Pixels, mask and labels, if there is to be an overlay.
     evidence: Evidence | None
+    block: Block | None = None  # Its regions, beside the tally.
 
 
 @dataclass(frozen=True)
@@ -57,17 +59,18 @@ class Keeper:
         maps = {name: getattr(result, name)[inner] for name in self.maps}
         maps["labels"] = labels = np.ascontiguousarray(maps["labels"])
         pixels, valid = image.pixels[inner], result.mask[inner]
-        tally, shown = None, []
-        if self.counts and labels.shape == result.labels.shape:
-            tally = Tally.of_result(result)
-        elif self.counts:
-            cut = Image(pixels, None if image.mask is None else image.mask[inner])
-            found = _core.class_means(new_context(threads), cut, labels, int(labels.max()) + 1)
-            tally = Tally.of_means(*found, valid)
+        tally, block, shown = None, None, []
+        if self.counts:
+            if labels.shape == result.labels.shape:
+                block = Block(tile.core, result._regions, {})
+            else:
+                confidence = None if result.confidence is None else result.confidence[inner]
+                block = Block.measure(tile.core, pixels, labels, confidence, threads)
+            tally = Tally.of_regions(block.regions, valid)
         if step := self.shown_step:
             picks = tuple(slice(-span.start % step, None, step) for span in tile.core)
             shown = [np.ascontiguousarray(array[picks]) for array in (pixels, valid, labels)]
-        return Piece(tile.core, maps, tally, tuple(shown), result._evidence)
+        return Piece(tile.core, maps, tally, tuple(shown), result._evidence, block)
 
 
 @dataclass(frozen=True)

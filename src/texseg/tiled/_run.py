@@ -10,6 +10,7 @@ from texseg.tiled._labeller import Labeller, Piece
 from texseg.tiled._legend import Legend
 from texseg.tiled._outputs import Overlay, open_maps
 from texseg.tiled._progress import step
+from texseg.tiled._regions import Stitcher
 from texseg.tiled._source import Source
 from texseg.tiled._table import Tally
 from texseg.tiled._tiles import Tiling
@@ -39,18 +40,22 @@ def run(
         for index, plane in enumerate(source.slices()):
             report, done = step(progress, index / count, (index + 1) / count), 0
             tallies.append(Tally())
+            stitcher = Stitcher(source.shape)
             with closing(pieces_of(plane, report)) as pieces:
                 for piece in pieces:
                     for name, put in puts.items():
                         put((*plane.position, *piece.core), piece.maps.pop(name))
                     if piece.tally:
                         tallies[-1].add(piece.tally)
+                    if piece.block:
+                        stitcher.add(piece.block)
                     if piece.evidence:
                         tallies[-1].evidence += piece.evidence
                     if overlay:
                         overlay.add(piece)
                     done += math.prod(span.stop - span.start for span in piece.core)
                     report(done / math.prod(source.shape))
+            tallies[-1].regions = stitcher.finish()
             if overlay:
                 overlay.draw(plane.position)
     return tallies

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texseg._evidence import Evidence
-from texseg._result import Result
+from texseg._regions import Regions
 from texseg.io import PixelSize
 from texseg.tiled._legend import Legend
 from texseg.tiled._source import Source
@@ -16,35 +16,25 @@ from texseg.tiled._source import Source
 
 @dataclass
 class Tally:
-    """By class id: the area, the mean of each band, and the number of regions if that is known."""
+    """By class id: the area, the mean of each band, and the number of regions."""
 
     counted: int = 0  # The pixels that count, with a class or without.
     areas: dict[int, int] = field(default_factory=dict)
     means: dict[int, NDArray[np.float64]] = field(default_factory=dict)
-    regions: dict[int, int] | None = None
+    regions: dict[int, int] = field(default_factory=dict)
     evidence: Evidence = field(default_factory=Evidence)  # That the slice's labels are wrong.
 
     @classmethod
-    def of_result(cls, result: Result) -> Self:
-        """Tally a whole result."""
-        found = result.summary()
-        return cls(
-            round(found[0].area / found[0].share) if found else int(np.count_nonzero(result.mask)),
-            {c.id: c.area for c in found},
-            {c.id: np.array(c.mean) for c in found},
-            {c.id: c.regions for c in found},
-        )
-
-    @classmethod
-    def of_means(cls, areas: NDArray[Any], means: NDArray[Any], valid: NDArray[np.bool_]) -> Self:
-        """Tally a tile, from arrays by id."""
-        ids = (np.flatnonzero(areas[1:]) + 1).tolist()
-        counted = int(np.count_nonzero(valid)) if areas[0] else valid.size
-        return cls(counted, {i: int(areas[i]) for i in ids}, {i: means[i] for i in ids})
+    def of_regions(cls, regions: Regions, valid: NDArray[np.bool_]) -> Self:
+        """Tally a piece."""
+        (classes, means), _ = regions.by_class()
+        ids, areas = classes["label"].tolist(), classes["pixels"].tolist()
+        counted = valid.size if sum(areas) == valid.size else int(np.count_nonzero(valid))
+        return cls(counted, dict(zip(ids, areas, strict=True)), dict(zip(ids, means, strict=True)))
 
     def add(self, other: Self) -> None:
         """Take in another piece of the same slice."""
-        self.counted, self.regions = self.counted + other.counted, other.regions
+        self.counted += other.counted
         for i, area in other.areas.items():
             self.areas[i] = self.areas.get(i, 0) + area
             mean = self.means.get(i, 0.0)
@@ -66,5 +56,5 @@ class Tally:
                 row |= {"area": area * size.height * size.width, "area_unit": f"{size.unit}²"}
             mean = self.means.get(i, np.empty(0))
             mean = mean * np.resize(scales, len(mean)) + np.resize(offsets, len(mean))
-            regions = self.regions.get(i, 0) if self.regions is not None and i else None
+            regions = self.regions.get(i, 0) if i else None
             yield row | {"regions": regions, "mean": tuple(mean.tolist())}
