@@ -1,7 +1,8 @@
 """Pictures of a segmentation, as (H, W, 3) uint8 arrays.
 
 Each function takes an image of any dtype, (H, W) or with its bands last, and labels of its
-height and width: an array or a result.
+height and width: an array or a result. Of a volume, whose labels are (Z, H, W), it shows three
+orthogonal slices through the middle, in the proportions of a result's spacing.
 """
 
 import colorsys
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 lazy from PIL import Image
 
 from texseg._inputs import MAX_ID, check_image, check_number
+from texseg._sections import Sections
 
 __all__ = ["boundaries", "class_colours", "dim_background", "mean_tones", "overlay", "to_rgb"]
 
@@ -183,8 +185,12 @@ def _prepare(
 ) -> tuple[NDArray[np.uint8], NDArray[Any]]:
     if mask is None and not isinstance(labels, np.ndarray):
         mask = getattr(labels, "mask", None)
-    rgb = to_rgb(image, mask=mask)
     ids = np.asarray(labels)
+    if ids.ndim == 3 and ids.size and np.shape(image)[:3] == ids.shape:
+        sections = Sections(ids.shape, getattr(labels, "spacing", None) or (1, 1, 1))
+        valid = np.broadcast_to(True if mask is None else mask, ids.shape)
+        image, mask, ids = (sections.of(np.asarray(part)) for part in (image, valid, ids))
+    rgb = to_rgb(image, mask=mask)
     if ids.shape != rgb.shape[:2]:
         raise ValueError(f"labels has shape {ids.shape}; it must match the image's {rgb.shape[:2]}")
     if ids.dtype.kind not in "biu" or ids.min() < 0 or ids.max() > MAX_ID:

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from texseg.cli._paths import find_images, is_folder, say_skipped
+from texseg.io._names import stem
 
 # One word that a name may have before or after its image's, as in a_seeds or mask-a.
 _AFFIXES = (re.compile(r"[ ._-]+[^\W\d_]+$"), re.compile(r"^[^\W\d_]+[ ._-]+"))
@@ -59,4 +60,4 @@ def _by_name(images: Sequence[Path], files: Sequence[Path]) -> list[list[Path]]:
 
 
 def _name(path: Path) -> str:
-    return path.stem.casefold().removesuffix(".ome")
+    return stem(path).casefold().removesuffix(".ome")

@@ -8,6 +8,7 @@ import click
 
 from texseg._identity import is_zarr, overwritten_input
 from texseg.cli._errors import remark
+from texseg.io._names import stem
 from texseg.io._open import sidecars
 from texseg.tiled._folders import list_images
 
@@ -47,10 +48,12 @@ def say_skipped(paths: Iterable[Path], reason: str) -> None:
 
 def name_output(image: Path, option: str | None, ending: str, *, many: bool) -> Path:
     """Name an image's output, from an option that holds a file, a folder or nothing."""
+    if image.name in ("", ".."):  # A folder of slices, whose name this does not tell.
+        image = image.resolve()
     target = image.parent if option is None else Path(option)
     is_dir = target.is_dir() or not target.suffix or str(option).endswith(("/", os.sep))
     if option is None or (is_dir and target.suffix.lower() != ".zarr"):
-        return target / (image.stem + ending)
+        return target / (stem(image) + ending)
     if many:
         raise click.UsageError(f"{option} names one file, but several images need a folder")
     return target

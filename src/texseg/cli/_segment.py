@@ -69,7 +69,7 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option(
     "--format",
     "suffix",
-    type=click.Choice(["tif", "png", "npy", "zarr"]),
+    type=click.Choice(["tif", "ome.tif", "png", "npy", "zarr", "ome.zarr", "nii", "nii.gz", "mrc"]),
     default="tif",
     help="Of labels and other maps that are not given a name. [default: tif]",
 )

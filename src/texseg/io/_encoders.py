@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,24 +38,42 @@ class Layout(NamedTuple):
     names: Mapping[int, str] = frozendict()  # Of the classes, for labels.
 
 
+def raw_writer(file: BinaryIO, layout: Layout) -> Put:
+    """Write rows where they belong. Through a memory map, a full disk would kill the process."""
+    start = file.tell()
+
+    def put(place: tuple[Any, ...], values: NDArray[Any]) -> None:
+        *position, rows, columns = place
+        values = np.ascontiguousarray(values, layout.dtype)
+        corner = (*position, rows.start, columns.start)
+        first = int(np.ravel_multi_index(corner, layout.shape[: len(corner)]))
+        width = layout.shape[len(corner) - 1]
+        for y, row in enumerate(values if values.shape[1] < width else [values]):
+            file.seek(start + (first + y * width) * values[0, 0].nbytes)
+            file.write(row.data)
+
+    return put
+
+
+def bands_apart(layout: Layout, at: int, writer: Callable[[Layout], Put]) -> Put:
+    """Write an image whose bands are to lie along the axis `at`, as if that were a stack's."""
+    if "C" not in layout.axes:
+        return writer(layout)
+    *shape, bands = layout.shape
+    axes = layout.axes[:at] + "C" + layout.axes[at:-1]
+    write = writer(layout._replace(shape=(*shape[:at], bands, *shape[at:]), axes=axes))
+    return lambda place, values: [
+        write((*place[:at], band, *place[at:]), values[..., band]) for band in range(bands)
+    ]
+
+
 @contextmanager
 def npy_writer(path: Path, layout: Layout) -> Iterator[Put]:
-    """Write rows where they belong. Through a memory map, a full disk would kill the process."""
+    """Write NumPy's header, and the rows after it."""
     with path.open("wb") as file:
         header = {"descr": layout.dtype.str, "fortran_order": False, "shape": layout.shape}
         np.lib.format.write_array_header_1_0(file, header)
-        start = file.tell()
-
-        def put(place: tuple[Any, ...], values: NDArray[Any]) -> None:
-            *position, rows, columns = place
-            values = np.ascontiguousarray(values, layout.dtype)
-            corner = (*position, rows.start, columns.start)
-            first = int(np.ravel_multi_index(corner, layout.shape[: len(corner)]))
-            for y, row in enumerate(values if layout.tiled else [values]):
-                file.seek(start + (first + y * layout.shape[len(corner) - 1]) * values[0, 0].nbytes)
-                file.write(row.data)
-
-        yield put
+        yield raw_writer(file, layout)
 
 
 @contextmanager
@@ -82,7 +100,8 @@ def zarr_writer(path: Path, layout: Layout, steps: dict[str, Any]) -> Iterator[P
     After a failure or an interrupt, Zarr's own tasks would go on writing into the removed folder.
     """
     shape, axes, dtype, *_ = layout
-    chunks = [{"Y": _CHUNK, "X": _CHUNK, "C": shape[-1]}.get(axis, 1) for axis in axes]
+    chunks = [_CHUNK if axis in "YX" else 1 for axis in axes]
+    chunks[-1] = shape[-1] if axes[-1] == "C" else _CHUNK
     options = {"shape": shape, "dtype": dtype, "chunks": chunks, "dimension_names": axes.lower()}
     known = {"steps": steps, "names": {str(i): name for i, name in layout.names.items()}}
     options["attributes"] = {key: value for key, value in known.items() if value} or None

@@ -17,7 +17,7 @@ from rasterio.enums import MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 
 from texseg._units import PixelSize, size_of
-from texseg.io._header import Decoded, Index, Placement, Stored, UnusableFileError
+from texseg.io._header import Decoded, Index, Placement, Stored, UnusableFileError, class_names
 
 _BAND_BYTES = 2**24  # Rows are read so many at a time that their mask comes from GDAL's cache.
 _PLACING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
@@ -56,6 +56,7 @@ def through_gdal(path: Path, stored: Stored, level: int) -> Stored:
             nodata=dataset.nodata if len(set(map(str, dataset.nodatavals))) == 1 else None,
             scaling=scaling if set(zip(*scaling, strict=True)) != {(1, 0)} else None,
             placement=placement,
+            names=class_names(dataset.tags()),
             # A GIS ignores the orientation tag, and the transform refers to the stored grid.
             orientation=1 if placement else header.orientation,
             pixel_size=_map_size(dataset) if placement else header.pixel_size,

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -21,6 +21,7 @@ BESIDE_A_SLIDE = re.compile(r"(thumbnail|label|macro|overview|map)( image)?", re
 
 type Colour = Literal["bands", "RGB", "min-is-white", "palette", "CMYK", "YCbCr"]
 type Placement = dict[str, Any]  # rasterio's crs, transform, gcps and rpcs, where present.
+type Frame = Mapping[str, Any]  # Where a NIfTI, MRC or OME-Zarr image lies, in its format's terms.
 type Scaling = tuple[tuple[float, ...], tuple[float, ...]]  # Scales and offsets, by band.
 type TimeStep = tuple[float, str]  # With its unit.
 type Index = tuple[slice, ...]  # A start and a stop along each stored axis.
@@ -43,6 +44,18 @@ class Selection(NamedTuple):
 
 
 DEFAULT = Selection()
+
+
+def require_whole(is_whole: bool) -> None:
+    """Refuse a file that is cut."""
+    if not is_whole:
+        raise UnusableFileError("is damaged or incomplete (it lacks pages or pixels it declares)")
+
+
+def class_names(items: Mapping[Any, Any]) -> dict[int, str]:
+    """Find the names that `write_labels` has put among a file's items of text."""
+    keys = (re.fullmatch(r"CLASS_([0-9]{1,5})", str(key)) for key in items)
+    return {int(key[1]): str(items[key[0]]) for key in keys if key}
 
 
 def check_choice_of(option: str, number: int, count: int, things: str) -> None:
@@ -73,7 +86,9 @@ class Header:
     pixel_size: PixelSize | None = None
     time_step: TimeStep | None = None
     placement: Placement | None = None
+    frame: Frame = frozendict()
     scaling: Scaling | None = None
+    names: Mapping[int, str] = frozendict()  # Of the classes, in a file of labels.
     holds_flags: bool = False  # Its bits are an array's True and False, however they display.
     other_files: tuple[Path, ...] = ()  # Those in which the image goes on.
     levels: tuple[tuple[int, int], ...] = ()  # The plane at each level of a pyramid.

@@ -20,6 +20,7 @@ from texseg.io._read import ImageFile, shown
 from texseg.io._windows import FileArray
 from texseg.pictures import RGB
 lazy from texseg.io._gdal import is_same_grid
+lazy from texseg.io._nifti import is_same_space
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +167,10 @@ def marks_header(header: Header, like: ImageFile | None) -> Header:
         raise UnusableFileError("is a JPEG, which alters the values at edges; save it as PNG")
     if like:
         check_extent(header, like.placement, like.path)
+        if header.format == "NIfTI" and not is_same_space(like.frame, header.frame, like.shape):
+            raise UnusableFileError(
+                f"has another orientation or origin than {like.path}; resample it to match"
+            )
     header = replace(header, colour="bands") if header.holds_flags else header
     if "?" in header.axes or (header.format.endswith("TIFF") and "C" in header.axes):
         lead = header.axes.index("Y")
@@ -182,7 +187,11 @@ def check_extent(header: Header, placement: Placement | None, other: Path) -> No
 
 def _read_marks(path: Path, like: ImageFile | None) -> tuple[Header, NDArray[Any], Any]:
     with open_stored(path) as stored:
-        return marks_header(stored.header, like), *decode(stored)
+        header, (samples, mask) = marks_header(stored.header, like), decode(stored)
+    if header.format == "NIfTI" and samples.dtype.kind == "f":  # A slope leaves ids a little off.
+        whole = samples.round()
+        samples = np.where(np.abs(samples - whole) < 0.05, whole, samples)
+    return header, samples, mask
 
 
 def _indices(header: Header, samples: NDArray[Any]) -> NDArray[Any]:

@@ -3,8 +3,10 @@
 import math
 import os
 import re
+import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,10 @@ from texseg.io._header import (
     UnusableFileError,
     check_choice_of,
 )
+lazy from texseg.io._folder import open_folder
 lazy from texseg.io._gdal import through_gdal
+lazy from texseg.io._mrc import open_mrc
+lazy from texseg.io._nifti import open_nifti
 lazy from texseg.io._npy import open_npy
 lazy from texseg.io._pillow import open_picture
 lazy from texseg.io._tiff import open_tiff
@@ -35,23 +40,36 @@ _SIGNATURES = {
     "WebP": rb"RIFF....WEBP",
     "PNM": rb"P[1-6f]\s",
     "NumPy": rb"\x93NUMPY",
+    "NIfTI": rb".{344}n\+1\0|....n\+2\0",
+    "MRC": rb".{208}MAP[ \0]",
 }
+_PICTURES = ("TIFF", "PNG", "JPEG", "BMP", "WebP", "PNM")  # Those that may have sidecars.
+_MRC_SUFFIXES = (".mrc", ".mrcs", ".rec", ".st")  # Old files have no signature.
+_GZIP = b"\x1f\x8b\x08"
+
+
+class _NamedFaultError(ValueError):
+    """A fault that names its file, which may be a slice of the folder that is being read."""
 
 
 @contextmanager
 def open_stored(path: Path, selection: Selection = DEFAULT) -> Iterator[Stored]:
     """Open a file and check its header. Any fault inside the block is reported with the path."""
-    name = _format_name(path)
+    name, is_packed = _recognise(path)
     with naming_faults(path, name), ExitStack() as files:
         if name == "TIFF":
             stored = files.enter_context(open_tiff(path, selection))
         elif name in ("Zarr", "NumPy"):
             stored = open_zarr(path, selection) if name == "Zarr" else open_npy(path)
+        elif name in ("NIfTI", "MRC"):
+            stored = (open_mrc if name == "MRC" else open_nifti)(path, is_packed)
+        elif name == "slices":
+            stored = open_folder(path, partial(open_stored, selection=selection))
         else:
             stored = files.enter_context(open_picture(path, name))
         stored.header.check()
         check_choice_of("level", selection.level or 0, len(stored.header.levels) or 1, "level")
-        if stored.has_gdal_tags or (name not in ("Zarr", "NumPy") and sidecars(path)):
+        if stored.has_gdal_tags or (name in _PICTURES and sidecars(path)):
             stored = through_gdal(path, stored, selection.level or 0)
         yield stored
 
@@ -61,13 +79,13 @@ def naming_faults(path: Path, format_name: str) -> Iterator[None]:
     """Report what goes wrong in decoding as a ValueError that names the file."""
     try:
         yield
-    except ImportError, MemoryError:
+    except ImportError, MemoryError, _NamedFaultError:
         raise
     except UnusableFileError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise _NamedFaultError(f"{path}: {error}") from None
     except Exception as error:  # The libraries raise many kinds of error for a damaged file.
         cause = error.__cause__ or error
-        raise ValueError(f"{path}: cannot be decoded as {format_name} ({cause})") from error
+        raise _NamedFaultError(f"{path}: cannot be decoded as {format_name} ({cause})") from error
 
 
 def sidecars(path: Path) -> list[Path]:
@@ -107,13 +125,19 @@ def decode(stored: Stored, index: Index | None = None, threads: int | None = Non
     return samples.reshape(shape).astype(header.dtype.newbyteorder("="), copy=False), mask
 
 
-def _format_name(path: Path) -> str:
-    if is_zarr(path):
-        return "Zarr"
+def _recognise(path: Path) -> tuple[str, bool]:
+    """Return a file's format, and whether gzip has packed it."""
+    if path.is_dir():
+        return "Zarr" if is_zarr(path) else "slices", False
     with path.open("rb") as file:
-        start = file.read(16)
-    for name, magic in _SIGNATURES.items():
-        if re.match(magic, start, re.DOTALL):
-            return name
+        start = file.read(4096)
+    if is_packed := start.startswith(_GZIP):
+        with suppress(zlib.error):
+            start = zlib.decompressobj(31).decompress(start, 4096)
+    for name in ("NIfTI", "MRC") if is_packed else _SIGNATURES:
+        if re.match(_SIGNATURES[name], start, re.DOTALL):
+            return name, is_packed
+    if start and path.suffix.lower() in _MRC_SUFFIXES:
+        return "MRC", is_packed
     cause = f"is not one of the formats {', '.join(_SIGNATURES)}" if start else "is empty"
-    raise ValueError(f"{path}: {cause}")
+    raise _NamedFaultError(f"{path}: {cause}")

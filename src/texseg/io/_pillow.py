@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageFile
 lazy import imagecodecs
 
 from texseg._units import size_from_dots_per_cm
-from texseg.io._header import Colour, Header, Stored, UnusableFileError
+from texseg.io._header import Colour, Header, Stored, UnusableFileError, class_names
 
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # It remarks on sound files.
 
@@ -69,6 +69,7 @@ def _describe(path: Path, picture: ImageFile.ImageFile, format_name: str) -> Hea
         palette=_palette(picture) if mode == "P" else None,
         alpha=samples - 1 if mode.endswith("A") else None,
         orientation=exif.get(ExifTags.Base.Orientation, 1),
+        names=class_names(picture.info),
         pixel_size=size_from_dots_per_cm(*picture.info["jfif_density"]) if in_cm else None,
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texseg._units import PixelSize
-from texseg.io._header import Decoded, Header, Placement, Scaling, Selection, TimeStep
+from texseg.io._header import Decoded, Frame, Header, Placement, Scaling, Selection, TimeStep
 from texseg.io._interpret import interpret, is_grey, is_transposed, upright
 from texseg.io._open import decode, open_stored, sidecars
 from texseg.io._windows import FileArray, has_windows
@@ -46,6 +46,7 @@ class ImageFile:
     notes: tuple[str, ...]
     time_step: TimeStep | None = None
     placement: Placement | None = field(default=None, repr=False)
+    frame: Frame = field(default=frozendict(), repr=False)
     scaling: Scaling | None = field(default=None, repr=False)
     files: tuple[Path, ...] = field(default=(), repr=False)  # All that it is read from.
     full_plane: tuple[int, int] | None = field(default=None, repr=False)  # At level 0, if not read.
@@ -90,11 +91,12 @@ def read_image(
     bands: Sequence[int] | None = None,
     keep_rgb: bool = False,
 ) -> ImageFile:
-    """Read a TIFF, PNG, JPEG, BMP, WebP, PNM, .npy or Zarr image as it is displayed.
+    """Read a TIFF, PNG, JPEG, BMP, WebP, PNM, .npy, Zarr, NIfTI or MRC image as it is displayed.
 
     Parameters
     ----------
     path : path
+        A file, or a folder whose images are the slices of a Z stack.
     axes : str, optional
         The stored axes, such as "ZYX" or "CYX", for a file that does not name them or that takes
         slices for channels.
@@ -193,6 +195,7 @@ def _image_file(path: Path, header: Header, pixels: Any, mask: Any, grey: bool) 
         notes=tuple(_notes(header) + ["grey stored as colour"] * grey),
         time_step=header.time_step if "T" in header.axes else None,
         placement=header.placement,
+        frame=header.frame,
         scaling=header.scaling,
         files=tuple(p.resolve() for p in (path, *sidecars(path), *header.other_files)),
         full_plane=full[::-1] if full and is_transposed(header) else full,

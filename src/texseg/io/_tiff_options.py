@@ -19,7 +19,7 @@ _OME_TIMES = {"sec": "s", "second": "s", "msec": "ms", "millisecond": "ms", "use
 _OME_TIMES |= {"minute": "min", "hr": "h", "hour": "h"}
 
 
-def tiff_options(layout: Layout, like: ImageFile | None) -> dict[str, Any]:
+def tiff_options(layout: Layout, like: ImageFile | None, as_ome: bool = False) -> dict[str, Any]:
     """Choose the plainest dialect that holds the axes and the steps: TIFF, ImageJ or OME."""
     shape, axes, dtype = layout.shape, layout.axes.replace("C", "S"), layout.dtype.newbyteorder("=")
     if axes[-1] == "S" and shape[-1] == 1:
@@ -46,7 +46,7 @@ def tiff_options(layout: Layout, like: ImageFile | None) -> dict[str, Any]:
     time = like.time_step if like else None
 
     fits_imagej = dtype == np.uint8 if is_rgb else not has_bands and dtype in ("u1", "u2", "f4")
-    if fits_imagej and not is_big and (is_stack or (size and size.unit != "cm")):
+    if fits_imagej and not (is_big or as_ome) and (is_stack or (size and size.unit != "cm")):
         known = {"unit": size and _imagej_unit(size.unit), "spacing": size and size.depth}
         known |= {"finterval": time[0], "tunit": _imagej_unit(time[1])} if time else {}
         options["metadata"] = {"axes": axes} | {name: v for name, v in known.items() if v}
@@ -56,8 +56,8 @@ def tiff_options(layout: Layout, like: ImageFile | None) -> dict[str, Any]:
         y, x = (1 / (converted(side, size.unit, "cm") or 1) for side in (size.height, size.width))
         if max(y, x) < 2**32:
             options |= {"resolution": (x, y), "resolutionunit": "centimeter"}
-    if is_stack and dtype in _OME_TYPES and (size or time):
-        options["ome"] = True
+    if dtype in _OME_TYPES and (as_ome or (is_stack and (size or time))):
+        options |= {"ome": True, "metadata": {"axes": axes}}
         if size and size.unit in METRES:
             for axis, step in zip("YXZ", (size.height, size.width, size.depth), strict=True):
                 if microns := converted(step, size.unit, "µm"):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,15 @@ from texseg._identity import refuse_overwriting
 from texseg._inputs import MAX_ID
 from texseg._metadata import check_names
 from texseg.io._encoders import Layout, Put, npy_writer, png_writer, tiff_writer, zarr_writer
+from texseg.io._names import ending as ending_of
 from texseg.io._read import ImageFile
 from texseg.io._tiff_options import tiff_options
 from texseg.pictures import RGB, class_colours, remembered
+lazy from texseg.io._mrc import mrc_dtype, mrc_writer
+lazy from texseg.io._nifti import nifti_writer
+lazy from texseg.io._ome_zarr import is_one_level, ome_zarr_writer
+
+SUFFIXES = (".tif", ".png", ".npy", ".zarr", ".nii", ".nii.gz", ".mrc")
 
 
 def write_labels(
@@ -35,8 +41,8 @@ def write_labels(
     Parameters
     ----------
     path : path
-        Its suffix picks the format: .tif, .png, .npy or .zarr. TIFF carries georeferencing, pixel
-        size, stack axes and nodata 0.
+        Its suffix picks the format: .tif, .ome.tif, .png, .npy, .zarr, .ome.zarr, .nii, .nii.gz
+        or .mrc. TIFF carries georeferencing, pixel size, stack axes and nodata 0.
     labels : integer array, or a result
         Ids from 0 to 65535.
     like : ImageFile, optional
@@ -92,9 +98,9 @@ def write_image(
 
 def suffix(path: str | os.PathLike[str]) -> str:
     """Return the ending that picks an output's format, or refuse it."""
-    ending = Path(path).suffix.lower()
-    if ending not in (".tif", ".tiff", ".png", ".npy", ".zarr"):
-        raise ValueError(f"{path}: the name must end in .tif, .png, .npy or .zarr")
+    ending = ending_of(Path(path)).lower()
+    if ending not in (*SUFFIXES, ".tiff"):
+        raise ValueError(f"{path}: the name must end in one of {', '.join(SUFFIXES)}")
     return ending
 
 
@@ -102,11 +108,14 @@ def suffix(path: str | os.PathLike[str]) -> str:
 def open_output(
     path: str | os.PathLike[str], layout: Layout, like: ImageFile | None, overwrite: bool
 ) -> Iterator[Put]:
-    """Yield a function that writes a window. The file appears only if the block succeeds."""
+    """Yield a function that writes a window of a slice, or of a run of slices.
+
+    The file appears only if the block succeeds.
+    """
     ending, (shape, axes, dtype, palette, is_picture, *_) = suffix(path), layout
     refuse_overwriting([path], like.files if like else ())
     is_share = ending == ".png" and not is_picture  # Values from 0 to 1, kept as 0 to 255.
-    if is_share or (palette is not None and ending not in (".npy", ".zarr")):
+    if is_share or (palette is not None and ending not in (".npy", ".zarr", ".mrc")):
         layout = layout._replace(
             dtype=np.min_scalar_type(0 if palette is None else len(palette) - 1)
         )
@@ -116,21 +125,63 @@ def open_output(
             f"{path}: PNG holds one grey or RGB image of 8 or 16 bits, "
             f"not {dtype} {shape}; use .tif"
         )
+    if ending == ".mrc":
+        layout = layout._replace(dtype=dtype if palette is None else np.dtype(np.uint16))
+        if not mrc_dtype(layout):
+            raise ValueError(
+                f"{path}: MRC holds one band of float32 or of up to 16 bits, "
+                f"not {dtype} {shape}; use .tif"
+            )
+    is_ome = Path(path).stem.lower().endswith(".ome")
     if ending == ".zarr" and overwrite and os.path.exists(os.path.realpath(path)):
-        zarr = import_extra("zarr")
-        try:
-            zarr.open_array(os.path.realpath(path), mode="r")
-        except OSError, ValueError:
-            raise FileExistsError(f"{path} is not a Zarr array, so it is never replaced") from None
-    writer: Any = {".png": png_writer, ".npy": npy_writer}.get(ending)
-    if ending == ".zarr":
-        writer = partial(zarr_writer, steps=_steps(like) if like else {})
-    writer = writer or partial(tiff_writer, options=tiff_options(layout, like))
+        _require_replaceable(path, is_ome)
+    writer = _writer(ending, is_ome, layout, like)
     with (
         atomic_path(path, overwrite=overwrite, folder=ending == ".zarr") as scratch,
-        writer(scratch, layout) as put,
+        writer(scratch, layout) as write,
     ):
-        yield (lambda place, values: put(place, (values * 255).round())) if is_share else put
+
+        def put(place: tuple[Any, ...], values: NDArray[Any]) -> None:
+            if len(place) > 2 and isinstance(run := place[-3], slice):
+                for at, plane in enumerate(values, run.start):
+                    put((*place[:-3], at, *place[-2:]), plane)
+            else:
+                write(place, (values * 255).round() if is_share else values)
+
+        vars(put).update(getattr(write, "__dict__", {}))
+        yield put
+
+
+def _writer(ending: str, is_ome: bool, layout: Layout, like: ImageFile | None) -> Any:
+    size, time, frame = (like.pixel_size, like.time_step, like.frame) if like else (None, None, {})
+    steps = _steps(like) if like else {}
+    match ending:
+        case ".png":
+            return png_writer
+        case ".npy":
+            return npy_writer
+        case ".zarr" if is_ome:
+            return partial(ome_zarr_writer, steps=steps, frame=frame)
+        case ".zarr":
+            return partial(zarr_writer, steps=steps)
+        case ".mrc":
+            return partial(mrc_writer, size=size, frame=frame)
+        case ".nii" | ".nii.gz":
+            return partial(
+                nifti_writer, size=size, time=time, frame=frame, is_packed=ending != ".nii"
+            )
+    return partial(tiff_writer, options=tiff_options(layout, like, is_ome))
+
+
+def _require_replaceable(path: str | os.PathLike[str], is_ome: bool) -> None:
+    """A Zarr is a folder, which may hold much else than an earlier output."""
+    zarr = import_extra("zarr")
+    with suppress(OSError, ValueError):
+        node = zarr.open(os.path.realpath(path), mode="r")
+        if isinstance(node, zarr.Array) or (is_ome and is_one_level(node)):
+            return
+    also = " or an OME-Zarr image of one level" * is_ome
+    raise FileExistsError(f"{path} is not a Zarr array{also}, so it is never replaced")
 
 
 def _steps(like: ImageFile) -> dict[str, Any]:

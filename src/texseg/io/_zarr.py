@@ -44,6 +44,9 @@ def open_zarr(path: Path, selection: Selection) -> Stored:
     known: Any = steps if isinstance(steps, dict) else {}
     t, z, y, x = ((step[0], step[1]) for step in (known.get(a, (0, "")) for a in "tzyx"))
     scaling = (attributes.get("scale_factor", 1),), (attributes.get("add_offset", 0),)
+    shifts = {a: step[2] for a, step in known.items() if ome_axes}
+    listed = attributes.get("names")
+    names_of_classes = listed if isinstance(listed, dict) and all(map(str.isdigit, listed)) else {}
     header = Header(
         format="OME-Zarr" if ome_axes else "Zarr",
         shape=tuple(array.shape[i] for i in kept),
@@ -53,6 +56,8 @@ def open_zarr(path: Path, selection: Selection) -> Stored:
         scaling=None if scaling == ((1,), (0,)) else scaling,
         pixel_size=size_of(y, x, z),
         time_step=t if all(t) and "T" in axes else None,
+        frame={"shifts": shifts} if any(shifts.values()) else {},
+        names={int(i): name for i, name in names_of_classes.items()},
         levels=tuple(
             (a.shape[axes.index("Y")], a.shape[axes.index("X")]) for a in levels if a.ndim > 1
         ),
@@ -65,10 +70,8 @@ def open_zarr(path: Path, selection: Selection) -> Stored:
     return Stored(header, decode, tuple(array.chunks[i] for i in kept))
 
 
-def _find_levels(
-    path: Path, selection: Selection
-) -> tuple[list[Any], dict[str, tuple[float, str]]]:
-    """Return the array of each level and, for OME-Zarr, the chosen one's step and unit by axis."""
+def _find_levels(path: Path, selection: Selection) -> tuple[list[Any], dict[str, Any]]:
+    """Return the array of each level and, for OME-Zarr, the `_axes` of the chosen one."""
     zarr = import_extra("zarr")
     node = zarr.open(path, mode="r")
     is_array = hasattr(node, "shape")
@@ -78,19 +81,26 @@ def _find_levels(
     for pyramid in _ome(group).get("multiscales", ()):
         if levels := [d for d in pyramid["datasets"] if not is_array or d["path"] == path.name]:
             check_choice_of("level", selection.level or 0, len(levels), "level")
-            level = levels[selection.level or 0]
-            axes = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
-            axes = [a if isinstance(a, dict) else {"name": a} for a in axes]
-            moves = (m for o in (level, pyramid) for m in o.get("coordinateTransformations", ()))
-            moves = (part for move in moves for part in move.get("transformations", [move]))
-            scales = [move["scale"] for move in moves if "scale" in move] or [[0] * len(axes)]
-            steps = zip(axes, np.prod(scales, axis=0).tolist(), strict=True)
-            arrays = [group[d["path"]] for d in levels]
-            return arrays, {a["name"]: (n, a.get("unit", "")) for a, n in steps}
+            return [group[d["path"]] for d in levels], _axes(pyramid, levels[selection.level or 0])
     if not is_array:
         raise UnusableFileError(f"is a group; give the path of an array in it: {', '.join(node)}")
     check_choice_of("level", selection.level or 0, 1, "level")
     return [node], {}
+
+
+def _axes(pyramid: Any, level: Any) -> dict[str, tuple[float, str, float]]:
+    """Return by name each axis's step, its unit, and how many steps it is shifted by."""
+    axes = pyramid.get("coordinateSystems", [pyramid])[0].get("axes", "tczyx")
+    axes = [a if isinstance(a, dict) else {"name": a} for a in axes]
+    moves = [m for owner in (level, pyramid) for m in owner.get("coordinateTransformations", ())]
+    steps, shifts = np.ones(len(axes)), np.zeros(len(axes))
+    for move in (part for whole in moves for part in whole.get("transformations", [whole])):
+        steps *= move.get("scale", 1)
+        shifts = shifts * move.get("scale", 1) + move.get("translation", 0)
+    return {
+        axis["name"]: (step * bool(moves), axis.get("unit", ""), step and shift / step)
+        for axis, step, shift in zip(axes, steps.tolist(), shifts.tolist(), strict=True)
+    }
 
 
 def _ome(group: Any) -> Any:

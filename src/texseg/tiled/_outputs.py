@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from texseg import pictures
 from texseg._identity import overwritten_input, refuse_overwriting
+from texseg._sections import Sections
+from texseg._units import PixelSize
 from texseg.io._encoders import Layout, Put
 from texseg.io._open import sidecars
 from texseg.io._write import open_output, suffix
@@ -80,6 +82,16 @@ def open_maps(
         yield puts
 
 
+def _drawing(view: str, colours: Mapping[int, pictures.RGB]) -> Callable[..., NDArray[np.uint8]]:
+    views: dict[str, Callable[..., NDArray[np.uint8]]] = {
+        "tints": partial(pictures.overlay, colours=colours),
+        "outlines": partial(pictures.overlay, colours=colours, opacity=0),
+        "tones": pictures.mean_tones,
+        "dimmed": pictures.dim_background,
+    }
+    return views[view]
+
+
 class Overlay:
     """Gathers every `step`-th pixel of a slice, its mask and its labels, and draws them.
 
@@ -95,13 +107,7 @@ class Overlay:
         self.nbytes = math.prod(self.shape) * (source.pixel_bytes + 3)
         self._path, self._source, self._parts = path, source, list[NDArray[Any]]()
         self._stack = () if suffix(path) == ".png" else source.stack
-        views: dict[str, Callable[..., NDArray[np.uint8]]] = {
-            "tints": partial(pictures.overlay, colours=colours),
-            "outlines": partial(pictures.overlay, colours=colours, opacity=0),
-            "tones": pictures.mean_tones,
-            "dimmed": pictures.dim_background,
-        }
-        self._draw = views[view]
+        self._draw = _drawing(view, colours)
 
     def open(self, files: ExitStack, overwrite: bool) -> None:
         """Start the file, which `files` completes."""
@@ -130,4 +136,51 @@ class Overlay:
         stack = self._source.stack
         if self._stack or position == np.unravel_index(math.prod(stack) // 2, stack):
             place = (*position[: len(self._stack)], *(slice(0, length) for length in self.shape))
+            self._put(place, self._draw(pixels, labels, mask=mask))
+
+
+class VolumeOverlay:
+    """Gathers three orthogonal slices of a volume from its blocks, and draws them.
+
+    A PNG holds the middle time point, and any other format all of them.
+    """
+
+    def __init__(
+        self,
+        path: Any,
+        view: str,
+        source: Source,
+        size: PixelSize,
+        colours: Mapping[int, pictures.RGB],
+    ) -> None:
+        *self._times, depth = source.stack
+        self._sections = Sections(
+            (depth, *source.shape), (size.depth or size.width, size.height, size.width)
+        )
+        self.nbytes = math.prod(self._sections.shape) * (source.pixel_bytes + 3)
+        self._path, self._source, self._parts = path, source, list[NDArray[Any]]()
+        self._kept = () if suffix(path) == ".png" else tuple(self._times)
+        self._draw = _drawing(view, colours)
+
+    def open(self, files: ExitStack, overwrite: bool) -> None:
+        """Start the file, which `files` completes."""
+        shape, like = (*self._kept, *self._sections.shape, 3), self._source.file
+        layout = Layout(shape, "TYXC"[-len(shape) :], np.dtype(np.uint8))
+        like = like and replace(like, placement=None, pixel_size=None, frame={})
+        self._put = files.enter_context(open_output(self._path, layout, like, overwrite))
+
+    def add(
+        self, place: Sequence[slice], pixels: NDArray[Any], mask: Any, labels: NDArray[Any]
+    ) -> None:
+        """Take in the block at a place (z, y, x) of the volume in hand. Its mask may be None."""
+        blocks = pixels, np.broadcast_to(True if mask is None else mask, labels.shape), labels
+        self._parts = self._parts or list(map(self._sections.blank, blocks))
+        for picture, block in zip(self._parts, blocks, strict=True):
+            self._sections.paste(picture, block, [span.start for span in place])
+
+    def draw(self, position: tuple[int, ...]) -> None:
+        """Draw the volume in hand, now complete. `position` holds its time point, if any."""
+        (pixels, mask, labels), self._parts = self._parts, []
+        if self._kept or list(position) == [count // 2 for count in self._times]:
+            place = (*position[: len(self._kept)], *(slice(0, length) for length in labels.shape))
             self._put(place, self._draw(pixels, labels, mask=mask))
