@@ -9,7 +9,7 @@ METHODS = "every other module: the stages, segmenters and models, and what uses 
 LAYERS = [
     "_core",
     "_atomic _budget _context _evidence _extras _identity _inputs _machine _units",  # Checks.
-    "_metadata _regions _result _sections _strokes pictures",  # Values, and what works on bare arrays.
+    "_metadata _regions _result _sections _strokes pictures",  # Values, and work on arrays.
     METHODS,
     "io",
     "tiled",
@@ -47,7 +47,7 @@ GRAPH = {module: set(imports(path)) for module, path in FILES.items()}
 
 
 def test_imports_go_only_to_earlier_layers():
-    assert "texseg.tiled" in GRAPH["texseg.cli._segment"]
+    assert "texseg.tiled" in GRAPH["texseg.cli._worker"]
     assert [(a, b) for a, used in GRAPH.items() for b in used if layer(b) > layer(a)] == []
 
 

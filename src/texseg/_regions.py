@@ -50,6 +50,11 @@ class Regions(NamedTuple):
         )
 
     @classmethod
+    def empty(cls, bands: int) -> Self:
+        """Return no regions."""
+        return cls(np.empty(0, _core.REGION), np.empty((0, bands)))
+
+    @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """List the regions of several parts, one part after another."""
         records = np.concatenate([part.records for part in parts], dtype=_core.REGION)

@@ -20,7 +20,7 @@ class Bar(ExitStack):
         self._bar: Any = None
 
     def show(self, index: int, share: float) -> None:
-        """Move to a share of a file."""
+        """Move to a share of a file, as if all before it were done."""
         if self._bar is None and time.monotonic() >= self._start and sys.stderr.isatty():
             bar = click.progressbar(
                 length=self._count * _STEPS, file=sys.stderr, item_show_func=lambda text: text

@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-lazy import csv
 lazy import json
 
 import click
 
-from texseg._atomic import atomic_path
 from texseg.cli._errors import printable
 from texseg.pictures import RGB
 
@@ -35,6 +33,11 @@ def say_colours(path: Path, colours: Mapping[int, RGB]) -> None:
 
 def say_record(record: Mapping[str, Any], no_class: str) -> None:
     """Print how a file was read, what was found in it and what was written."""
+    kept = [record["outputs"][kind] for kind in record.get("kept", ())]
+    written = [path for path in record["outputs"].values() if path not in kept]
+    if not written:
+        say(f"{record['input']}: kept {', '.join(kept)}")
+        return
     say(f"{record['input']}: {record['read_as']}")
     areas: Counter[int] = Counter()
     for row in record["classes"]:
@@ -46,15 +49,17 @@ def say_record(record: Mapping[str, Any], no_class: str) -> None:
         parts[f"{len(others)} more"] = sum(areas[class_id] for class_id in others)
     if areas[0]:
         parts[no_class] = areas[0]
-    shares = [f"{name} ({tenths / 10}%)" for name, tenths in _per_mille(parts).items()]
+    shares = [f"{name} ({tenths / 10}%)" for name, tenths in per_mille(parts).items()]
     count = f"{len(ids)} class{'es' * (len(ids) != 1)}"
     say(f"  {count}: {', '.join(shares) or 'every pixel is masked'}")
     if (score := record["novelty_score"]) is not None:
         say(f"  novelty score {score:.2f}, {'beyond' if score > 1 else 'within'} what the fit saw")
-    say(f"  wrote {', '.join(record['outputs'].values())}")
+    if kept:
+        say(f"  kept {', '.join(kept)}")
+    say(f"  wrote {', '.join(written)}")
 
 
-def _per_mille(areas: Mapping[str, int]) -> dict[str, int]:
+def per_mille[T](areas: Mapping[T, int]) -> dict[T, int]:
     """Round shares so that they add up, by the largest remainders."""
     total = sum(areas.values())
     shares = {name: 1000 * area // total for name, area in areas.items()}
@@ -66,6 +71,7 @@ def _per_mille(areas: Mapping[str, int]) -> dict[str, int]:
 
 def say_json(report: dict[str, Any], records: Sequence[dict[str, Any]]) -> None:
     """Print a run's report, with the classes that occur in each file."""
+    records = [{key: v for key, v in record.items() if key != "_page"} for record in records]
     images = [
         record | {"classes": [row for row in record["classes"] if row["class"] and row["pixels"]]}
         if "classes" in record
@@ -75,34 +81,3 @@ def say_json(report: dict[str, Any], records: Sequence[dict[str, Any]]) -> None:
     if len(images) == 1 and "seed_colours" in images[0]:
         report = report | {"seed_colours": images[0]["seed_colours"]}
     click.echo(json.dumps(report | {"images": images}))
-
-
-def write_table(
-    path: Path, records: Sequence[Mapping[str, Any]], rejects: bool, overwrite: bool
-) -> None:
-    """Write a row for each class of each file, and one for the pixels that a model `rejects`."""
-    rows = []
-    for record in records:
-        for row in (row for row in record.get("classes", ()) if row["class"] or rejects):
-            means = {f"mean_{band}": value for band, value in enumerate(row["mean"], 1)}
-            rows.append({"file": _as_text(record["input"], "./"), **row, **means})
-            rows[-1] |= {c: _as_text(row[c], "'") for c in ("name", "area_unit") if row.get(c)}
-    present = {name: None for row in rows for name in row}
-    known = ("file", "t", "z", "class", "name", "pixels", "share", "area", "area_unit", "regions")
-    columns = [name for name in known if name in present or not rows]
-    columns += [name for name in present if name.startswith("mean_")]
-    columns += [name for name in ("novelty_score", "warning") if name in present]
-    with (
-        atomic_path(path, overwrite=overwrite) as scratch,
-        # Excel needs the byte order mark to read UTF-8.
-        scratch.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
-    ):
-        table = csv.DictWriter(file, columns, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
-        table.writeheader()
-        table.writerows(rows)
-
-
-def _as_text(cell: str, prefix: str) -> str:
-    """Keep a spreadsheet from taking a cell for a formula, a number or a date."""
-    safe = cell[0].isalpha() or cell.startswith(("/", "\\", "./", "../"))
-    return cell if safe else prefix + cell

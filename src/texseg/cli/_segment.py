@@ -1,28 +1,23 @@
 """``texseg segment``."""
 
 import dataclasses
-import errno
 import inspect
-import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 import texseg
-from texseg import tiled
 from texseg.cli import _errors, _filters, _options, _paths, _reading, _report
-from texseg.cli._bar import Bar
+from texseg.cli._batch import run_batch
 from texseg.cli._pairs import pair
 from texseg.cli._settings import METHODS, SettingsCommand, build_segmenter, prediction_settings
+from texseg.cli._worker import Asked
 from texseg.io._write import suffix as output_suffix
 from texseg.tiled._maps import EXTRA_MAPS, MAPS
 from texseg.tiled._outputs import VIEWS
-
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+lazy from texseg.io._polygons import polygons_suffix
 
 
 def _map_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -66,6 +61,13 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option("--view", type=click.Choice(VIEWS), default="tints", help="The overlay's style.")
 @_map_options
 @click.option("--table", type=_paths.FILE, help="Also write each class's area and mean, as CSV.")
+@click.option("--regions", type=_paths.FILE, help="Also measure each connected region, as CSV.")
+@click.option(
+    "--polygons", metavar="FILE|DIR", help="Also write the classes' outlines, as .geojson or .gpkg."
+)
+@click.option(
+    "--report", type=_paths.FILE, help="Also write an HTML page of overlays, most doubtful first."
+)
 @click.option(
     "--format",
     "suffix",
@@ -81,6 +83,11 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
 )
 @_reading.selection_options
 @_paths.overwrite_option
+@click.option(
+    "--skip-existing",
+    is_flag=True,
+    help="Keep the labels that exist, and do the rest. Tables and the report are written anew.",
+)
 @_options.json_option
 def segment(
     paths: Sequence[Path],
@@ -95,8 +102,12 @@ def segment(
     names: dict[int, str],
     overlay: str | None,
     table: Path | None,
+    regions: Path | None,
+    polygons: str | None,
+    report: Path | None,
     suffix: str,
     overwrite: bool,
+    skip_existing: bool,
     as_json: bool,
     **flags: Any,
 ) -> int:
@@ -107,7 +118,8 @@ def segment(
       texseg segment photo.png --overlay overlay.png
       texseg segment scene.tif --classes 5 -o cover.tif --table cover.csv
       texseg segment section.tif --seeds strokes.png --confidence confidence.tif
-      texseg segment scans/ --model steel.model -o labels/
+      texseg segment scans/ --model steel.model -o labels/ --report report.html
+      texseg segment scene.tif --seeds strokes.png --polygons cover.gpkg --regions patches.csv
       texseg segment parts/ --model good.model --novelty defects/ --table scores.csv
       texseg segment slide.tif --memory 2GB --overlay overview.png
       texseg segment noisy.png --method quadtree --features intensity
@@ -140,9 +152,13 @@ def segment(
         given.stat()  # One error, not one for each image.
     marks = pair("--seeds", images, [seeds] if seeds else [], shared=True)
     masks = pair("--mask", images, [mask] if mask else [], shared=True)
-    plan = _plan(images, {"labels": output, **maps, "overlay": overlay}, suffix)
+    plan = _plan(
+        images, {"labels": output, **maps, "overlay": overlay, "polygons": polygons}, suffix
+    )
     purposes = [(p, f"the {kind} of {image}") for image, named in plan for kind, p in named.items()]
-    purposes += [(table, "the table")] if table else []
+    summaries = {"the table": table, "the regions": regions, "the report": report}
+    purposes += [(path, purpose) for purpose, path in summaries.items() if path]
+    overwrite |= skip_existing
     kernels = _filters.kernel_files(flags["filters"] or "")
     _paths.check_outputs(purposes, [*images, *marks, *masks, *kernels, model], overwrite)
 
@@ -150,27 +166,13 @@ def segment(
         shared |= {"model": _load(model, names, any_pixel_size), **settings}
     else:
         shared |= {"segmenter": segmenter, "names": names}
-    records = []
-    with Bar(len(plan)) as bar:
-        for index, (image, outputs) in enumerate(plan):
-            own = {
-                "seeds": marks[index],
-                "mask": masks[index],
-                "progress": partial(bar.show, index),
-            }
-            with warnings.catch_warnings(record=True) as remarks:
-                records.append(record := _run(image, outputs, overwrite=overwrite, **own, **shared))
-            bar.clear()
-            if "error" in record:
-                _errors.remark(record["error"])
-            elif not as_json:
-                _report.say_colours(marks[index] or image, record.get("seed_colours", {}))
-                _report.say_record(record, "rejected" if reject_unknown else "unassigned")
-            for message in dict.fromkeys(_errors.describe(remark.message) for remark in remarks):
-                _errors.remark(f"{image}: {message}")
+    jobs = [
+        {"image": image, "outputs": outputs, "seeds": marks[n], "mask": masks[n], **shared}
+        for n, (image, outputs) in enumerate(plan)
+    ]
+    asked = Asked(table, regions, report, as_json, skip_existing, overwrite, reject_unknown)
+    records = run_batch(jobs, asked, segmenter.threads, shared["memory"])
     failures = sum("error" in record for record in records)
-    if table and failures < len(records):
-        _report.write_table(_paths.with_folder(table), records, reject_unknown, overwrite)
     if as_json:
         settings = {"model": str(model), **settings} if model else settings
         _report.say_json(
@@ -199,6 +201,16 @@ def _plan(
     for kind, option in options.items():
         if option is None and kind != "labels":
             continue
+        if kind == "polygons":
+            for image, outputs in plan:
+                outputs[kind] = _paths.name_output(
+                    image, option, "_polygons.geojson", many=len(images) > 1
+                )
+            try:
+                polygons_suffix(plan[0][1][kind])
+            except ValueError as error:
+                raise click.UsageError(str(error)) from None
+            continue
         no_png = kind in MAPS and not MAPS[kind].fits_png
         ending = "png" if kind == "overlay" else "tif" if no_png and suffix == "png" else suffix
         for image, outputs in plan:
@@ -208,31 +220,3 @@ def _plan(
             if output_suffix(outputs[kind]) == ".png" and no_png:
                 raise click.UsageError(f"--{kind} does not fit in a PNG; use .tif")
     return plan
-
-
-def _run(image: Path, outputs: Mapping[str, Path], **options: Any) -> dict[str, Any]:
-    """Segment one file, and return its record. Only a full disk ends the run."""
-    start = time.perf_counter()
-    try:
-        with _errors.blaming(image):
-            paths: dict[str, Any] = {
-                kind: _paths.with_folder(path) for kind, path in outputs.items()
-            }
-            done = tiled.segment(image, out=paths.pop("labels"), **paths, **options)
-    except _errors.USER_ERRORS as error:
-        if getattr(error, "errno", None) in _DISK_FULL:
-            raise
-        return {"input": str(image), "error": _errors.describe(error)}
-    assert done.source
-    return {
-        "input": str(image),
-        "read_as": done.source.describe(),
-        "shape": done.source.shape,
-        "bands": done.source.bands,
-        "n_classes": len({row["class"] for row in done.table if row["class"] and row["pixels"]}),
-        "classes": done.table,
-        "outputs": {kind: str(output) for kind, output in outputs.items()},
-        "warning": done.warning and _errors.describe(done.warning),
-        "novelty_score": done.novelty_score,
-        "seconds": round(time.perf_counter() - start, 4),
-    } | ({"seed_colours": done.colours} if done.colours else {})

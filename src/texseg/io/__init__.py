@@ -10,6 +10,7 @@ from texseg.io._header import MAX_PIXELS
 from texseg.io._read import ImageFile, open_image, read_image
 from texseg.io._write import write_confidence, write_image, write_labels
 lazy from texseg.io._marks import LabelFile, read_labels, read_mask, read_seeds
+lazy from texseg.io._polygons import write_polygons
 
 __all__ = [
     "MAX_PIXELS",
@@ -24,4 +25,5 @@ __all__ = [
     "write_confidence",
     "write_image",
     "write_labels",
+    "write_polygons",
 ]

@@ -1,6 +1,7 @@
 """What a GIS reads of a file, through rasterio: its pixels, mask, scale and place on the map."""
 
 import math
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,15 +22,26 @@ from texseg.io._header import Decoded, Index, Placement, Stored, UnusableFileErr
 
 _BAND_BYTES = 2**24  # Rows are read so many at a time that their mask comes from GDAL's cache.
 _PLACING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+_FILTER_LOCK = threading.Lock()  # The filters of warnings are process-wide.
 
 
 @contextmanager
 def _dataset(path: Any, *arguments: Any, **options: Any) -> Iterator[Any]:
     with rasterio.Env(GDAL_CACHEMAX=4 * _BAND_BYTES):
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        with (
+            _FILTER_LOCK,
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        ):
             dataset = rasterio.open(path, *arguments, **options)
         with dataset:
             yield dataset
+
+
+@contextmanager
+def open_band(path: Path, cache_bytes: int) -> Iterator[Any]:
+    """Open a file's first band, for those of rasterio's functions that read it by rows."""
+    with _dataset(path) as dataset, rasterio.Env(GDAL_CACHEMAX=max(cache_bytes, _BAND_BYTES)):
+        yield rasterio.band(dataset, 1)
 
 
 def through_gdal(path: Path, stored: Stored, level: int) -> Stored:

@@ -54,12 +54,18 @@ def write_labels(
     overwrite : bool
         Replace the file if it exists.
     """
-    ids = np.asarray(labels)
-    if ids.dtype.kind not in "biu" or ids.size == 0 or ids.min() < 0 or ids.max() > MAX_ID:
-        raise ValueError(f"labels must be integers from 0 to {MAX_ID}, got {ids.dtype} {ids.shape}")
+    ids = check_labels(labels)
     palette = class_colours(max(int(ids.max()), 255), remembered(labels, "colours", colours))
     names = check_names(remembered(labels, "names", names))
     _write(path, ids, like, overwrite, palette=palette, names=names)
+
+
+def check_labels(labels: ArrayLike) -> NDArray[Any]:
+    """Return class ids as an array."""
+    ids = np.asarray(labels)
+    if ids.dtype.kind not in "biu" or ids.size == 0 or ids.min() < 0 or ids.max() > MAX_ID:
+        raise ValueError(f"labels must be integers from 0 to {MAX_ID}, got {ids.dtype} {ids.shape}")
+    return ids
 
 
 def write_confidence(

@@ -30,13 +30,21 @@ OVERLAY_SIDE = 2048
 _PNG_BYTES = 12  # For each pixel of a PNG, which is gathered in memory.
 
 
-def check_targets(targets: Sequence[Any], inputs: Sequence[Any]) -> None:
-    """Refuse, before any work, outputs that cannot be written or that would destroy something."""
+def check_targets(
+    targets: Sequence[Any], inputs: Sequence[Any], others: Sequence[Any] = ()
+) -> None:
+    """Refuse, before any work, outputs that cannot be written or that would destroy something.
+
+    `others` are the paths of outputs that are no images.
+    """
+    for path in filter(is_path, targets):
+        suffix(path)
+    targets = [*targets, *others]
     beside = [sidecars(Path(value)) for value in inputs if is_path(value)]
     refuse_overwriting(targets, [*inputs, beside])
-    names = [os.path.realpath(target) for target in targets if is_path(target) and suffix(target)]
-    others = (overwritten_input([t], targets[:n]) for n, t in enumerate(targets))
-    if len(set(names)) < len(names) or any(other is not None for other in others):
+    names = [os.path.realpath(target) for target in targets if is_path(target)]
+    clashes = (overwritten_input([t], targets[:n]) for n, t in enumerate(targets))
+    if len(set(names)) < len(names) or any(clash is not None for clash in clashes):
         raise ValueError("two outputs would go to the same file or array")
 
 
@@ -82,7 +90,8 @@ def open_maps(
         yield puts
 
 
-def _drawing(view: str, colours: Mapping[int, pictures.RGB]) -> Callable[..., NDArray[np.uint8]]:
+def drawing(view: str, colours: Mapping[int, pictures.RGB]) -> Callable[..., NDArray[np.uint8]]:
+    """Return the function that draws a view."""
     views: dict[str, Callable[..., NDArray[np.uint8]]] = {
         "tints": partial(pictures.overlay, colours=colours),
         "outlines": partial(pictures.overlay, colours=colours, opacity=0),
@@ -95,22 +104,33 @@ def _drawing(view: str, colours: Mapping[int, pictures.RGB]) -> Callable[..., ND
 class Overlay:
     """Gathers every `step`-th pixel of a slice, its mask and its labels, and draws them.
 
-    A PNG holds the middle slice of a stack, and any other format all of them.
+    A PNG holds the middle slice of a stack, and any other format all of them. If it `previews`, it
+    keeps what it gathered of the middle slice, and needs no path.
     """
 
     def __init__(
-        self, path: Any, view: str, source: Source, tiled: bool, colours: Mapping[int, pictures.RGB]
+        self,
+        path: Any,
+        view: str,
+        source: Source,
+        tiled: bool,
+        colours: Mapping[int, pictures.RGB],
+        previews: bool = False,
     ) -> None:
         side = min(OVERLAY_SIDE, math.isqrt(2**24 // source.pixel_bytes))
         self.step = -(-max(source.shape) // side) if tiled else 1
         self.shape = tuple(-(-length // self.step) for length in source.shape)
         self.nbytes = math.prod(self.shape) * (source.pixel_bytes + 3)
         self._path, self._source, self._parts = path, source, list[NDArray[Any]]()
-        self._stack = () if suffix(path) == ".png" else source.stack
-        self._draw = _drawing(view, colours)
+        self._stack = () if path is None or suffix(path) == ".png" else source.stack
+        self._previews = previews
+        self.preview: tuple[NDArray[Any], ...] | None = None
+        self._draw = drawing(view, colours)
 
     def open(self, files: ExitStack, overwrite: bool) -> None:
         """Start the file, which `files` completes."""
+        if self._path is None:
+            return
         axes = self._source.stack_axes[: len(self._stack)] + "YXC"
         layout = Layout((*self._stack, *self.shape, 3), axes, np.dtype(np.uint8))
         like = self._source.file
@@ -134,7 +154,10 @@ class Overlay:
         """Draw the slice in hand, now that it is complete."""
         (pixels, mask, labels), self._parts = self._parts, []
         stack = self._source.stack
-        if self._stack or position == np.unravel_index(math.prod(stack) // 2, stack):
+        is_middle = position == np.unravel_index(math.prod(stack) // 2, stack)
+        if is_middle and self._previews:
+            self.preview = pixels, mask, labels
+        if self._path is not None and (self._stack or is_middle):
             place = (*position[: len(self._stack)], *(slice(0, length) for length in self.shape))
             self._put(place, self._draw(pixels, labels, mask=mask))
 
@@ -160,7 +183,7 @@ class VolumeOverlay:
         self.nbytes = math.prod(self._sections.shape) * (source.pixel_bytes + 3)
         self._path, self._source, self._parts = path, source, list[NDArray[Any]]()
         self._kept = () if suffix(path) == ".png" else tuple(self._times)
-        self._draw = _drawing(view, colours)
+        self._draw = drawing(view, colours)
 
     def open(self, files: ExitStack, overwrite: bool) -> None:
         """Start the file, which `files` completes."""

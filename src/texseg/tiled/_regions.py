@@ -55,11 +55,13 @@ class _Waiting:
 class Stitcher:
     """Takes the blocks of an image or a volume in any order.
 
-    With a `spool`, an empty binary file, it also keeps the regions for `in_order`.
+    With a `spool`, a binary file that it may write over, it also keeps the regions for `in_order`.
     """
 
     def __init__(self, shape: Sequence[int], spool: IO[bytes] | None = None) -> None:
         self._shape, self._spool = tuple(shape), spool
+        if spool:
+            spool.seek(0)
         self._counts = Counter[int]()
         self._waiting: list[_Waiting] = []
         self._cut: list[Regions] = []  # Those on seams.

@@ -8,6 +8,7 @@ from typing import Any
 from texseg._context import Progress
 from texseg.tiled._labeller import Labeller, Piece
 from texseg.tiled._legend import Legend
+from texseg.tiled._measures import Polygons, RegionRows
 from texseg.tiled._outputs import Overlay, open_maps
 from texseg.tiled._progress import step
 from texseg.tiled._regions import Stitcher
@@ -29,6 +30,8 @@ def run(
     overwrite: bool,
     progress: Progress,
     overlay: Overlay | None = None,
+    regions: RegionRows | None = None,
+    polygons: Polygons | None = None,
 ) -> list[Tally]:
     """Store each slice's pieces, and return its tally. Files appear only once all is done."""
     count, tallies = math.prod(source.stack), []
@@ -37,12 +40,17 @@ def run(
         puts = files.enter_context(open_maps(targets, source, legend, tiled, overwrite))
         if overlay:
             overlay.open(files, overwrite)
+        if polygons:
+            polygons.open(files, overwrite)
+        spool = regions.open(files, overwrite) if regions else None
         for index, plane in enumerate(source.slices()):
             report, done = step(progress, index / count, (index + 1) / count), 0
             tallies.append(Tally())
-            stitcher = Stitcher(source.shape)
+            stitcher = Stitcher(source.shape, spool)
             with closing(pieces_of(plane, report)) as pieces:
                 for piece in pieces:
+                    if polygons:
+                        polygons.add(piece.core, piece.maps["labels"])
                     for name, put in puts.items():
                         put((*plane.position, *piece.core), piece.maps.pop(name))
                     if piece.tally:
@@ -56,6 +64,10 @@ def run(
                     done += math.prod(span.stop - span.start for span in piece.core)
                     report(done / math.prod(source.shape))
             tallies[-1].regions = stitcher.finish()
+            if regions:
+                regions.add(plane, stitcher)
+            if polygons:
+                polygons.trace(plane)
             if overlay:
                 overlay.draw(plane.position)
     return tallies

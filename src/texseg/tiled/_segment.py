@@ -27,10 +27,12 @@ from texseg.tiled import _files
 from texseg.tiled._labeller import Keeper, Labeller, Piece, predict_bytes
 from texseg.tiled._legend import Legend, check_paints, shown_colours
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
+from texseg.tiled._measures import Polygons, RegionRows, check_measures
 from texseg.tiled._outputs import VIEWS, Overlay, check_targets, held_bytes
 from texseg.tiled._progress import rising, step
 from texseg.tiled._run import Pieces, PiecesOf, in_turn, run
 from texseg.tiled._source import Source
+from texseg.tiled._table import mean_confidence
 from texseg.tiled._tiles import Tiling
 from texseg.tiled._verdict import columns, warn_once
 lazy from texseg.tiled import _dask, _sample
@@ -62,6 +64,8 @@ class Segmentation:
         The one that was given, if the labels are likely to be wrong.
     novelty_score : float or None
         The highest novelty, if that map was asked for or the model has one class.
+    regions : dict of arrays, path or None
+        The table of regions, or where it went, if it was asked for.
     """
 
     maps: dict[str, Any] = field(repr=False)
@@ -71,6 +75,9 @@ class Segmentation:
     source: ImageFile | None
     warning: UnfamiliarImageWarning | None
     novelty_score: float | None
+    regions: Any = field(default=None, repr=False)
+    _confidence: float | None = field(default=None, repr=False)  # The mean.
+    _preview: Any = field(default=None, repr=False)  # As `Overlay` keeps it.
 
     @property
     def labels(self) -> Any:
@@ -88,6 +95,8 @@ def segment(
     out: Any = None,
     overlay: Any = None,
     view: str = "tints",
+    regions: Any = None,
+    polygons: Any = None,
     channel_axis: int | None = None,
     axes: str | None = None,
     series: int | None = None,
@@ -99,6 +108,7 @@ def segment(
     scheduler: str | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    _preview: bool = False,
     **options: Any,
 ) -> Segmentation:
     """Segment an image or a stack of any size, as ``texseg segment`` does.
@@ -122,6 +132,10 @@ def segment(
         Also draw the classes on the image.
     view : {"tints", "outlines", "tones", "dimmed"}
         The overlay's style.
+    regions : True or path, optional
+        Also measure each connected region, as `Result.region_table` does, or into a .csv file.
+    polygons : path, optional
+        Also write the labels as polygons, as `io.write_polygons` does.
     channel_axis, axes, series, level, bands : optional
         As in `fit`.
     pixel_size : PixelSize, optional
@@ -148,13 +162,16 @@ def segment(
     if model and names:
         model = model.with_metadata(names={**model.names, **names})
     targets = {"labels": True if out is None else out, **maps}
-    check_targets([*targets.values(), overlay], [image, mask, seeds])
+    measures = check_measures(regions, polygons)
+    check_targets([*targets.values(), overlay], [image, mask, seeds], measures)
 
     # A model of one class is for inspection, so its score is wanted even if the map is not.
     is_scored = "novelty" in maps or bool(
         model and len(model.classes) == 1 and model._knows_novelty
     )
     computed = dict.fromkeys([*maps, *["novelty"] * is_scored], True)
+    if (regions or _preview) and isinstance(segmenter, TextureSegmenter):
+        computed["confidence"] = True
     choose = partial(_goes_by_tiles, options, computed, memory, bool(scheduler))
     tiled, is_seeded = None, seeds is not None and isinstance(segmenter, TextureSegmenter)
     selection = Selection(axes, series, level, bands)
@@ -168,7 +185,7 @@ def segment(
         whole, keep_rgb = not (tiled or header.stack_axes), model is not None and model.bands == 3
         image = _files.open_image(image, selection, keep_rgb, memory, whole)
         selection = Selection()
-        check_targets([*targets.values(), overlay], image.files)
+        check_targets([*targets.values(), overlay], image.files, measures)
     paints = shown_colours(model) if model else None
     source = Source.of(
         image, mask, seeds, channel_axis, selection=selection, memory=memory, colours=paints
@@ -190,14 +207,15 @@ def segment(
         report = step(report, _FITTING, 1)
         if model and source.stack:  # Only now is it known what a slice takes.
             tiled = tiled or choose(model, *kind)
-    source = _described(source, pixel_size, tiled)
+    source = described(source, pixel_size, tiled)
     colours = model.colours if model and is_given else source.colours
-    drawn = None if overlay is None else Overlay(overlay, view, source, tiled, colours)
+    is_drawn = overlay is not None or _preview
+    drawn = Overlay(overlay, view, source, tiled, colours, _preview) if is_drawn else None
     keep = Keeper(tuple(targets), True, drawn.step if drawn else None)
     tiling, spare = Tiling(source.shape, max(source.shape), 0), 0
     pieces_of: PiecesOf
     if is_whole:
-        pixels, result = _segment_whole(segmenter, source, maps, step(report, 0, 0.9))
+        pixels, result = _segment_whole(segmenter, source, computed, step(report, 0, 0.9))
         model, classes = result.model, result.classes.tolist()
         pieces_of = partial(_just, keep(pixels, result, tiling[0, 0]))
     else:
@@ -217,6 +235,8 @@ def segment(
     else:
         legend = Legend.of_classes(classes, names, colours)
         model = model and legend.given_to(model, size)
+    is_confident = "confidence" in computed
+    rows = RegionRows(regions, source, legend, size, is_confident) if regions else None
     tallies = run(
         source,
         pieces_of,
@@ -226,6 +246,8 @@ def segment(
         overwrite=overwrite,
         progress=report,
         overlay=drawn,
+        regions=rows,
+        polygons=None if polygons is None else Polygons(polygons, source, legend),
     )
     # Classes that were found in this very image need no check that it is like itself.
     is_judged = bool(model and model._knows_novelty and (is_given or is_seeded) and not is_whole)
@@ -244,6 +266,9 @@ def segment(
         source=source.file,
         warning=warn_once(source, evidence) if is_judged else None,
         novelty_score=max(part.score for part in evidence) if is_scored else None,
+        regions=rows and rows.result,
+        _confidence=mean_confidence(tallies) if is_confident else None,
+        _preview=drawn and drawn.preview,
     )
 
 
@@ -300,7 +325,7 @@ def _goes_by_tiles(
     return False
 
 
-def _described(source: Source, size: PixelSize | None, tiled: bool) -> Source:
+def described(source: Source, size: PixelSize | None, tiled: bool) -> Source:
     """Note on a source's file how it is labelled, and any pixel size that replaces its own."""
     if source.file is None:
         return source

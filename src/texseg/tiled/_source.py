@@ -147,6 +147,16 @@ class Source:
         """The pixels, the seeds or None, and the masks."""
         return [self.pixels, self.seeds, *self.masks]
 
+    @property
+    def place(self) -> dict[str, int]:
+        """The "t" and the "z" of the slice that is read, where it has them."""
+        return dict(zip(self.stack_axes.lower(), self.position, strict=True))
+
+    def scaled(self, means: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Apply the file's scale and offset to values that have their bands last."""
+        scales, offsets = (self.file and self.file.scaling) or ((1,), (0,))
+        return means * np.resize(scales, means.shape[-1]) + np.resize(offsets, means.shape[-1])
+
     def name_slice(self, position: tuple[int, ...]) -> str:
         """Return a slice's place in the stack as the table has it, such as "t=0 z=3"."""
         return " ".join(map("{}={}".format, self.stack_axes.lower(), position, strict=True))
