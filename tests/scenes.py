@@ -4,6 +4,7 @@ import struct
 import zlib
 
 import numpy as np
+from scipy import ndimage
 
 from texseg import synth
 
@@ -57,3 +58,29 @@ def with_sections(parts):
 
 LAYOUT = synth.voronoi_layout((280, 330), 3, spread=3, rng=1)
 IMAGE = mosaic(LAYOUT)
+
+
+def volume_of_depths(shape, rng=0):
+    """Give a volume and its truth: two textures that are alike in every slice, but not along z."""
+    z, y, x = np.indices(shape, sparse=True)
+    truth = (1 + (x > 0.6 * shape[2] + 6 * np.sin(y / 16 + z / 12))).astype(np.uint8)
+    noise = np.random.default_rng(rng).normal(size=(2, *shape)).astype(np.float32)
+    fields = [
+        ndimage.gaussian_filter(part, (along_z, 1.5, 1.5), mode="wrap")
+        for part, along_z in zip(noise, (1, 3), strict=True)
+    ]
+    values = np.choose(truth - 1, [128 + 30 * field / field.std() for field in fields])
+    return values.clip(0, 255).astype(np.uint8), truth
+
+
+def volume_strokes(truth):
+    """Mark four columns of two slices."""
+    depth, height, width = truth.shape
+    places = np.ix_(
+        [depth // 3, 2 * depth // 3],
+        range(8, height - 8),
+        np.int_(width * np.r_[0.1, 0.4, 0.78, 0.92]),
+    )
+    seeds = np.zeros(truth.shape, np.uint8)
+    seeds[places] = truth[places]
+    return seeds

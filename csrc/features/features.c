@@ -74,7 +74,9 @@ size_t txs_list_pixel_inputs(const txs_preprocessing *preprocessing, txs_input *
         for (size_t f = 0, n = txs_list_pixel_features(preprocessing->channels, level, found);
              f < n; f++, count++)
             if (list)
-                list[count] = (txs_input){level, found[f].cue};
+                list[count] = (txs_input){
+                    level, txs_is_depth_channel(preprocessing, found[f].channel) ? TXS_CUE_NONE
+                                                                                 : found[f].cue};
     for (uint8_t level = 0; txs_has_spectra(preprocessing) && level < TXS_SPECTRAL_LEVELS; level++)
         for (size_t band = 0; band < preprocessing->bands; band++, count++)
             if (list)

@@ -42,6 +42,10 @@ static void normalise_cell(const txs_preprocessing *preprocessing, const float *
     float light = light_of(preprocessing, features);
     for (size_t channel = 1; channel < preprocessing->channels; channel++) {
         size_t at = txs_chroma_at(channel);
+        if (txs_is_depth_channel(preprocessing, channel)) { /* it is a ratio already */
+            memcpy(out + at, features + at, TXS_CHROMA_FEATURES * sizeof *out);
+            continue;
+        }
         out[at] = NORMAL_LIGHT * (features[at] - preprocessing->black[channel]) / light;
         for (size_t k = TXS_CHROMA_AT_REGRESSIONS; k < TXS_CHROMA_FEATURES; k++)
             out[at + k] = features[at + k];

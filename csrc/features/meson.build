@@ -4,6 +4,8 @@ sources += files(
   'channels.c',
   'collapse.c',
   'context.c',
+  'depth.c',
+  'depth_choice.c',
   'features.c',
   'grid.c',
   'illumination.c',

@@ -3,6 +3,7 @@
 #define TXS_FEATURES_PREPROCESSING_H
 
 #include "image/source.h"
+#include "kernels/depth.h"
 #include "kernels/texture_features.h"
 #include "linalg/matrix.h"
 
@@ -13,6 +14,19 @@ enum {
     TXS_CELL = 8,            /* working pixels along a cell */
     TXS_BLOCK_SIDE = TXS_ROW /* working pixels along a block, the square that one task takes */
 };
+
+enum {
+    TXS_DEPTH_SCALES = 2,
+    TXS_DEPTH_RESPONSES = TXS_DEPTH_SCALES * TXS_RESPONSES,
+    TXS_MAX_DEPTH_CHANNELS = 2, /* with the luminance, all that the cells' context keeps */
+    TXS_MAX_LAG = 6             /* slices */
+};
+
+/* How the depth channels of a volume's slices are made (depth.c). All zeros if there are none. */
+typedef struct txs_depth_filters {
+    size_t channels, lags[TXS_DEPTH_SCALES];
+    float means[TXS_DEPTH_RESPONSES], weights[TXS_MAX_DEPTH_CHANNELS][TXS_DEPTH_RESPONSES];
+} txs_depth_filters;
 
 /* A model stores this, so that every image is treated alike. Channel 0 is called luminance and the
  * others chroma, though for other than three bands they are principal components. The unit of all
@@ -28,7 +42,12 @@ typedef struct txs_preprocessing {
     float *band_scales;     /* [bands][2]: each band's centre, and the gain that standardises it */
     float offsets[TXS_MAX_CHANNELS];
     float black[TXS_MAX_CHANNELS]; /* the channels' values where every sample is 0 */
+    txs_depth_filters depth;       /* its channels are the last of `bands` and of `channels` */
 } txs_preprocessing;
+
+static inline bool txs_is_depth_channel(const txs_preprocessing *preprocessing, size_t channel) {
+    return channel + preprocessing->depth.channels >= preprocessing->channels;
+}
 
 /* Chooses the channels for some images with equal bands, and gives them all the same scales. */
 bool txs_choose_channels(txs_call *call, txs_source *sources, size_t count,

@@ -8,4 +8,5 @@ sources += files(
   'repack.c',
   'separable.c',
   'source.c',
+  'volume.c',
 )

@@ -153,10 +153,20 @@ double txs_original_value(const txs_source *source, size_t band, double value) {
     return value / scale->gain + scale->offset + pivot;
 }
 
+/* The view that holds a band, and the address there of the band's sample at a pixel. */
+static const texseg_image *locate(const txs_source *source, size_t band, size_t y, size_t x,
+                                  const char **sample) {
+    size_t own = source->image.bands;
+    const texseg_image *image = band < own ? &source->image : &source->depth_bands;
+    *sample = txs_sample_at(image, y, x, band < own ? band : band - own);
+    return image;
+}
+
 /* Overwrites the masked pixels among `count` (at most TXS_CHUNK) with their mirror fill. */
 static void fill_gaps(const txs_source *source, size_t band, size_t y, size_t x, size_t count,
                       float *out) {
-    const texseg_image *image = &source->image;
+    const char *row;
+    const texseg_image *image = locate(source, band, y, x, &row);
     const uint8_t *valid = source->valid + y * source->width + x;
     if (!memchr(valid, 0, count))
         return;
@@ -179,7 +189,6 @@ static void fill_gaps(const txs_source *source, size_t band, size_t y, size_t x,
             found += borrows[i];
         }
     }
-    const char *row = txs_sample_at(image, y, x, band);
     ptrdiff_t row_step = image->row_stride, column_step = image->column_stride;
     for (size_t k = 0; k < found; k++) {
         txs_fill_step step = fill_steps[columns[k]];
@@ -203,9 +212,10 @@ static void fill_gaps(const txs_source *source, size_t band, size_t y, size_t x,
 
 static void read_inside(const txs_source *source, size_t band, size_t y, size_t x, size_t count,
                         float *out) {
-    const texseg_image *image = &source->image;
-    txs_to_floats(source->kernels, image, txs_sample_at(image, y, x, band), image->column_stride,
-                  count, &source->scales[band], out);
+    const char *row;
+    const texseg_image *image = locate(source, band, y, x, &row);
+    txs_to_floats(source->kernels, image, row, image->column_stride, count, &source->scales[band],
+                  out);
     if (source->valid)
         for (size_t done = 0; done < count; done += TXS_CHUNK)
             fill_gaps(source, band, y, x + done, txs_min(TXS_CHUNK, count - done), out + done);

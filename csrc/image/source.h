@@ -26,6 +26,8 @@ typedef struct txs_source {
     size_t n_positions;
     const txs_fill_step *fill_steps;
     const txs_pixels_kernels *kernels;
+    /* For a slice of a volume: the last of `bands`, which `image` lacks (features/depth.h). */
+    texseg_image depth_bands;
 } txs_source;
 
 /* Checks the image and estimates its scale. Values under the mask have no effect on anything. */

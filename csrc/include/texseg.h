@@ -421,6 +421,7 @@ typedef struct texseg_predict_settings {
     /* The rectangle that evidence is taken from, such as a tile without its halo. All 0 means the
      * whole image. */
     size_t inner_y, inner_x, inner_height, inner_width;
+    size_t inner_z, inner_depth; /* and of a volume, the slices; both 0 means all */
 } texseg_predict_settings;
 
 /* Pass sizeof *settings. */
@@ -506,6 +507,7 @@ typedef struct texseg_metadata {
     const uint32_t *colours;     /* [n_classes] of 0xFFRRGGBB; 0 for none */
     double spacing_y, spacing_x; /* a pixel's height and width; 0 if they are not known */
     const char *unit;            /* of those, such as "nm" */
+    double spacing_z;            /* from slice to slice, for a model of volumes; else 0 */
 } texseg_metadata;
 
 /* Ways in which images of one sample differ, as flags. */
@@ -537,6 +539,8 @@ typedef struct texseg_model_info {
      * share of them that were right. Else 0. */
     size_t weakest_image;
     float weakest_accuracy;
+    int for_volumes;   /* nonzero if it was fitted to volumes, and so labels nothing else */
+    size_t depth_halo; /* as `halo`, in slices. A part may start at any slice */
 } texseg_model_info;
 
 /* The model owns what both return. The second gives the bytes of its file, for the caller to store.
@@ -563,6 +567,37 @@ TEXSEG_API texseg_status texseg_model_check_spacing(texseg_context *context,
 
 /* NULL is allowed. */
 TEXSEG_API void texseg_model_destroy(texseg_model *model);
+
+/* ---- Volumes ----
+ *
+ * These do for a volume what their namesakes do for an image. Seeds and outputs have one more axis,
+ * [depth][height][width], and min_size counts the voxels of 26-connected regions. */
+
+/* A view of the caller's voxels. Strides are in bytes, as an image's are. */
+typedef struct texseg_volume {
+    texseg_image slice; /* the first one */
+    size_t depth;
+    ptrdiff_t slice_stride, mask_slice_stride;
+    double spacing[3]; /* of the voxels along z, y and x, in any one unit */
+} texseg_volume;
+
+TEXSEG_API texseg_status texseg_segment_volume(texseg_context *context, const texseg_volume *volume,
+                                               const uint16_t *seeds,
+                                               const texseg_texture_settings *settings,
+                                               const texseg_outputs *outputs, texseg_model **model);
+
+/* The volumes must have one spacing, which the model notes in its metadata. */
+TEXSEG_API texseg_status texseg_fit_volumes(texseg_context *context, const texseg_volume *volumes,
+                                            const uint16_t *const *seeds, size_t count,
+                                            const texseg_texture_settings *settings,
+                                            texseg_model **model);
+
+/* It refuses another spacing than the one in the model's metadata, if that has any. A model of
+ * images labels each slice by itself. Seeds spread within their own slices. */
+TEXSEG_API texseg_status texseg_predict_volume(texseg_context *context, const texseg_model *model,
+                                               const texseg_volume *volume, const uint16_t *seeds,
+                                               const texseg_predict_settings *settings,
+                                               const texseg_outputs *outputs);
 
 /* ---- Seeds, again and again ---- */
 

@@ -1,5 +1,6 @@
 kernel_sources += files(
   'dense.c',
+  'depth.c',
   'filter.c',
   'fusion.c',
   'histogram.c',

@@ -6,7 +6,7 @@
  */
 #include "labels/sieve.h"
 
-#include "labels/labels.h"
+#include "labels/runs.h"
 #include "labels/union_find.h"
 
 typedef struct region {
@@ -17,7 +17,7 @@ typedef struct region {
 
 typedef struct sieve_job {
     uint16_t *labels;
-    size_t height, width, count;
+    size_t depth, height, width, pixels, count;
     bool diagonal;
     uint32_t *numbers; /* the region of each pixel */
     uint32_t *parents; /* the neighbour that each region joins, or itself */
@@ -30,7 +30,7 @@ static bool mark_lasting_regions(txs_call *call, const sieve_job *job, uint64_t 
     if (!txs_ok(call))
         return false;
     region *regions = job->regions;
-    for (size_t i = 0; i < job->height * job->width; i++) {
+    for (size_t i = 0; i < job->pixels; i++) {
         region *at = &regions[job->numbers[i]];
         at->area++;
         at->label = job->labels[i];
@@ -63,28 +63,43 @@ static inline void add_contact(const sieve_job *job, uint32_t a, uint32_t b) {
         job->parents[lower] = upper;
 }
 
+/* Between two rows that lie side by side. */
+static void add_contacts(const sieve_job *job, const uint32_t *row, const uint32_t *other) {
+    add_contact(job, row[0], other[0]);
+    for (size_t x = 1; x < job->width; x++) {
+        if (row[x] == row[x - 1] && other[x] == other[x - 1])
+            continue;
+        add_contact(job, row[x], other[x]);
+        if (job->diagonal) {
+            add_contact(job, row[x - 1], other[x]);
+            add_contact(job, row[x], other[x - 1]);
+        }
+    }
+}
+
 /* Returns whether any region joined another. */
 static bool join_regions(const sieve_job *job, float *confidence) {
     const region *regions = job->regions;
     for (uint32_t k = 0; k <= job->count; k++)
         job->parents[k] = k;
-    for (size_t y = 0; y < job->height; y++) {
-        const uint32_t *row = job->numbers + y * job->width;
-        for (size_t x = 0; x < job->width; x++) {
-            add_contact(job, row[x], row[x + (x + 1 < job->width)]);
-            add_contact(job, row[x], row[x + (y + 1 < job->height) * job->width]);
+    size_t width = job->width;
+    for (size_t z = 0; z < job->depth; z++)
+        for (size_t y = 0; y < job->height; y++) {
+            const uint32_t *row = job->numbers + (z * job->height + y) * width;
+            for (size_t x = 1; x < width; x++)
+                add_contact(job, row[x - 1], row[x]);
+            if (y + 1 < job->height)
+                add_contacts(job, row, row + width);
+            txs_span ys = txs_span_around(y, job->diagonal, job->height);
+            for (size_t other = ys.begin; z + 1 < job->depth && other < ys.end; other++)
+                add_contacts(job, row, job->numbers + ((z + 1) * job->height + other) * width);
         }
-        for (size_t x = 1; job->diagonal && y + 1 < job->height && x < job->width; x++) {
-            add_contact(job, row[x - 1], row[job->width + x]);
-            add_contact(job, row[x], row[job->width + x - 1]);
-        }
-    }
     bool any = false;
     for (uint32_t k = 1; k <= job->count; k++) {
         job->parents[k] = txs_find_root(job->parents, k);
         any |= job->parents[k] != k;
     }
-    for (size_t i = 0; any && i < job->height * job->width; i++) {
+    for (size_t i = 0; any && i < job->pixels; i++) {
         uint16_t label = regions[job->parents[job->numbers[i]]].label;
         if (confidence && job->labels[i] != label)
             confidence[i] = 0.0f;
@@ -93,14 +108,21 @@ static bool join_regions(const sieve_job *job, float *confidence) {
     return any;
 }
 
-bool txs_sieve(txs_call *call, uint16_t *labels, size_t height, size_t width, uint64_t min_size,
+bool txs_sieve(txs_call *call, uint16_t *labels, const size_t shape[3], uint64_t min_size,
                const uint16_t *seeds, bool keep_classes, bool diagonal, float *confidence) {
     for (bool joined = min_size > 1; joined && txs_report(call, "small regions", 0.0);) {
         size_t mark = txs_mark(call);
-        sieve_job job = {labels, height, width, .diagonal = diagonal,
-                         .numbers = TXS_NEW(call, uint32_t, height *width)};
-        if (txs_ok(call) && txs_connected_components(call, labels, height, width, diagonal,
-                                                     job.numbers, &job.count)) {
+        sieve_job job = {labels,
+                         shape[0],
+                         shape[1],
+                         shape[2],
+                         shape[0] * shape[1] * shape[2],
+                         .diagonal = diagonal};
+        job.numbers = TXS_NEW(call, uint32_t, job.pixels);
+        txs_runs runs = {labels, shape[0], shape[1], shape[2], .sides_only = !diagonal};
+        if (txs_ok(call) && txs_find_runs(call, &runs) &&
+            txs_number_regions(call, &runs, job.numbers)) {
+            job.count = runs.n_regions;
             job.regions = TXS_ZEROS(call, region, job.count + 1);
             job.parents = TXS_NEW(call, uint32_t, job.count + 1);
         }

@@ -7,8 +7,9 @@
 /* Gives every region of fewer than `min_size` pixels the class of a neighbour, but for
  * those that hold a seed (`seeds` may be NULL), those with no labelled neighbour and, if
  * `keep_classes` is set, the largest region of each class. Pixels that change get a confidence of
- * 0, unless that is NULL. Regions are 8-connected if `diagonal` is set, and else 4-connected. */
-bool txs_sieve(txs_call *call, uint16_t *labels, size_t height, size_t width, uint64_t min_size,
+ * 0, unless that is NULL. `shape` is (depth, height, width). Pixels that share only an edge or a
+ * corner are connected if `diagonal` is set. */
+bool txs_sieve(txs_call *call, uint16_t *labels, const size_t shape[3], uint64_t min_size,
                const uint16_t *seeds, bool keep_classes, bool diagonal, float *confidence);
 
 #endif

@@ -1,4 +1,5 @@
 /* The public model is its file: a header, the sections, and a checksum. */
+#include "features/depth.h"
 #include "model/sections.h"
 
 enum { VERSION = 2, MAGIC_SIZE = 8, HEADER_SIZE = MAGIC_SIZE + 4 + 8, CHECKSUM_SIZE = 4 };
@@ -45,18 +46,21 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
     }
     packed->allocator = allocator;
     packed->size = size;
-    packed->info =
-        (texseg_model_info){.dtype = model->dtype,
-                            .bands = model->preprocessing.bands,
-                            .ids = packed->ids,
-                            .halo = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_HALO),
-                                            model->pixels.inputs ? TXS_PIXEL_HALO : 0),
-                            .grid = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_GRID),
-                                            model->pixels.inputs ? TXS_PIXEL_GRID : 0),
-                            .scale = txs_cell_side(&model->preprocessing),
-                            .knows_novelty = txs_has_familiar(model),
-                            .min_size = model->min_size,
-                            .pixel_classifier = txs_has_pixel_classifier(model)};
+    packed->info = (texseg_model_info){
+        .dtype = model->dtype,
+        .bands = model->preprocessing.bands - model->preprocessing.depth.channels,
+        .ids = packed->ids,
+        .halo = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_HALO),
+                        model->pixels.inputs ? TXS_PIXEL_HALO : 0),
+        .grid = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_GRID),
+                        model->pixels.inputs ? TXS_PIXEL_GRID : 0),
+        .scale = txs_cell_side(&model->preprocessing),
+        .knows_novelty = txs_has_familiar(model),
+        .min_size = model->min_size,
+        .pixel_classifier = txs_has_pixel_classifier(model)};
+    packed->info.for_volumes = model->for_volumes;
+    packed->info.depth_halo = txs_depth_reach(&model->preprocessing.depth) +
+                              txs_smoothing_reach(model->depth_deviations, model->gaussians.count);
     packed->info.withstands = model->withstands;
     if (txs_has_pixel_classifier(model))
         packed->info.validation =

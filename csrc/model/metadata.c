@@ -33,9 +33,16 @@ static bool is_spacing(double y, double x) {
     return isfinite(y) && isfinite(x) && ((y > 0.0 && x > 0.0) || (y == 0.0 && x == 0.0));
 }
 
+txs_metadata txs_metadata_of_spacing(const double spacing[3], size_t classes) {
+    static const char empty_texts[1 + TEXSEG_MAX_CLASSES] = {0};
+    return (txs_metadata){spacing[1], spacing[2], spacing[0], .text = empty_texts,
+                          .text_size = 1 + classes};
+}
+
 bool txs_is_sound_metadata(const txs_metadata *metadata, size_t classes) {
     const char *text = metadata->text, *end = text + metadata->text_size;
-    if (text == end || end[-1] || !is_spacing(metadata->spacing_y, metadata->spacing_x))
+    if (text == end || end[-1] || !is_spacing(metadata->spacing_y, metadata->spacing_x) ||
+        !(metadata->spacing_z == 0.0 || is_spacing(metadata->spacing_z, metadata->spacing_x)))
         return false;
     for (size_t k = 0; k <= classes; k++, text += strlen(text) + 1)
         if (text == end || !is_plain_text(text) || (k && !is_colour(metadata->colours[k - 1])))
@@ -49,6 +56,7 @@ void txs_publish_metadata(const txs_metadata *metadata, char *room, texseg_model
     packed->info.metadata = shown;
     if (metadata) {
         shown->spacing_y = metadata->spacing_y, shown->spacing_x = metadata->spacing_x;
+        shown->spacing_z = metadata->spacing_z;
         shown->unit = memcpy(room, metadata->text, metadata->text_size);
     }
     for (size_t k = 0; k < packed->info.n_classes; k++) {
@@ -72,9 +80,15 @@ static const txs_metadata *gather(txs_call *call, const texseg_model_info *info,
     const char *unit = given->unit ? given->unit : "";
     if (!TXS_REQUIRE(call, is_spacing(given->spacing_y, given->spacing_x),
                      "spacing must be positive and finite") ||
+        !TXS_REQUIRE(call,
+                     info->for_volumes ? is_spacing(given->spacing_z, given->spacing_x)
+                                       : given->spacing_z == 0.0,
+                     "the spacing of a model of %s",
+                     info->for_volumes ? "volumes has three positive lengths, (z, y, x)"
+                                       : "images has two lengths, (y, x)") ||
         !TXS_REQUIRE(call, is_plain_text(unit), "the unit %s", rule))
         return NULL;
-    *metadata = (txs_metadata){given->spacing_y, given->spacing_x, .text = text};
+    *metadata = (txs_metadata){given->spacing_y, given->spacing_x, given->spacing_z, .text = text};
     bool says_something = given->spacing_y > 0.0;
     append(metadata, text, says_something ? unit : "");
     for (size_t k = 0; k < info->n_classes; k++) {
@@ -110,6 +124,18 @@ texseg_status texseg_model_with_metadata(texseg_context *context, const texseg_m
 
 static bool is_near(double a, double b) {
     return a <= b * TEXSEG_SPACING_RATIO && b <= a * TEXSEG_SPACING_RATIO;
+}
+
+bool txs_is_same_spacing(const double a[3], const double b[3]) {
+    return is_near(a[0], b[0]) && is_near(a[1], b[1]) && is_near(a[2], b[2]);
+}
+
+bool txs_check_spacing(txs_call *call, const texseg_metadata *fitted, const double spacing[3]) {
+    double own[3] = {fitted->spacing_z > 0.0 ? fitted->spacing_z : spacing[0], fitted->spacing_y,
+                     fitted->spacing_x};
+    return TXS_REQUIRE(call, own[1] == 0.0 || txs_is_same_spacing(spacing, own),
+                       "spacing is (%g, %g, %g), but the model was fitted at (%g, %g, %g)",
+                       spacing[0], spacing[1], spacing[2], own[0], own[1], own[2]);
 }
 
 texseg_status texseg_model_check_spacing(texseg_context *context, const texseg_model *model,

@@ -8,6 +8,7 @@
 #include "model/metadata.h"
 #include "nn/network.h"
 #include "novelty/familiar.h"
+#include "refine/depth_smoothing.h"
 #include "refine/fusion.h"
 
 /* In working pixels: a block. Predictions depend on nothing further off than two of these. */
@@ -37,6 +38,8 @@ typedef struct txs_model {
     bool skips_borders;           /* whether the region classifier's votes are whole cells */
     unsigned withstands;          /* texseg_change flags */
     txs_validation validation;
+    bool for_volumes;
+    float depth_deviations[TEXSEG_MAX_CLASSES]; /* by label, from 0: of the smoothing along z */
 } txs_model;
 
 static inline bool txs_has_pixel_classifier(const txs_model *model) {

@@ -126,6 +126,28 @@ static void serialise_four_connected(txs_stream *s, txs_model *model) {
         mark_as_format_1(model);
 }
 
+static bool is_for_volumes(const txs_model *model) {
+    return model->for_volumes;
+}
+
+static void serialise_depth(txs_stream *s, txs_model *model) {
+    txs_preprocessing *preprocessing = &model->preprocessing;
+    txs_depth_filters *filters = &preprocessing->depth;
+    size_t spare = txs_min(preprocessing->bands, preprocessing->channels) - 1;
+    filters->channels =
+        txs_serialise_count(s, filters->channels, 0, txs_min(spare, TXS_MAX_DEPTH_CHANNELS), 1);
+    for (size_t scale = 0; filters->channels && scale < TXS_DEPTH_SCALES; scale++)
+        filters->lags[scale] = txs_serialise_count(s, filters->lags[scale], 1, TXS_MAX_LAG, 1);
+    txs_serialise_floats(s, filters->means, TXS_DEPTH_RESPONSES);
+    for (size_t channel = 0; channel < filters->channels; channel++)
+        txs_serialise_floats(s, filters->weights[channel], TXS_DEPTH_RESPONSES);
+    const float *deviations = model->depth_deviations;
+    txs_serialise_floats(s, model->depth_deviations, model->gaussians.count);
+    for (size_t k = 0; k < model->gaussians.count; k++)
+        txs_expect(s, deviations[k] >= 0.0f && 2.0f * deviations[k] <= TXS_MAX_SMOOTHING_REACH);
+    model->for_volumes = true;
+}
+
 static bool has_metadata(const txs_model *model) {
     return model->metadata;
 }
@@ -136,6 +158,8 @@ static void serialise_metadata(txs_stream *s, txs_model *model) {
     txs_metadata fields = s->in ? (txs_metadata){0} : *model->metadata;
     txs_serialise_double(s, &fields.spacing_y);
     txs_serialise_double(s, &fields.spacing_x);
+    if (model->for_volumes)
+        txs_serialise_double(s, &fields.spacing_z);
     for (size_t k = 0; k < classes; k++)
         fields.colours[k] = (uint32_t)txs_serialise_bits(s, fields.colours[k], 4);
     if (s->out)
@@ -185,6 +209,7 @@ static const struct section {
     {"PIXL", serialise_pixel_classifier, txs_has_pixel_classifier},
     {"FOUR", serialise_four_connected, is_four_connected},
     {"NOVL", serialise_familiar, txs_has_familiar},
+    {"DPTH", serialise_depth, is_for_volumes},
     {"meta", serialise_metadata, has_metadata},
 };
 enum { SECTIONS = sizeof sections / sizeof *sections, REQUIRED_SECTIONS = 5, TAG_SIZE = 4 };

@@ -148,6 +148,11 @@ static txs_metric lenient_metric(txs_call *call, txs_mixture mixture,
 
 enum { AS_IT_IS, REVERSED, HALVED, DOUBLED, GUESSES };
 
+static bool is_colour(const txs_preprocessing *preprocessing) {
+    return preprocessing->bands == 3 && preprocessing->channels == 3 &&
+           !preprocessing->depth.channels;
+}
+
 /* Writes the matrix that takes three channels, measured from black, to those of reversed bands. */
 static void find_reversal(const txs_preprocessing *preprocessing, float reversal[3][3]) {
     const float *m = preprocessing->channel_matrix;
@@ -297,7 +302,7 @@ static void measure_places(void *argument, size_t index, size_t worker) {
         for (size_t x = xs.begin; (x = next_place(cells, y, x, xs.end)) < xs.end; x++) {
             for (size_t guess = 0; guess < GUESSES; guess++)
                 txs_describe_cell(job->features, y * cells->width + x, COLUMNS, rows[count][guess]);
-            if (job->features->preprocessing->bands == 3)
+            if (is_colour(job->features->preprocessing))
                 reverse_bands(job, rows[count][REVERSED]);
             halve(rows[count][AS_IT_IS], rows[count][HALVED]);
             redouble(rows[count][AS_IT_IS], rows[count][DOUBLED]);
@@ -306,7 +311,8 @@ static void measure_places(void *argument, size_t index, size_t worker) {
                 count = 0;
             }
         }
-    add_batch(job, rows, count, work, &job->sums[worker]);
+    if (count)
+        add_batch(job, rows, count, work, &job->sums[worker]);
 }
 
 bool txs_add_unfamiliarity(txs_call *call, const txs_familiar *familiar, unsigned withstands,
@@ -325,7 +331,7 @@ bool txs_add_unfamiliarity(txs_call *call, const txs_familiar *familiar, unsigne
         job.lowest = fminf(job.lowest, brief->means[k * COLUMNS + VALUE] - RANGE_MARGIN);
         job.highest = fmaxf(job.highest, brief->means[k * COLUMNS + VALUE] + RANGE_MARGIN);
     }
-    if (features->preprocessing->bands == 3 && features->preprocessing->channels == 3)
+    if (is_colour(features->preprocessing))
         find_reversal(features->preprocessing, job.reversal);
     size_t rows = job.cells.ys.end - job.cells.ys.begin;
     txs_parallel(call, "novelty", txs_ceil_div(rows, rows_per_task(&job.cells)), measure_places,

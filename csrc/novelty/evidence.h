@@ -9,6 +9,10 @@ typedef struct txs_rectangle {
     txs_span ys, xs;
 } txs_rectangle;
 
+static inline txs_rectangle txs_whole(const txs_source *source) {
+    return (txs_rectangle){{0, source->height}, {0, source->width}};
+}
+
 /* Adds the places, and how unfamiliar they are. `withstands` are the changes that do not count. */
 bool txs_add_unfamiliarity(txs_call *call, const txs_familiar *familiar, unsigned withstands,
                            const txs_features *features, txs_rectangle inner,

@@ -62,13 +62,14 @@ bool txs_fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
     if (!TXS_REQUIRE(call, valid, "there is nothing to fit: every pixel is masked"))
         return false;
 
+    txs_progress whole = call->progress;
     txs_features alone, *features = dataset->count == 1 ? &alone : NULL;
-    txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
+    txs_set_progress(call, whole, 0.0, EXTRACTED);
     if (features && !txs_extract_features(call, dataset->sources, &dataset->blank.preprocessing,
                                           txs_needs_pixels(seeds), features))
         return false;
 
-    txs_set_progress(call, TXS_WHOLE_CALL, features ? EXTRACTED : 0.0,
+    txs_set_progress(call, whole, features ? EXTRACTED : 0.0,
                      txs_needs_pixels(seeds) ? LEARNED : 1.0);
     if (!txs_learn(call, dataset, features, seeds, TXS_FOR_OTHER_IMAGES, learned))
         return false;
@@ -77,7 +78,7 @@ bool txs_fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
     if (!txs_needs_pixels(seeds))
         return true;
 
-    txs_set_progress(call, TXS_WHOLE_CALL, LEARNED, 1.0);
+    txs_set_progress(call, whole, LEARNED, 1.0);
     const float *judged = judge_classifiers(call, dataset, features, learned);
     if (cues)
         *cues = judged;
@@ -94,7 +95,10 @@ texseg_status texseg_fit(texseg_context *context, const texseg_image *images,
     txs_learned learned;
     if (model)
         *model = NULL;
-    if (txs_begin(&call, context) && TXS_REQUIRE(&call, model, "model is NULL") &&
+    if (!txs_begin(&call, context))
+        return txs_end(&call);
+    call.progress = TXS_WHOLE_CALL;
+    if (TXS_REQUIRE(&call, model, "model is NULL") &&
         txs_open_dataset(&call, images, count, settings, &dataset) &&
         txs_open_seeds(&call, &dataset, seed_images, &seeds) &&
         txs_fit(&call, &dataset, &seeds, &learned, NULL) && txs_report_end(&call))

@@ -120,7 +120,7 @@ bool txs_apply_constraints(txs_call *call, const txs_source *source, txs_constra
                            uint16_t *labels, float *confidence) {
     if (constraints.seeds)
         txs_impose_seeds(call, source, constraints.seeds, NULL, labels, confidence);
-    return txs_sieve(call, labels, source->height, source->width, constraints.min_size,
-                     constraints.seeds, constraints.keep_classes, !constraints.four_connected,
-                     confidence);
+    return txs_sieve(call, labels, (size_t[]){1, source->height, source->width},
+                     constraints.min_size, constraints.seeds, constraints.keep_classes,
+                     !constraints.four_connected, confidence);
 }

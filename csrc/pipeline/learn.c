@@ -246,7 +246,7 @@ static bool learn_pixels(txs_call *call, const txs_dataset *dataset, const txs_f
     txs_model *model = &learned->model;
     const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
     txs_pixel_fit *fit = &learned->pixel_fit;
-    more_samples more;
+    more_samples more = {0};
     txs_progress whole = call->progress;
     if (!txs_draw_marks(call, dataset->sources, seeds->images, dataset->count, &seeds->ids,
                         for_others ? MARKS_FOR_OTHER_IMAGES : MARKS_FOR_THIS_IMAGE,
@@ -256,8 +256,9 @@ static bool learn_pixels(txs_call *call, const txs_dataset *dataset, const txs_f
     /* For a marked image the pixels go first, since they may show that seeds need not be grown. */
     txs_set_progress(call, whole, 0.0, for_others ? SAMPLED_FOR_OTHERS : 0.0);
     if (for_others
-            ? !txs_plan_augmentation(call, dataset->sources, dataset->count, preprocessing,
-                                     &more.pixels, &more.augmentation) ||
+            ? (!dataset->for_itself &&
+               !txs_plan_augmentation(call, dataset->sources, dataset->count, preprocessing,
+                                      &more.pixels, &more.augmentation)) ||
                   !sample_seeded(call, dataset, features, seeds, &more, learned)
             : !txs_sample_pixels(call, features, 0, seeds->images[0], &seeds->ids, &more.pixels))
         return false;

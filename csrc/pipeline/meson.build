@@ -8,4 +8,6 @@ sources += files(
   'painter.c',
   'predict.c',
   'segment.c',
+  'volume_fit.c',
+  'volume_label.c',
 )

@@ -71,3 +71,12 @@ float *txs_ask_for_probabilities(txs_call *call, const texseg_outputs *outputs, 
                  "no room was given for the probabilities of %zu classes", classes);
     return out;
 }
+
+bool txs_write_nothing(txs_call *call, size_t pixels, const texseg_outputs *outputs) {
+    memset(outputs->labels, 0, pixels * sizeof *outputs->labels);
+    if (outputs->confidence)
+        memset(outputs->confidence, 0, pixels * sizeof *outputs->confidence);
+    if (outputs->probabilities)
+        outputs->probabilities(outputs->user, 0);
+    return txs_report_end(call);
+}

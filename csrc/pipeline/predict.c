@@ -7,10 +7,10 @@
 #include "refine/confidence.h"
 
 /* Where each stage ends, as a share of a typical call's time, for progress reports. */
-#define EXTRACTED 0.5
-#define MEASURED 0.52
-#define LABELLED 0.9
-#define WRITTEN 0.95
+#define EXTRACTED 0.52
+#define MEASURED 0.54
+#define LABELLED 0.95
+#define PREDICTED 0.95 /* of the whole call; the three above divide this part */
 
 static const texseg_predict_settings defaults = {.size = sizeof defaults};
 
@@ -25,9 +25,9 @@ static bool adopt_scales(txs_call *call, const txs_model *model,
     static const char *const names[TXS_DTYPES] = {"uint8",   "int8",    "uint16", "int16",
                                                   "uint32",  "int32",   "uint64", "int64",
                                                   "float16", "float32", "float64"};
-    if (!TXS_REQUIRE(call, source->bands == model->preprocessing.bands,
-                     "image has %zu bands, but the model was fitted to %zu", source->bands,
-                     model->preprocessing.bands))
+    size_t bands = model->preprocessing.bands - model->preprocessing.depth.channels;
+    if (!TXS_REQUIRE(call, source->bands == bands,
+                     "image has %zu bands, but the model was fitted to %zu", source->bands, bands))
         return false;
     source->scales = model->preprocessing.scales;
     double span = settings->value_high - settings->value_low;
@@ -56,8 +56,8 @@ static bool adopt_scales(txs_call *call, const txs_model *model,
     return true;
 }
 
-static bool check_seeds(txs_call *call, const texseg_model_info *info, const txs_source *source,
-                        const uint16_t *seeds) {
+bool txs_check_corrections(txs_call *call, const texseg_model_info *info, const txs_source *source,
+                           const uint16_t *seeds) {
     int unknown =
         seeds ? txs_find_unknown_seed(call, source, seeds, info->ids, info->n_classes) : 0;
     return TXS_REQUIRE(
@@ -66,9 +66,9 @@ static bool check_seeds(txs_call *call, const texseg_model_info *info, const txs
         unknown);
 }
 
-static bool read_inner(txs_call *call, const texseg_predict_settings *s, const txs_source *source,
-                       txs_rectangle *inner) {
-    *inner = (txs_rectangle){{0, source->height}, {0, source->width}};
+bool txs_read_inner(txs_call *call, const texseg_predict_settings *s, const txs_source *source,
+                    txs_rectangle *inner) {
+    *inner = txs_whole(source);
     if (s->inner_y || s->inner_x || s->inner_height || s->inner_width)
         *inner = (txs_rectangle){{s->inner_y, s->inner_y + s->inner_height},
                                  {s->inner_x, s->inner_x + s->inner_width}};
@@ -100,7 +100,6 @@ static bool label_by_regions(txs_call *call, const txs_model *model, txs_feature
     if (!txs_new_labelling(call, features->source, outputs, &labelling) ||
         !txs_label_regions(call, model, features, NULL, NULL, &classes, &labelling))
         return false;
-    txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, WRITTEN);
     txs_copy_labelling(features->source, &labelling, outputs);
     txs_free_features(call, features);
     return txs_write_probabilities(call, model, features, &labelling, model->ids, outputs);
@@ -113,54 +112,75 @@ static bool label_by_both(txs_call *call, const txs_model *model, txs_features *
     return txs_ok(call);
 }
 
+bool txs_prepare_prediction(txs_call *call, const txs_model *model,
+                            const texseg_predict_settings *settings, txs_source *source,
+                            texseg_outputs *outputs) {
+    if (outputs->evidence)
+        *outputs->evidence = (texseg_evidence){0};
+    if (!txs_has_familiar(model))
+        outputs->evidence = NULL;
+    return adopt_scales(call, model, settings, source) &&
+           TXS_REQUIRE(call, !outputs->novelty || txs_has_familiar(model),
+                       "a model of format 1 cannot measure novelty; fit it again");
+}
+
+bool txs_predict_source(txs_call *call, const txs_model *model, const txs_source *source,
+                        txs_rectangle inner, bool reject, texseg_outputs outputs) {
+    txs_progress whole = call->progress;
+    txs_set_progress(call, whole, 0.0, EXTRACTED);
+    bool both = txs_has_pixel_classifier(model);
+    txs_features features;
+    if (!txs_extract_features(call, source, &model->preprocessing, both, &features))
+        return false;
+
+    /* This comes before the labels, so that labelling can free the features. */
+    txs_set_progress(call, whole, EXTRACTED, MEASURED);
+    bool mapped = reject || outputs.novelty;
+    txs_cells map = {0};
+    if ((outputs.evidence && !txs_add_unfamiliarity(call, &model->familiar, model->withstands,
+                                                    &features, inner, outputs.evidence)) ||
+        (mapped && !map_unknown(call, model, &features, &map)))
+        return false;
+
+    txs_set_progress(call, whole, MEASURED, LABELLED);
+    if (!outputs.confidence && both && outputs.evidence)
+        outputs.confidence = TXS_NEW(call, float, source->height * source->width);
+    if (!txs_ok(call) || !(both ? label_by_both(call, model, &features, inner, &outputs)
+                                : label_by_regions(call, model, &features, &outputs)))
+        return false;
+
+    txs_set_progress(call, whole, LABELLED, 1.0);
+    if (mapped &&
+        !(txs_has_familiar(model)
+              ? txs_write_novelty(call, &features, &map, reject, &outputs)
+              : txs_reject_outliers(call, &features, map, outputs.labels, outputs.confidence)))
+        return false;
+    if (outputs.evidence && outputs.novelty)
+        txs_add_score(source, outputs.novelty, inner, outputs.evidence);
+    return true;
+}
+
 static bool predict(txs_call *call, const texseg_model *packed, const texseg_image *image,
                     const uint16_t *seeds, const texseg_predict_settings *settings,
                     texseg_outputs *outputs) {
     txs_model model;
     txs_source source;
     txs_rectangle inner;
-    if (!txs_unpack_model(call, packed, &model) || !txs_open_source(call, image, &source) ||
-        !adopt_scales(call, &model, settings, &source) ||
-        !check_seeds(call, &packed->info, &source, seeds) ||
-        !read_inner(call, settings, &source, &inner) ||
-        !TXS_REQUIRE(call, !outputs->novelty || txs_has_familiar(&model),
-                     "a model of format 1 cannot measure novelty; fit it again"))
+    if (!txs_unpack_model(call, packed, &model) ||
+        !TXS_REQUIRE(call, !model.for_volumes,
+                     "the model was fitted to volumes, and cannot label a 2-D image") ||
+        !txs_open_source(call, image, &source) ||
+        !txs_prepare_prediction(call, &model, settings, &source, outputs) ||
+        !txs_check_corrections(call, &packed->info, &source, seeds) ||
+        !txs_read_inner(call, settings, &source, &inner))
         return false;
-    if (outputs->evidence)
-        *outputs->evidence = (texseg_evidence){0};
-    if (!txs_has_familiar(&model))
-        outputs->evidence = NULL;
-
-    txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
-    bool both = txs_has_pixel_classifier(&model);
-    txs_features features;
-    if (!txs_extract_features(call, &source, &model.preprocessing, both, &features))
-        return false;
-
-    /* This comes before the labels, so that labelling can free the features. */
-    txs_set_progress(call, TXS_WHOLE_CALL, EXTRACTED, MEASURED);
-    bool reject = settings->reject_unknown, mapped = reject || outputs->novelty;
-    txs_cells map = {0};
-    if ((outputs->evidence && !txs_add_unfamiliarity(call, &model.familiar, model.withstands,
-                                                     &features, inner, outputs->evidence)) ||
-        (mapped && !map_unknown(call, &model, &features, &map)))
-        return false;
-
-    txs_set_progress(call, TXS_WHOLE_CALL, MEASURED, LABELLED);
-    if (!outputs->confidence && (seeds || (both && outputs->evidence)))
+    if (seeds && !outputs->confidence)
         outputs->confidence = TXS_NEW(call, float, source.height *source.width);
-    if (!txs_ok(call) || !(both ? label_by_both(call, &model, &features, inner, outputs)
-                                : label_by_regions(call, &model, &features, outputs)))
+    txs_set_progress(call, TXS_WHOLE_CALL, 0.0, PREDICTED);
+    if (!txs_predict_source(call, &model, &source, inner, settings->reject_unknown, *outputs))
         return false;
 
-    txs_set_progress(call, TXS_WHOLE_CALL, WRITTEN, 1.0);
-    if (mapped &&
-        !(txs_has_familiar(&model)
-              ? txs_write_novelty(call, &features, &map, reject, outputs)
-              : txs_reject_outliers(call, &features, map, outputs->labels, outputs->confidence)))
-        return false;
-    if (outputs->evidence && outputs->novelty)
-        txs_add_score(&source, outputs->novelty, inner, outputs->evidence);
+    txs_set_progress(call, TXS_WHOLE_CALL, PREDICTED, 1.0);
     if (seeds &&
         !txs_spread_corrections(call, &source, seeds, outputs->labels, outputs->confidence))
         return false;

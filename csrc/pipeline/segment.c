@@ -54,17 +54,6 @@ static bool number_classes(txs_call *call, const txs_features *features,
     return true;
 }
 
-/* For an image of which no pixel counts. It has no classes, and so no model. */
-static bool write_nothing(txs_call *call, const txs_source *source, const texseg_outputs *outputs) {
-    size_t pixels = source->height * source->width;
-    memset(outputs->labels, 0, pixels * sizeof *outputs->labels);
-    if (outputs->confidence)
-        memset(outputs->confidence, 0, pixels * sizeof *outputs->confidence);
-    if (outputs->probabilities)
-        outputs->probabilities(outputs->user, 0);
-    return txs_report_end(call);
-}
-
 /* Labels by the region classifier alone, or by the classes that were discovered. */
 static bool label_by_regions(txs_call *call, const txs_dataset *dataset, txs_features *features,
                              bool disposable, const uint16_t *seeds, txs_learned *learned,
@@ -110,7 +99,7 @@ bool txs_segment(txs_call *call, const txs_dataset *dataset, const txs_features 
     if (!txs_open_seeds(call, dataset, &seed_image, &seeds))
         return false;
     if (!source->valid_count)
-        return write_nothing(call, source, outputs);
+        return txs_write_nothing(call, source->height * source->width, outputs);
 
     txs_set_progress(call, TXS_WHOLE_CALL, 0.0, EXTRACTED);
     txs_features features;

@@ -18,6 +18,7 @@
 #include "discover/merge.h"
 #include "labels/seeds.h"
 #include "model/model.h"
+#include "novelty/evidence.h"
 #include "refine/borders.h"
 #include "refine/probabilities.h"
 #include "refine/reliability.h"
@@ -45,6 +46,7 @@ typedef struct txs_dataset {
     txs_model blank; /* a model with its preprocessing and border network, but no classes yet */
     const txs_network *embedding_network, *merge_network;
     txs_hooks hooks;
+    bool for_itself; /* whether the images are slices of the only volume that is to be labelled */
 } txs_dataset;
 
 bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
@@ -154,11 +156,32 @@ bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_f
 /* Asks the caller for room for the probabilities. NULL if none are wanted, or on failure. */
 float *txs_ask_for_probabilities(txs_call *call, const texseg_outputs *outputs, size_t classes);
 
+/* For so many pixels of which none counts. They have no classes, and so no model. */
+bool txs_write_nothing(txs_call *call, size_t pixels, const texseg_outputs *outputs);
+
 /* ---- fit.c ---- */
 
 /* Learns a model for other images. `cues`, unless NULL, gets those that its fusion was set by. */
 bool txs_fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
              txs_learned *learned, const float **cues);
+
+/* ---- predict.c ---- */
+
+/* Checks that a model suits a source and can give the outputs, and gives the source its scales. */
+bool txs_prepare_prediction(txs_call *call, const txs_model *model,
+                            const texseg_predict_settings *settings, txs_source *source,
+                            texseg_outputs *outputs);
+
+/* Refuses seeds, which may be NULL, of an id that the model lacks. */
+bool txs_check_corrections(txs_call *call, const texseg_model_info *info, const txs_source *source,
+                           const uint16_t *seeds);
+
+bool txs_read_inner(txs_call *call, const texseg_predict_settings *settings,
+                    const txs_source *source, txs_rectangle *inner);
+
+/* Fills the outputs, as they are before seeds and min_size, and adds to any evidence. */
+bool txs_predict_source(txs_call *call, const txs_model *model, const txs_source *source,
+                        txs_rectangle inner, bool reject_unknown, texseg_outputs outputs);
 
 /* ---- segment.c ---- */
 

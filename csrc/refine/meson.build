@@ -1,6 +1,7 @@
 sources += files(
   'borders.c',
   'confidence.c',
+  'depth_smoothing.c',
   'distances.c',
   'fusion.c',
   'narrow_band.c',

@@ -11,10 +11,11 @@ cdef dict describe_metadata(const texseg_model_info *info):
             names[info.ids[k]] = own.names[k].decode("utf-8")
         if own.colours[k]:
             colours[info.ids[k]] = tuple(int(own.colours[k]).to_bytes(4)[1:])
+    spacing = (own.spacing_z, own.spacing_y, own.spacing_x)[not info.for_volumes:]
     return {
         "names": names,
         "colours": colours,
-        "spacing": (own.spacing_y, own.spacing_x) if own.spacing_y else None,
+        "spacing": spacing if own.spacing_y else None,
         "unit": own.unit.decode("utf-8") or None,
     }
 
@@ -32,7 +33,7 @@ def with_metadata(
         name = names[k]
         texts[k], codes[k] = name, colours[k]
     metadata.size, metadata.names, metadata.colours = sizeof(texseg_metadata), texts, codes
-    metadata.spacing_y, metadata.spacing_x = spacing
+    metadata.spacing_z, metadata.spacing_y, metadata.spacing_x = spacing
     metadata.unit = unit
     context.check(
         texseg_model_with_metadata(context.pointer, model.pointer, &metadata, &copy.pointer))

@@ -30,6 +30,8 @@ cdef class ModelHandle:
             "min_size": info.min_size or None,
             "grid": info.grid,
             "halo": info.halo,
+            "ndim": 3 if info.for_volumes else 2,
+            "depth_halo": info.depth_halo,
             "_has_pixel_classifier": bool(info.pixel_classifier),
             "_iou": None if info.validation == NULL else tuple(
                 [info.validation[k] for k in range(info.n_classes)]),

@@ -9,7 +9,7 @@ from texseg._evidence import UnfamiliarImageWarning
 from texseg._features import Features, extract_features
 from texseg._model import Model, load_model
 from texseg._painter import Painter
-from texseg._result import ClassSummary, Result
+from texseg._result import ClassSummary, Result, VolumeSummary
 from texseg._segment import segment
 from texseg._texture import TextureSegmenter
 from texseg.histograms import SpectralHistogramSegmenter
@@ -25,6 +25,7 @@ __all__ = [
     "SpectralHistogramSegmenter",
     "TextureSegmenter",
     "UnfamiliarImageWarning",
+    "VolumeSummary",
     "__version__",
     "extract_features",
     "get_include",

@@ -34,7 +34,7 @@ class Outputs:
     probabilities: _Floats | None
     novelty: _Floats | None
     def __init__(
-        self, shape: tuple[int, int], confidence: bool, probabilities: bool, novelty: bool = False
+        self, shape: tuple[int, ...], confidence: bool, probabilities: bool, novelty: bool = False
     ) -> None: ...
 
 class ModelHandle:
@@ -101,7 +101,7 @@ def with_metadata(
     model: ModelHandle,
     names: list[bytes],
     colours: list[int],
-    spacing: tuple[float, float],
+    spacing: tuple[float, float, float],
     unit: bytes,
 ) -> ModelHandle: ...
 def segment_texture(
@@ -117,6 +117,30 @@ def predict(
     seeds: _Labels | None,
     fields: _Fields,
     outputs: Outputs,
+) -> dict[str, float]: ...
+def segment_volume(
+    context: Context,
+    image: Image,
+    seeds: _Labels | None,
+    fields: _Fields,
+    outputs: Outputs,
+    spacing: Sequence[float],
+) -> ModelHandle | None: ...
+def fit_volumes(
+    context: Context,
+    images: list[Image],
+    seeds: Sequence[_Labels | None],
+    fields: _Fields,
+    spacing: Sequence[float],
+) -> ModelHandle: ...
+def predict_volume(
+    context: Context,
+    model: ModelHandle,
+    image: Image,
+    seeds: _Labels | None,
+    fields: _Fields,
+    outputs: Outputs,
+    spacing: Sequence[float],
 ) -> dict[str, float]: ...
 def add_evidence(parts: list[dict[str, float]]) -> dict[str, float]: ...
 def judge_evidence(evidence: dict[str, float]) -> tuple[int, str]: ...

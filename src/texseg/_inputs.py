@@ -7,51 +7,67 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from texseg._units import PixelSize
+
 MAX_ID = 65535
 MAX_BANDS = 1024
 MAX_BANDS_WITHOUT_AXIS = 4
 
 
 class Image(NamedTuple):
-    """A checked image: views of the user's data, in the form that the bindings take."""
+    """A checked image or volume: views of the user's data, in the form that the bindings take."""
 
-    pixels: NDArray[Any]  # (H, W, bands)
+    pixels: NDArray[Any]  # (H, W, bands), or (Z, H, W, bands)
     mask: NDArray[np.bool_] | None  # (H, W); the core finds NaN and infinities itself
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.pixels.shape[0], self.pixels.shape[1]
+    def shape(self) -> tuple[Any, ...]:
+        return self.pixels.shape[:-1]
 
     @property
     def bands(self) -> int:
-        return self.pixels.shape[2]
+        return int(self.pixels.shape[-1])
+
+    @property
+    def is_volume(self) -> bool:
+        return self.pixels.ndim == 4
+
+    def slice(self, z: int) -> Image:
+        """Return one slice of a volume."""
+        return Image(self.pixels[z], None if self.mask is None else self.mask[z])
 
 
 def check_image(
-    image: ArrayLike, mask: ArrayLike | None = None, channel_axis: int | None = None
+    image: ArrayLike,
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+    size: PixelSize | None = None,
 ) -> Image:
-    """Check an image and its mask, and put its bands last. Copies no pixels of a usual dtype."""
-    image = computed(image)
-    pixels = _bands_last(real_array("image", image), channel_axis)
+    """Check an image and its mask, and put its bands last. Copies no pixels of a usual dtype.
+
+    A `size` with a depth makes it a volume.
+    """
+    image, arrange = computed(image), _voxel_bands_last if size and size.depth else _bands_last
+    pixels = arrange(real_array("image", image), channel_axis)
     if pixels.size == 0:
         raise ValueError(f"image is empty: its shape is {np.shape(image)}")
-    if pixels.shape[2] > MAX_BANDS:
-        raise ValueError(f"image has {pixels.shape[2]} bands; at most {MAX_BANDS} are allowed")
+    if pixels.shape[-1] > MAX_BANDS:
+        raise ValueError(f"image has {pixels.shape[-1]} bands; at most {MAX_BANDS} are allowed")
     if pixels.dtype.kind == "b":
         pixels = pixels.astype(np.uint8)  # a view would show any nonzero byte that means True
     elif pixels.dtype.itemsize > 8:
         pixels = pixels.astype(np.float64)
 
-    valid = None if mask is None else check_mask(mask, pixels.shape[:2])
+    valid = None if mask is None else check_mask(mask, pixels.shape[:-1])
     hidden = _hidden_entries(image)
     if hidden is not None:
-        shown = np.asarray(~_bands_last(hidden, channel_axis).any(axis=2))
+        shown = np.asarray(~arrange(hidden, channel_axis).any(axis=-1))
         valid = shown if valid is None else valid & shown
     return Image(pixels, valid)
 
 
 def check_seeds(
-    seeds: ArrayLike, shape: tuple[int, int], name: str = "seeds"
+    seeds: ArrayLike, shape: tuple[int, ...], name: str = "seeds"
 ) -> NDArray[np.uint16]:
     """Check an image of class ids, 0 where unmarked, and return it as packed uint16."""
     ids = _plane(name, seeds, shape)
@@ -142,7 +158,10 @@ def check_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
 
 def _bands_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any]:
     if array.ndim not in (2, 3):
-        raise ValueError(f"image has shape {array.shape}; it must be (H, W) or (H, W, bands)")
+        raise ValueError(
+            f"image has shape {array.shape}; it must be (H, W) or (H, W, bands), "
+            "or a volume with spacing=(z, y, x)"
+        )
     if channel_axis is not None:
         if array.ndim == 2:
             raise ValueError(f"channel_axis is given, but image has only two axes: {array.shape}")
@@ -153,6 +172,30 @@ def _bands_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any]:
     if array.shape[2] > MAX_BANDS_WITHOUT_AXIS:
         raise ValueError(
             f"image has shape {array.shape}, with more than {MAX_BANDS_WITHOUT_AXIS} entries on "
-            "its last axis; pass channel_axis= to say which axis holds the bands"
+            "its last axis; pass channel_axis= to say which axis holds the bands, "
+            "or spacing=(z, y, x) if it is a volume"
+        )
+    return array
+
+
+def _voxel_bands_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any]:
+    if array.ndim not in (3, 4):
+        raise ValueError(
+            f"spacing has three lengths, but image has shape {array.shape}; "
+            "a volume must be (Z, H, W) or (Z, H, W, bands)"
+        )
+    if channel_axis is not None:
+        if array.ndim == 3:
+            raise ValueError(
+                f"channel_axis is given, but the volume has no axis of bands: {array.shape}"
+            )
+        check_integer("channel_axis", channel_axis, -4, 3)
+        return np.moveaxis(array, channel_axis, 3)
+    if array.ndim == 3:
+        return array[..., np.newaxis]
+    if array.shape[3] > MAX_BANDS_WITHOUT_AXIS:
+        raise ValueError(
+            f"the volume has shape {array.shape}, with more than {MAX_BANDS_WITHOUT_AXIS} entries "
+            "on its last axis; pass channel_axis= to say which axis holds the bands"
         )
     return array

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from texseg import _core
 from texseg._context import new_context
+from texseg._inputs import MAX_BANDS_WITHOUT_AXIS
 from texseg._units import PixelSize, converted, unit_name
 from texseg.pictures import RGB
 
@@ -56,23 +58,56 @@ def check_colours(colours: Colours | None) -> dict[int, RGB]:
 
 
 def check_spacing(spacing: Spacing | None) -> PixelSize | None:
-    """Return a pixel size. That of bare numbers has the unit ""."""
+    """Return a pixel size, with a depth if it is a voxel's. Bare numbers have the unit ""."""
     if spacing is None:
         return None
     sides: Any = spacing
     unit = ""
     if isinstance(spacing, PixelSize):
-        sides, unit = (spacing.height, spacing.width), unit_name(spacing.unit)
+        sides, unit = sides_of(spacing), unit_name(spacing.unit)
     elif isinstance(spacing, Real):
         sides = (spacing, spacing)
-    is_pair = isinstance(sides, Sequence | np.ndarray) and np.shape(sides) == (2,)
+    is_row = isinstance(sides, Sequence) or (isinstance(sides, np.ndarray) and sides.ndim == 1)
     if not (
-        is_pair and all(isinstance(side, Real) and 0 < float(side) < math.inf for side in sides)
+        is_row
+        and len(sides) in (2, 3)
+        and all(isinstance(side, Real) and 0 < float(side) < math.inf for side in sides)
     ):
         raise ValueError(
-            f"spacing is {spacing!r}; it must be two positive numbers, (y, x), or an io.PixelSize"
+            f"spacing is {spacing!r}; it must be two positive numbers, (y, x), "
+            "or three for a volume, (z, y, x), or an io.PixelSize"
         )
-    return PixelSize(float(sides[0]), float(sides[1]), unit)
+    *depth, height, width = map(float, sides)
+    return PixelSize(height, width, unit, *depth)
+
+
+def sides_of(size: PixelSize) -> tuple[float, ...]:
+    """Return the lengths along (y, x) or, if there is a depth, along (z, y, x)."""
+    return (
+        (size.height, size.width) if size.depth is None else (size.depth, size.height, size.width)
+    )
+
+
+def size_in(sides: Sequence[float] | None, unit: str | None) -> PixelSize | None:
+    """Undo `sides_of`."""
+    size = check_spacing(sides)
+    return size and replace(size, unit=unit or "")
+
+
+def size_for(
+    spacing: Spacing | None, image: Any, channel_axis: int | None = None
+) -> PixelSize | None:
+    """Check the spacing of an image or a volume, which has a depth only for the latter.
+
+    A file's `PixelSize` may come with one slice of its stack, and then loses its depth.
+    """
+    size = check_spacing(spacing)
+    if size and size.depth and isinstance(spacing, PixelSize):
+        shape = np.shape(image)
+        has_bands = channel_axis is not None or (shape and shape[-1] <= MAX_BANDS_WITHOUT_AXIS)
+        if len(shape) - bool(has_bands) < 3:
+            return replace(size, depth=None)
+    return size
 
 
 def is_same_size(size: PixelSize, other: PixelSize) -> bool:
@@ -99,6 +134,15 @@ def require_same_size(spacing: Spacing | None, fitted: PixelSize | None) -> None
             "resample the image, fit a model at this size, "
             "or label it as it is by model.with_metadata(spacing=None)"
         )
+    if size and size.depth and fitted and fitted.depth:
+        step = PixelSize(size.depth, size.depth, size.unit)
+        if not is_same_size(step, PixelSize(fitted.depth, fitted.depth, fitted.unit)):
+            raise ValueError(
+                f"the slices are {size.depth:.6g} {size.unit}".rstrip()
+                + f" apart, but the model was fitted at {fitted.depth:.6g} {fitted.unit}".rstrip()
+                + "; resample the volume, fit a model at this spacing, "
+                "or label it as it is by model.with_metadata(spacing=None)"
+            )
 
 
 def copy_handle(
@@ -122,7 +166,7 @@ def copy_handle(
         handle,
         [names.get(i, "").encode() for i in classes],
         [int.from_bytes((255, *colours[i])) if i in colours else 0 for i in classes],
-        (size.height, size.width) if size else (0, 0),
+        (size.depth or 0, size.height, size.width) if size else (0, 0, 0),
         size.unit.encode() if size else b"",
     )
 

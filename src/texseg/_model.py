@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, isfinite, nan
 from types import EllipsisType
 from typing import Any, Self
@@ -37,8 +37,10 @@ class Model:
         The ids, rising.
     names, colours : frozendict
         The name and the (red, green, blue) of each id that has them.
-    spacing : (float, float) or None
-        The height and the width of the pixels that it was fitted to.
+    ndim : int
+        3 if it was fitted to volumes, and so labels nothing else; otherwise 2.
+    spacing : tuple of float, or None
+        The (y, x) of the pixels that it was fitted to, or the (z, y, x) of the voxels.
     unit : str or None
         Of `spacing`.
     dtype : numpy.dtype
@@ -51,6 +53,8 @@ class Model:
     grid, halo : int
         Unless `min_size` applies, a part of an image that starts at multiples of `grid` gets the
         labels of the whole, but for `halo` pixels along its cut edges.
+    depth_halo : int
+        The same for a part of a volume, in slices. It may start at any slice.
     withstands : tuple of str
         Which of "exposure", "focus", "noise" and "rotation" it was trained to disregard.
     """
@@ -58,7 +62,8 @@ class Model:
     classes: tuple[int, ...]
     names: Mapping[int, str]
     colours: Mapping[int, RGB] = field(repr=False)
-    spacing: tuple[float, float] | None
+    ndim: int
+    spacing: tuple[float, ...] | None
     unit: str | None
     dtype: np.dtype[Any]
     bands: int
@@ -66,6 +71,7 @@ class Model:
     min_size: int | None
     grid: int = field(repr=False)
     halo: int = field(repr=False)
+    depth_halo: int = field(repr=False)
     _knows_novelty: bool = field(repr=False)
     _has_pixel_classifier: bool = field(repr=False)
     withstands: tuple[str, ...] = field(repr=False)
@@ -92,7 +98,7 @@ class Model:
 
     @property
     def _pixel_size(self) -> PixelSize | None:
-        return self.spacing and PixelSize(*self.spacing, self.unit or "")
+        return _metadata.size_in(self.spacing, self.unit)
 
     def with_metadata(
         self,
@@ -112,6 +118,8 @@ class Model:
         -------
         Model
         """
+        if self.ndim == 2 and isinstance(spacing, PixelSize):
+            spacing = replace(spacing, depth=None)
         return self._from_handle(
             _metadata.copy_handle(
                 self._handle,
@@ -155,9 +163,9 @@ class Model:
         min_size: int | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
-        _inner: tuple[slice, slice] | None = None,
+        _inner: tuple[slice, ...] | None = None,
     ) -> Result:
-        """Label an image with the model's classes.
+        """Label an image or a volume with the model's classes.
 
         Parameters
         ----------
@@ -179,9 +187,11 @@ class Model:
             Also give how unlike the training data each pixel is, and the image's score.
         value_range : (float, float), optional
             The image's values of black and white, such as ``(0, 1)``.
-        spacing : (float, float) or io.PixelSize, optional
+        spacing : (y, x), (z, y, x) or io.PixelSize, optional
             The image's pixel size; bare numbers are in the model's unit. One that differs from the
-            model's by over 5% is refused.
+            model's by over 5% is refused. Three lengths make it a volume, as in
+            `TextureSegmenter.segment`, whose slices a model of images labels one by one. For a
+            model of volumes it is the model's own by default.
         reject_unknown : bool
             Give 0 to pixels unlike every class: those whose novelty is above 1.
         min_size : int, optional
@@ -201,7 +211,17 @@ class Model:
         UnfamiliarImageWarning
             If the labels are likely to be wrong.
         """
-        _metadata.require_same_size(spacing, self._pixel_size)
+        fitted = self._pixel_size
+        spacing = fitted if spacing is None and self.ndim == 3 else spacing
+        size = _metadata.size_for(spacing, image, channel_axis)
+        if self.ndim == 3 and not (size and size.depth and np.ndim(image) > 2):
+            raise ValueError(
+                "the model was fitted to volumes, and cannot label a 2-D image; "
+                f"it needs (Z, H, W) and spacing=(z, y, x), but the shape is {np.shape(image)}"
+            )
+        _metadata.require_same_size(size, fitted)
+        if size and fitted and not size.unit:
+            size = replace(size, unit=fitted.unit)
         check_flag("reject_unknown", reject_unknown)
         check_integer("min_size", min_size, 1, MAX_MIN_SIZE, optional=True)
         settings = {
@@ -209,15 +229,22 @@ class Model:
             "reject_unknown": bool(reject_unknown),
             **range_fields(value_range),
         }
-        checked, context = check_image(image, mask, channel_axis), new_context(threads, progress)
+        checked = check_image(image, mask, channel_axis, size)
+        context = new_context(threads, progress)
         marks = None if seeds is None else check_seeds(seeds, checked.shape)
         outputs = new_outputs(checked, confidence, probabilities, novelty)
         settings |= _inner_fields(_inner, checked.shape)
-        evidence = Evidence(_core.predict(context, self._handle, checked, marks, settings, outputs))
+        arguments = context, self._handle, checked, marks, settings, outputs
+        if size and size.depth:
+            # The core knows no units, and this size has been found to be the model's.
+            own = replace(fitted, depth=fitted.depth or size.depth) if fitted else size
+            evidence = Evidence(_core.predict_volume(*arguments, _metadata.sides_of(own)))
+        else:
+            evidence = Evidence(_core.predict(*arguments))
         # A tile or a slice gives its `_inner` part, and its caller warns once, of the sum.
         if _inner is None and (warning := evidence.warning()):
             warnings.warn(warning, stacklevel=2)
-        return new_result(context, checked, outputs, self, evidence)
+        return new_result(context, checked, outputs, self, size, evidence)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -250,9 +277,14 @@ def range_fields(value_range: tuple[float, float] | None) -> dict[str, float]:
     return {"value_low": low, "value_high": high}
 
 
-def _inner_fields(inner: tuple[slice, slice] | None, shape: tuple[int, int]) -> dict[str, int]:
-    ys, xs = (range(shape[axis])[inner[axis]] if inner else range(0) for axis in (0, 1))
+def _inner_fields(inner: tuple[slice, ...] | None, shape: tuple[int, ...]) -> dict[str, int]:
+    spans = (
+        [range(length)[span] for length, span in zip(shape, inner, strict=True)] if inner else []
+    )
+    zs, ys, xs = ([range(0)] * 3 + spans)[-3:]
     return {
+        "inner_z": zs.start,
+        "inner_depth": len(zs),
         "inner_y": ys.start,
         "inner_x": xs.start,
         "inner_height": len(ys),
@@ -275,6 +307,7 @@ def new_result(
     image: Image,
     outputs: _core.Outputs,
     model: Model | None,
+    size: PixelSize | None,
     evidence: Evidence | None = None,
 ) -> Result:
     """Take over the outputs that the core has filled."""
@@ -286,5 +319,7 @@ def new_result(
         probabilities=outputs.probabilities,
         novelty=outputs.novelty,
         model=model,
+        spacing=size and _metadata.sides_of(size),
+        unit=(size and size.unit) or None,
         _evidence=evidence,
     )

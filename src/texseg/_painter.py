@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 
 from texseg import _core
 from texseg._context import Progress, new_context
-from texseg._inputs import Image, check_image, check_seeds
-from texseg._model import Model, new_outputs, new_result
+from texseg._inputs import Image, check_image
+from texseg._metadata import Spacing, size_for
 from texseg._result import Result
 from texseg._texture import TextureSegmenter
 
@@ -15,11 +15,12 @@ from texseg._texture import TextureSegmenter
 class Painter:
     """Keeps an image's features, so that each new stroke is answered at once.
 
-    It holds its own copy of the image, and never changes, so threads may share one.
+    It holds its own copy of the image, and never changes, so threads may share one. The
+    features of a volume would not fit in memory, so each update of one computes them again.
 
     Parameters
     ----------
-    image, mask, channel_axis, progress
+    image, mask, channel_axis, spacing, progress
         As in `TextureSegmenter.segment`.
     **settings
         Those of `TextureSegmenter`, such as `min_size` and `threads`.
@@ -40,16 +41,22 @@ class Painter:
         *,
         mask: ArrayLike | None = None,
         channel_axis: int | None = None,
+        spacing: Spacing | None = None,
         progress: Progress | None = None,
         **settings: Any,
     ) -> None:
-        segmenter = TextureSegmenter(**settings)
-        pixels, valid = check_image(image, mask, channel_axis)
+        self._segmenter = TextureSegmenter(**settings)
+        self._size = size_for(spacing, image, channel_axis)
+        checked = check_image(image, mask, channel_axis, self._size)
         # Each result takes its class means and its preview from these.
-        self._image = Image(pixels.copy(order="K"), None if valid is None else valid.copy())
-        self._threads = segmenter.threads
-        context = new_context(self._threads, progress)
-        self._handle = _core.PainterHandle(context, self._image, segmenter._settings())
+        pixels = checked.pixels.copy(order="C" if checked.is_volume else "K")
+        self._image = Image(pixels, None if checked.mask is None else checked.mask.copy())
+        context = new_context(self._segmenter.threads, progress)
+        self._handle = None
+        if not checked.is_volume:
+            self._handle = _core.PainterHandle(context, self._image, self._segmenter._settings())
+        elif progress:
+            progress(1.0)
 
     def update(
         self,
@@ -71,13 +78,9 @@ class Painter:
         Result
             The same as `segment` gives for the image, the settings and these seeds.
         """
-        marks = None if seeds is None else check_seeds(seeds, self._image.shape)
-        context = new_context(self._threads, progress)
-        outputs = new_outputs(self._image, confidence, probabilities)
-        handle = self._handle.update(context, marks, outputs)
-        model = None if handle is None else Model._from_handle(handle)
-        return new_result(context, self._image, outputs, model)
+        return self._segmenter._segment(
+            self._image, self._size, seeds, confidence, probabilities, progress, self._handle
+        )
 
     def __repr__(self) -> str:
-        height, width = self._image.shape
-        return f"<Painter: {height} x {width}>"
+        return f"<Painter: {' x '.join(map(str, self._image.shape))}>"

@@ -1,5 +1,7 @@
 """What a segmenter returns."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -10,7 +12,7 @@ from texseg import _core
 from texseg._context import new_context
 from texseg._evidence import Evidence
 from texseg._inputs import Image
-from texseg._metadata import Spacing, check_spacing
+from texseg._metadata import Spacing, check_spacing, size_in
 from texseg._regions import Columns, Regions
 from texseg.pictures import overlay_png, remembered
 
@@ -40,9 +42,30 @@ class ClassSummary(NamedTuple):
     mean: tuple[float, ...]
 
 
+class VolumeSummary(NamedTuple):
+    """One class of a volume's result.
+
+    Attributes
+    ----------
+    id, area, share, regions, mean
+        As in `ClassSummary`, for voxels and 26-connected regions.
+    volume : float
+        In the cube of the spacing's unit.
+    """
+
+    id: int
+    area: int
+    share: float
+    regions: int
+    mean: tuple[float, ...]
+    volume: float
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
     """A segmentation. It is immutable, it pickles, and ``numpy.asarray`` gives its labels.
+
+    For a volume, (Z, H, W) takes the place of (H, W) throughout.
 
     Attributes
     ----------
@@ -61,9 +84,13 @@ class Result:
         beyond what the fit saw. It is 0 where pixels do not count.
     model : object or None
         From the default method.
+    spacing : tuple of float, or None
+        The (y, x) or (z, y, x) that was given.
+    unit : str or None
+        Of `spacing`.
     preview : (h, w) or (h, w, bands) array
-        A copy of every `preview_step`-th pixel of the image, for pictures. Of more than four
-        bands it holds the first, the middle and the last.
+        A copy of every `preview_step`-th pixel of the image, or of a volume's middle slice, for
+        pictures. Of more than four bands it holds the first, the middle and the last.
     preview_step : int
     """
 
@@ -73,6 +100,8 @@ class Result:
     probabilities: NDArray[np.float32] | None = None
     novelty: NDArray[np.float32] | None = None
     model: Any = None
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
     preview: NDArray[Any]
     preview_step: int
     _evidence: Evidence | None = None
@@ -91,13 +120,14 @@ class Result:
         regions = Regions.measure(context, image.pixels, labels, extras.get("confidence"))
         classes = np.flatnonzero(np.bincount(regions.records["label"]))
         has_zeros = regions.records["pixels"].sum() < labels.size
-        step = -(-max(image.shape) // PREVIEW_SIDE)
+        shown = image.slice(len(labels) // 2) if image.is_volume else image
+        step = -(-max(shown.shape) // PREVIEW_SIDE)
         return cls(
             labels=labels,
             classes=classes.astype(np.uint16),
-            preview=_shown_bands(image.pixels[::step, ::step]),
+            preview=_shown_bands(shown.pixels[::step, ::step]),
             preview_step=step,
-            _valid=_core.valid_pixels(context, image) if has_zeros else None,
+            _valid=_valid_pixels(context, image) if has_zeros else None,
             _regions=regions,
             **extras,
         )
@@ -128,24 +158,31 @@ class Result:
         return np.broadcast_to(True, self.labels.shape) if self._valid is None else self._valid
 
     def regions(self) -> NDArray[np.uint32]:
-        """Number the 8-connected regions of one class.
+        """Number the regions of one class: 8-connected, or 26-connected in a volume.
 
         Returns
         -------
         (H, W) uint32 array
             From 1, in the order of the regions' first pixels; 0 where the label is 0.
         """
-        return _core.connected_regions(new_context(1), self.labels)[0]
+        if self.labels.ndim == 2:
+            return _core.connected_regions(new_context(1), self.labels)[0]
+        numbers = np.empty(self.labels.shape, np.uint32)
+        Regions.measure(new_context(1), self.labels[..., np.newaxis], self.labels, None, numbers)
+        return numbers
 
-    def summary(self) -> list[ClassSummary]:
+    def summary(self) -> Sequence[ClassSummary | VolumeSummary]:
         """Describe each class, in the order of `classes`."""
         (classes, means), counts = self._regions.by_class()
         counted = self.labels.size if self._valid is None else int(np.count_nonzero(self._valid))
         columns = (classes["label"], classes["pixels"], counts, means)
-        return [
+        rows = [
             ClassSummary(class_id, area, area / counted, regions, tuple(mean))
             for class_id, area, regions, mean in zip(*(c.tolist() for c in columns), strict=True)
         ]
+        if self.labels.ndim == 2 or not self.spacing:
+            return rows
+        return [VolumeSummary(*row, row.area * math.prod(self.spacing)) for row in rows]
 
     def region_table(self, *, spacing: Spacing | None = None) -> Columns:
         """Measure each connected region, in the order of `regions`.
@@ -165,7 +202,7 @@ class Result:
             for the bands.
         """
         names: Any = remembered(self, "names")
-        size = check_spacing(spacing)
+        size = check_spacing(spacing) or size_in(self.spacing, self.unit)
         return self._regions.columns(self.labels.shape, size, names, self.confidence is not None)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -174,13 +211,23 @@ class Result:
         return np.array(self.labels, dtype, copy=copy)
 
     def __repr__(self) -> str:
-        height, width = self.labels.shape
-        return f"<{type(self).__name__}: {height} x {width}, n_classes={self.n_classes}>"
+        shape = " x ".join(map(str, self.labels.shape))
+        return f"<{type(self).__name__}: {shape}, n_classes={self.n_classes}>"
 
     def _repr_png_(self) -> bytes:
-        reduced = (slice(None, None, self.preview_step),) * 2
+        middle = (len(self.labels) // 2,) * (self.labels.ndim - 2)
+        reduced: Any = (*middle, *[slice(None, None, self.preview_step)] * 2)
         colours: Any = remembered(self, "colours")
         return overlay_png(self.preview, self.labels[reduced], self.mask[reduced], colours)
+
+
+def _valid_pixels(context: _core.Context, image: Image) -> NDArray[np.bool_]:
+    if not image.is_volume:
+        return _core.valid_pixels(context, image)
+    valid = np.empty(image.shape, bool)
+    for z in range(len(valid)):
+        valid[z] = _core.valid_pixels(context, image.slice(z))
+    return valid
 
 
 def _shown_bands(pixels: NDArray[Any]) -> NDArray[Any]:

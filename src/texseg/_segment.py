@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from texseg._context import Progress
+from texseg._metadata import Spacing
 from texseg._result import Result
 from texseg._texture import TextureSegmenter
 
@@ -15,16 +16,17 @@ def segment(
     mask: ArrayLike | None = None,
     seeds: ArrayLike | None = None,
     channel_axis: int | None = None,
+    spacing: Spacing | None = None,
     confidence: bool = False,
     probabilities: bool = False,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Result:
-    """Split an image into classes of like texture, by the default method.
+    """Split an image or a volume into classes of like texture, by the default method.
 
     Parameters
     ----------
-    image, mask, seeds, channel_axis, confidence, probabilities, progress
+    image, mask, seeds, channel_axis, spacing, confidence, probabilities, progress
         As in `TextureSegmenter.segment`.
     **settings
         Those of `TextureSegmenter`, such as `n_classes` and `threads`.
@@ -38,6 +40,7 @@ def segment(
         mask=mask,
         seeds=seeds,
         channel_axis=channel_axis,
+        spacing=spacing,
         confidence=confidence,
         probabilities=probabilities,
         progress=progress,

@@ -19,9 +19,10 @@ from texseg._inputs import (
     check_number,
     check_seeds,
 )
-from texseg._metadata import Colours, Spacing, check_colours, check_names, check_spacing
+from texseg._metadata import Colours, Spacing, check_colours, check_names, sides_of, size_for
 from texseg._model import MAX_MIN_SIZE, Model, new_outputs, new_result, range_fields
 from texseg._result import Result
+from texseg._units import PixelSize
 
 MAX_CLASSES = 255
 
@@ -43,8 +44,8 @@ class TextureSegmenter:
     smoothness : float
         How strongly borders are straightened, from 0 to 100.
     min_size : int, optional
-        The fewest pixels of a connected region, unless it holds a seed, is an island in the mask,
-        or is needed for `n_classes`.
+        The fewest pixels, or voxels, of a connected region, unless it holds a seed, is an island
+        in the mask, or is needed for `n_classes`.
     ignore_brightness : bool
         Disregard brightness, contrast and shading.
     threads : int, optional
@@ -84,11 +85,12 @@ class TextureSegmenter:
         mask: ArrayLike | None = None,
         seeds: ArrayLike | None = None,
         channel_axis: int | None = None,
+        spacing: Spacing | None = None,
         confidence: bool = False,
         probabilities: bool = False,
         progress: Progress | None = None,
     ) -> Result:
-        """Split an image into classes of like texture.
+        """Split an image or a volume into classes of like texture.
 
         Parameters
         ----------
@@ -99,6 +101,9 @@ class TextureSegmenter:
             A class id on some pixels of each class, and 0 elsewhere. The labels use these ids.
         channel_axis : int, optional
             The axis of the bands; needed for more than four.
+        spacing : (y, x), (z, y, x) or io.PixelSize, optional
+            The size of a pixel, for the result's measures and its model. Three lengths make `image`
+            a volume, (Z, H, W) or (Z, H, W, bands), with (Z, H, W) masks, seeds and results.
         confidence : bool
             Also give each pixel's confidence.
         probabilities : bool
@@ -112,13 +117,34 @@ class TextureSegmenter:
         Result
             Its `model` labels other images alike; it is None if no pixel counts.
         """
-        checked = check_image(image, mask, channel_axis)
+        size = size_for(spacing, image, channel_axis)
+        checked = check_image(image, mask, channel_axis, size)
+        return self._segment(checked, size, seeds, confidence, probabilities, progress)
+
+    def _segment(
+        self,
+        image: Image,
+        size: PixelSize | None,
+        seeds: ArrayLike | None,
+        confidence: bool,
+        probabilities: bool,
+        progress: Progress | None,
+        painter: _core.PainterHandle | None = None,
+    ) -> Result:
         context = new_context(self.threads, progress)
-        marks = None if seeds is None else check_seeds(seeds, checked.shape)
-        outputs = new_outputs(checked, confidence, probabilities)
-        handle = _core.segment_texture(context, checked, marks, self._settings(), outputs)
+        marks = None if seeds is None else check_seeds(seeds, image.shape)
+        outputs = new_outputs(image, confidence, probabilities)
+        arguments = context, image, marks, self._settings(), outputs
+        if painter:
+            handle = painter.update(context, marks, outputs)
+        elif size and size.depth:
+            handle = _core.segment_volume(*arguments, sides_of(size))
+        else:
+            handle = _core.segment_texture(*arguments)
         model = None if handle is None else Model._from_handle(handle)
-        return new_result(context, checked, outputs, model)
+        if model and size:
+            model = model.with_metadata(spacing=size)
+        return new_result(context, image, outputs, model, size)
 
     def fit(
         self,
@@ -154,8 +180,9 @@ class TextureSegmenter:
             A name for some ids, such as ``{1: "pore"}``, for tables, legends and label files.
         colours : dict, optional
             A (red, green, blue) from 0 to 255, or "#rrggbb", for some ids.
-        spacing : (float, float) or io.PixelSize, optional
-            The height and the width of a pixel. The model then refuses images of another size.
+        spacing : (y, x), (z, y, x) or io.PixelSize, optional
+            The size of a pixel. The model then refuses images of another size. Three lengths make
+            each image a volume, as in `segment`.
         progress : callable, optional
             Called with the share of the work that is done, which rises to 1. An exception in it
             cancels the call, and propagates.
@@ -164,13 +191,14 @@ class TextureSegmenter:
         -------
         Model
         """
-        names, colours, spacing = check_names(names), check_colours(colours), check_spacing(spacing)
+        names, colours = check_names(names), check_colours(colours)
         several = isinstance(images, list | tuple) and (not images or np.ndim(images[0]) > 1)
         listed: list[Any] = list(images) if several else [images]  # type: ignore[arg-type]
         if not listed:
             raise ValueError("images is empty; it must hold at least one image")
+        size = size_for(spacing, listed[0], channel_axis)
         checked = [
-            check_image(image, mask, channel_axis)
+            check_image(image, mask, channel_axis, size)
             for image, mask in zip(
                 listed, _for_each("masks", masks, len(listed), several), strict=True
             )
@@ -178,10 +206,12 @@ class TextureSegmenter:
         given = _for_each("seeds", seeds, len(listed), several)
         marks = list(map(_check_marks, given, checked, strict=True))
         context = new_context(self.threads, progress)
-        model = Model._from_handle(
-            _core.fit_texture(context, checked, marks, self._settings(value_range))
-        )
-        return model.with_metadata(names=names, colours=colours, spacing=spacing)
+        arguments = context, checked, marks, self._settings(value_range)
+        if size and size.depth:
+            model = Model._from_handle(_core.fit_volumes(*arguments, sides_of(size)))
+        else:
+            model = Model._from_handle(_core.fit_texture(*arguments))
+        return model.with_metadata(names=names, colours=colours, spacing=size)
 
     def _settings(self, value_range: tuple[float, float] | None = None) -> dict[str, Any]:
         names = ("n_classes", "max_classes", "scale", "smoothness", "min_size")

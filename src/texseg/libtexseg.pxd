@@ -234,7 +234,7 @@ cdef extern from "texseg.h" nogil:
         double value_low, value_high
         uint64_t min_size
         int reject_unknown
-        size_t inner_y, inner_x, inner_height, inner_width
+        size_t inner_y, inner_x, inner_height, inner_width, inner_z, inner_depth
     void texseg_predict_defaults(texseg_predict_settings *settings, size_t size)
     texseg_status texseg_predict(
         texseg_context *context, const texseg_model *model, const texseg_image *image,
@@ -276,6 +276,7 @@ cdef extern from "texseg.h" nogil:
         const uint32_t *colours
         double spacing_y, spacing_x
         const char *unit
+        double spacing_z
     ctypedef struct texseg_model_info:
         texseg_dtype dtype
         size_t bands, n_classes
@@ -289,6 +290,8 @@ cdef extern from "texseg.h" nogil:
         const float *validation
         size_t weakest_image
         float weakest_accuracy
+        int for_volumes
+        size_t depth_halo
     const texseg_model_info *texseg_model_describe(const texseg_model *model)
     const void *texseg_model_save(const texseg_model *model, size_t *size)
     texseg_status texseg_model_load(
@@ -299,6 +302,24 @@ cdef extern from "texseg.h" nogil:
     texseg_status texseg_model_check_spacing(
         texseg_context *context, const texseg_model *model, double spacing_y, double spacing_x)
     void texseg_model_destroy(texseg_model *model)
+
+    # Volumes
+    ctypedef struct texseg_volume:
+        texseg_image slice
+        size_t depth
+        ptrdiff_t slice_stride, mask_slice_stride
+        double spacing[3]
+    texseg_status texseg_segment_volume(
+        texseg_context *context, const texseg_volume *volume, const uint16_t *seeds,
+        const texseg_texture_settings *settings, const texseg_outputs *outputs,
+        texseg_model **model)
+    texseg_status texseg_fit_volumes(
+        texseg_context *context, const texseg_volume *volumes, const uint16_t *const *seeds,
+        size_t count, const texseg_texture_settings *settings, texseg_model **model)
+    texseg_status texseg_predict_volume(
+        texseg_context *context, const texseg_model *model, const texseg_volume *volume,
+        const uint16_t *seeds, const texseg_predict_settings *settings,
+        const texseg_outputs *outputs)
 
     # The default method's features
     ctypedef struct texseg_painter:
