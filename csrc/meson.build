@@ -42,8 +42,10 @@ if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
   core_args += '-DTXS_X86_DISPATCH'
 endif
 
-# Below -O3 gcc leaves the kernels scalar. Only builds for debugging keep their own level.
-debugging = get_option('optimization') == '0' or get_option('b_sanitize') != 'none'
+# Below -O3 gcc leaves the kernels scalar. With sanitizers they are scalar anyway, and -O3 is slow
+# to compile. An unoptimised build stays so.
+kernel_level = get_option('b_sanitize') == 'none' ? '3' : '2'
+kernel_options = get_option('optimization') == '0' ? [] : ['optimization=' + kernel_level]
 kernels = []
 foreach name, flags : instruction_sets
   kernels += static_library(
@@ -52,7 +54,7 @@ foreach name, flags : instruction_sets
     c_args: core_args + flags + ['-DTXS_INSTRUCTION_SET=' + name],
     include_directories: includes,
     gnu_symbol_visibility: 'hidden',
-    override_options: debugging ? [] : ['optimization=3'],
+    override_options: kernel_options,
     pic: true,
   )
 endforeach

@@ -45,31 +45,37 @@ TXS_INLINE float sum_lanes(const vector *parts) {
     return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
 }
 
+/* The loops over the block are unrolled at any optimisation level, for the sanitized builds. */
 TXS_INLINE void multiply_block(const txs_product_plan *plan, size_t row, size_t column, size_t rows,
                                size_t vectors) {
     vector sums[MAX_ROWS][MAX_VECTORS];
-    for (size_t i = 0; i < rows; i++)
-        for (size_t j = 0; j < vectors; j++)
+    TXS_EACH_OF (i, rows)
+        TXS_EACH_OF (j, vectors)
             sums[i][j] = plan->bias ? load(plan->bias + column + j * WIDTH) : (vector){0};
     const float *left = plan->left + row * plan->left_row_step, *right = plan->right + column;
     for (size_t k = 0; k < plan->inner; k++) {
-        for (size_t i = 0; i < rows; i++)
-            for (size_t j = 0; j < vectors; j++)
-                sums[i][j] += left[i * plan->left_row_step] * load(right + j * WIDTH);
+        vector across[MAX_VECTORS];
+        TXS_EACH_OF (j, vectors)
+            across[j] = load(right + j * WIDTH);
+        TXS_EACH_OF (i, rows) {
+            float factor = left[i * plan->left_row_step];
+            TXS_EACH_OF (j, vectors)
+                sums[i][j] += factor * across[j];
+        }
         left += plan->left_inner_step;
         right += plan->right_step;
     }
     float *out = plan->out + row * plan->out_step + column;
     if (plan->rectify)
-        for (size_t i = 0; i < rows; i++)
-            for (size_t j = 0; j < vectors; j++)
+        TXS_EACH_OF (i, rows)
+            TXS_EACH_OF (j, vectors)
                 sums[i][j] = RECTIFY(sums[i][j]);
     if (plan->add)
-        for (size_t i = 0; i < rows; i++)
-            for (size_t j = 0; j < vectors; j++)
+        TXS_EACH_OF (i, rows)
+            TXS_EACH_OF (j, vectors)
                 sums[i][j] += load(out + i * plan->out_step + j * WIDTH);
-    for (size_t i = 0; i < rows; i++)
-        for (size_t j = 0; j < vectors; j++)
+    TXS_EACH_OF (i, rows)
+        TXS_EACH_OF (j, vectors)
             store(out + i * plan->out_step + j * WIDTH, sums[i][j]);
 }
 

@@ -1,6 +1,7 @@
 # One program per topic: test_TOPIC.c, with whatever else it needs.
 topics = {
-  'many_threads': {},  # The slowest starts first.
+  'stages': {},  # The slowest start first.
+  'many_threads': {},
   'runtime': {},
   'image': {},
   'regions': {},
@@ -11,7 +12,6 @@ topics = {
   'texture': {},
   'model': {},
   'novelty': {},
-  'stages': {},
   'damaged_models': {'sources': files('fuzz_model.c')},
   'threads': {},
 }
