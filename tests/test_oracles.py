@@ -1,5 +1,6 @@
 """The default method's kernels against plain NumPy, at each CPU level that this machine has."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -93,11 +94,17 @@ def test_region_classifier(core, cpu, shape, classes, hidden, smoothness):
     assert_allclose(out[valid][:, :classes], expected[valid], atol=1e-3)
 
 
+# The slow oracles run once for all the CPU levels, which are tested in a row.
+@lru_cache(1)
+def image_and_pyramid(core, pattern, shape):
+    image, channels = image_and_channels(core, pattern, shape)
+    return image, pixel_pyramid.features(channels.astype(float))
+
+
 @pytest.mark.parametrize("pattern", PATTERNS)
 @pytest.mark.parametrize("shape", [(1, 1, 1), (5, 9, 2), (70, 301, 3), (131, 17, 1), (24, 40, 10)])
 def test_pixel_pyramid(core, cpu, shape, pattern, monkeypatch):
-    image, channels = image_and_channels(core, pattern, shape)
-    expected = pixel_pyramid.features(channels.astype(float))
+    image, expected = image_and_pyramid(core, pattern, shape)
 
     monkeypatch.setenv("TEXSEG_CPU", cpu)
     grids = texseg.extract_features(image, scale=8, channel_axis=-1)._grids
@@ -114,16 +121,25 @@ def test_pixel_pyramid(core, cpu, shape, pattern, monkeypatch):
             assert_allclose(found, expected[name].clip(-16, 16), atol=tolerance, err_msg=name)
 
 
-@pytest.mark.parametrize("part", [np.s_[:, :], np.s_[3:, 150:229]], ids=["whole", "narrow"])
-def test_pixel_classifier_and_fusion(cpu, part, monkeypatch):
-    monkeypatch.setenv("TEXSEG_CPU", cpu)
-    image = IMAGE[part]
-    model = texseg.TextureSegmenter(scale=8).fit(image, seeds=LAYOUT[part])
-    parts = sections(model.to_bytes())
-    stored = fusion.read(parts.pop(b"PIXL"), len(model.classes))
+PARTS = {"whole": np.s_[:, :], "narrow": np.s_[3:, 150:229]}
+
+
+@lru_cache(1)
+def fused_probabilities(part, model_bytes):
+    image, classes = IMAGE[PARTS[part]], texseg.Model.from_bytes(model_bytes).classes
+    parts = sections(model_bytes)
+    stored = fusion.read(parts.pop(b"PIXL"), len(classes))
     assert not stored.skips_borders
     regions = texseg.Model.from_bytes(with_sections(parts)).predict(image).labels
     grids = texseg.extract_features(image, scale=8)._grids
     levels = [grid.values[0] * grid.quantum for grid in grids if grid.quantum]
-    expected = fusion.probabilities(stored, levels, regions[..., None] == model.classes)
+    return fusion.probabilities(stored, levels, regions[..., None] == classes)
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_pixel_classifier_and_fusion(cpu, part, monkeypatch):
+    monkeypatch.setenv("TEXSEG_CPU", cpu)
+    image = IMAGE[PARTS[part]]
+    model = texseg.TextureSegmenter(scale=8).fit(image, seeds=LAYOUT[PARTS[part]])
+    expected = fused_probabilities(part, model.to_bytes())
     assert_allclose(model.predict(image, probabilities=True).probabilities, expected, atol=0.03)

@@ -4,6 +4,7 @@
 give the labels of the optimised package.
 """
 
+import json
 import os
 import re
 import shlex
@@ -50,14 +51,32 @@ def outside_the_checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def configure(build, source, prefix, *options):
+    """Set up a meson build, and return the paths that it would install."""
+    options = [f"--prefix={prefix}", "--libdir=lib", *options]
+    run("meson", "setup", build, source, *options, CYTHON="false")
+    return sorted(json.loads(run("meson", "introspect", "--installed", build)).values())
+
+
 @pytest.fixture(scope="module")
-def libdir(tmp_path_factory):
+def app(tmp_path_factory):
+    """Build the example with texseg as a subproject. This one build serves every test."""
+    app = tmp_path_factory.mktemp("app")
+    shutil.copytree(EXAMPLE, app, dirs_exist_ok=True)
+    (app / "subprojects").mkdir()
+    (app / "subprojects/texseg").symlink_to(ROOT)
+    options = ["--force-fallback-for=texseg", "-Dtexseg:optimization=0"]
+    installed = configure(app / "build", app, app / "prefix", *options)
+    assert installed == configure(tmp_path_factory.mktemp("alone"), ROOT, app / "prefix")
+    run("meson", "compile", "-C", app / "build")
+    return app
+
+
+@pytest.fixture(scope="module")
+def libdir(app):
     """Install the C library, and return its folder."""
-    build, prefix = tmp_path_factory.mktemp("build"), tmp_path_factory.mktemp("prefix")
-    options = [f"--prefix={prefix}", "--libdir=lib", "-Doptimization=0"]
-    run("meson", "setup", build, ROOT, *options, CYTHON="false")
-    run("meson", "install", "-C", build)
-    return prefix / "lib"
+    run("meson", "install", "-C", app / "build")
+    return app / "prefix/lib"
 
 
 @pytest.fixture(scope="module")
@@ -119,13 +138,8 @@ def test_cmake(libdir):
     check_program("build/segment")
 
 
-def test_meson_subproject():
-    shutil.copytree(EXAMPLE, "app")
-    Path("app/subprojects").mkdir()
-    Path("app/subprojects/texseg").symlink_to(ROOT)
-    run("meson", "setup", "build", "app", "--force-fallback-for=texseg", "-Dtexseg:optimization=0")
-    run("meson", "compile", "-C", "build")
-    check_program("build/segment")
+def test_meson_subproject(app):
+    check_program(app / "build/segment")
 
 
 def test_c_against_the_wheel(wheel_flags):
