@@ -4,14 +4,26 @@ VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 C_FILES = $(shell find csrc tests examples benchmarks training -name '*.[ch]')
 SETUP_TESTS = $(VENV)/bin/meson setup --reconfigure -Dtests=true -Dwerror=true
-SANITIZE = -Ddebug=false -Dc_args=-g1 -Doptimization=1 -Db_lundef=false -Db_sanitize=
+# -Og compiles in half the time of -O1. The kernels, where the time goes, have their own level.
+SANITIZE = -Ddebug=false -Dc_args='-g1 -fno-sanitize-recover=all' -Doptimization=g \
+	-Db_lundef=false -Db_sanitize=
 # The editable install and the wheel share one build folder, so the core is compiled once.
 PIP_BUILD = -q --no-build-isolation -Cbuild-dir=build/python
 
-.PHONY: demo test test-c test-embedding test-training lint format clean
+# Byte-compiling all of a package takes longer than installing it, and little of it is imported.
+PIP_INSTALL = $(VENV)/bin/pip install --no-compile
+
+.PHONY: demo check check-python test test-c test-embedding test-training lint format clean
 
 demo: $(VENV)/.package
 	$(VENV)/bin/python examples/demo.py
+
+# With -j3, the C tests use whatever the mostly serial steps on the Python side leave idle.
+check: test-c check-python lint
+
+# One after another, since they share a build folder. Last is the one that fills every core.
+check-python: $(VENV)/.tools
+	$(MAKE) -j1 test-embedding demo test
 
 # The import comes first, or the workers would all rebuild the core at once.
 test: $(VENV)/.tools
@@ -19,7 +31,7 @@ test: $(VENV)/.tools
 	$(VENV)/bin/python -m pytest -n auto --dist worksteal
 
 # The C tests, with warnings as errors, under AddressSanitizer and UBSan.
-test-c: $(VENV)/.package
+test-c: | $(VENV)/bin/meson
 	$(SETUP_TESTS) build/sanitize $(SANITIZE)address,undefined
 	$(VENV)/bin/meson test -C build/sanitize --print-errorlogs
 
@@ -31,7 +43,7 @@ test-embedding: $(VENV)/.tools
 
 # The tests of training/ that need PyTorch, which is too large a download for `make test`.
 test-training: $(VENV)/.tools
-	$(VENV)/bin/pip install $(PIP_BUILD) -e '.[training]'
+	$(PIP_INSTALL) $(PIP_BUILD) -e '.[training]'
 	$(VENV)/bin/python -m pytest -m torch
 
 lint: $(VENV)/.tools
@@ -47,15 +59,17 @@ format: $(VENV)/.tools
 clean:
 	rm -rf build dist out wheelhouse $(VENV)
 
-# The install is editable: importing texseg rebuilds whatever has changed.
-$(VENV)/.package: pyproject.toml
+$(VENV)/bin/meson:
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install -q 'pip>=23.1' meson-python Cython ninja
-	$(VENV)/bin/pip install $(PIP_BUILD) -e .
+	$(PIP_INSTALL) -q 'pip>=23.1' meson-python Cython ninja
+
+# The install is editable: importing texseg rebuilds whatever has changed.
+$(VENV)/.package: pyproject.toml | $(VENV)/bin/meson
+	$(PIP_INSTALL) $(PIP_BUILD) -e .
 	touch $@
 
-$(VENV)/.tools: $(VENV)/.package
-	$(VENV)/bin/pip install $(PIP_BUILD) -e '.[dev]'
-	touch $@
+$(VENV)/.tools: pyproject.toml | $(VENV)/bin/meson
+	$(PIP_INSTALL) $(PIP_BUILD) -e '.[dev]'
+	touch $(VENV)/.package $@
 
 include tests/release.mk
