@@ -9,7 +9,8 @@ METHODS = "every other module: the stages, segmenters and models, and what uses 
 LAYERS = [
     "_core",
     "_atomic _budget _context _evidence _extras _identity _inputs _machine _units",  # Checks.
-    "_metadata _regions _result _sections _strokes pictures",  # Values, and work on arrays.
+    # Values, and what works on bare arrays.
+    "_metadata _painted_copy _regions _result _sections _strokes pictures",
     METHODS,
     "io",
     "tiled",

@@ -61,7 +61,10 @@ def find(
     counts = np.bincount(index.ravel(), minlength=len(colours))
     solid = _solid(index, counts)
     if 2 * counts[1:][~solid[1:]].sum() > index.size:
-        raise ValueError("looks like a photograph; save the layer of strokes by itself")
+        raise ValueError(
+            "looks like a photograph, but not like a copy of the image; "
+            "save the layer of strokes by itself"
+        )
 
     paints = sorted(_paints(index, inks, counts, solid), key=lambda paint: paint[0])
     ids, named = np.zeros(len(colours), np.uint16), dict(known)

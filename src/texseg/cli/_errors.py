@@ -13,6 +13,9 @@ USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError)
 # The library names its arguments, and here the user needs the flags.
 _FLAGS = {
     r"\b(axes|series|level|bands|memory)=": r"--\1 ",
+    r"\bclass_field=": "--class-field ",
+    r"\bpixel_size=": "--pixel-size ",
+    r"\bvolume=False": "--slices",
     r"\bvalue_range\b=?": "--value-range",
     r"\bby model\.with_metadata\(spacing=None\)": "with --any-pixel-size",
     r"^names has\b": "--names has",

@@ -42,7 +42,7 @@ class _FitCommand(SettingsCommand):
     multiple=True,
     type=_paths.FILE_OR_FOLDER,
     metavar="FILE...",
-    help="Strokes or labels: a file for each image, or a folder of files named after them.",
+    help="Strokes, shapes or labels: a file for each image, or a folder of files named after them.",
 )
 @click.option("--samples", is_flag=True, help="Each image shows one class, numbered in order.")
 @click.option(
@@ -60,6 +60,7 @@ class _FitCommand(SettingsCommand):
 @_options.names_option
 @_options.pixel_size_option
 @_options.memory_option
+@_reading.class_field_option
 @_reading.selection_options
 @_paths.overwrite_option
 @_options.json_option
@@ -73,6 +74,7 @@ def fit(
     names: dict[int, str],
     pixel_size: PixelSize | None,
     memory: int,
+    class_field: str | None,
     overwrite: bool,
     as_json: bool,
     **flags: Any,
@@ -99,12 +101,21 @@ def fit(
     _paths.check_outputs([(output, "the model")], [*images, *marks, *masks], overwrite)
 
     shown = [1] * len(images) if one_class else range(1, len(images) + 1)
-    sources = open_alike(images, masks, shown if samples or one_class else marks, selection, memory)
+    sources = open_alike(
+        images,
+        masks,
+        shown if samples or one_class else marks,
+        selection,
+        memory,
+        names=names,
+        class_field=class_field,
+    )
     files = [source.file for source in sources if source.file]
     refuse_overwriting([output], [file.files for file in files])
     examples = gather(sources, segmenter.scale, memory, rising(None))
     model = fit_examples(segmenter, sources, examples, rising(None))
-    model = with_metadata_of(model, sources, pixel_size).with_metadata(names=names)
+    model = with_metadata_of(model, sources, pixel_size)
+    model = model.with_metadata(names={**model.names, **names})
     with atomic_path(_paths.with_folder(output), overwrite=overwrite) as scratch:
         scratch.write_bytes(model.to_bytes())
 

@@ -23,7 +23,10 @@ def pair(
     """
     if not given:
         return [None] * len(images)
-    files, has_folder = find_images(given, outputs_too=True), any(map(is_folder, given))
+    if any(map(is_folder, images)):  # These are volumes, and so are the folders that mark them.
+        files, has_folder = list(given), False
+    else:
+        files, has_folder = find_images(given, True, True), any(map(is_folder, given))
     if shared and len(files) == 1 and not has_folder:
         return files * len(images)
     partners = _by_name(images, files)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from texseg._identity import is_zarr, overwritten_input
+from texseg._identity import overwritten_input
 from texseg.cli._errors import remark
-from texseg.io._names import stem
+from texseg.io._names import is_folder, stem
 from texseg.io._open import sidecars
 from texseg.tiled._folders import list_images
 
@@ -19,19 +19,16 @@ IMAGE = FILE_OR_FOLDER  # A Zarr image is a folder.
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 
 
-def is_folder(path: Path) -> bool:
-    """Tell a folder of images from an image, which in Zarr is a folder too."""
-    return path.is_dir() and not is_zarr(path)
-
-
-def find_images(paths: Iterable[Path], outputs_too: bool = False) -> list[Path]:
+def find_images(
+    paths: Iterable[Path], outputs_too: bool = False, shapes_too: bool = False
+) -> list[Path]:
     """Replace each folder by its images, and say what else it holds."""
     images = []
     for path in paths:
         if not is_folder(path):
             images.append(path)
             continue
-        listing = list_images(path, outputs_too)
+        listing = list_images(path, outputs_too, shapes_too)
         if not listing.images:
             raise click.UsageError(f"{path} holds no images")
         say_skipped(listing.outputs, "named as outputs of an earlier run")

@@ -57,6 +57,13 @@ selection_options = _together(
 )
 
 
+class_field_option = click.option(
+    "--class-field",
+    metavar="NAME",
+    help="The field of shapes that holds their class. [default: class, or QuPath's]",
+)
+
+
 def pop_selection(flags: dict[str, Any]) -> Selection:
     """Take the values of `selection_options` out of a command's."""
     return Selection(*map(flags.pop, SELECTION))

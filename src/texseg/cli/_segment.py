@@ -38,13 +38,13 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option(
     "--seeds",
     type=_paths.IMAGE,
-    help="Class ids or coloured strokes over the image, or a folder of such files. "
-    "With --model, they correct its labels.",
+    help="Class ids, coloured strokes, or shapes from QGIS or QuPath, or a folder of such "
+    "files. With --model, they correct its labels.",
 )
 @click.option(
     "--mask",
     type=_paths.IMAGE,
-    help="Black or transparent where pixels do not count, or a folder of such files.",
+    help="Black where pixels do not count, or shapes around those that do, or a folder of such.",
 )
 @click.option("--model", type=_paths.FILE, help="Label with a model from `texseg fit`.")
 @click.option(
@@ -81,6 +81,7 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Label the tiles of large images on this Dask cluster."
 )
+@_reading.class_field_option
 @_reading.selection_options
 @_paths.overwrite_option
 @click.option(
@@ -124,7 +125,7 @@ def segment(
       texseg segment slide.tif --memory 2GB --overlay overview.png
       texseg segment noisy.png --method quadtree --features intensity
     """
-    passed_on = ("view", "pixel_size", "memory", "scheduler", *_reading.SELECTION)
+    passed_on = ("view", "pixel_size", "memory", "scheduler", "class_field", *_reading.SELECTION)
     shared = {name: flags.pop(name) for name in passed_on}
     maps = {name: flags.pop(name) for name in EXTRA_MAPS}
     images = _paths.find_images(paths)

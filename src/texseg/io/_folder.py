@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from texseg.io._header import Decoded, Header, Index, Stored, UnusableFileError
-from texseg.io._names import is_image, natural_key, stem
+from texseg.io._names import is_folder, is_image, natural_key, stem
 
 _NUMBER = re.compile(r"\d+")
 
@@ -100,3 +100,31 @@ def _check_numbers(files: list[Path]) -> list[str]:
     return [
         f"numbers missing after {files[at].name}" for at in np.flatnonzero(steps > steps.min())[:1]
     ]
+
+
+def painted_slices(seeds: Path, slices: Sequence[Path]) -> dict[int, Path]:
+    """Pair files of seeds with some of a folder's `slices`, by the last number in their names.
+
+    `seeds` is one such file or a folder of them. If that marks every slice, none are returned.
+    """
+    files = sorted(filter(is_image, seeds.iterdir())) if is_folder(seeds) else [seeds]
+    if is_folder(seeds) and len(files) == len(slices):
+        return {}
+    by_name = {stem(file).casefold(): z for z, file in enumerate(slices)}
+    by_number = {_last_number(file): z for z, file in enumerate(slices)}
+    if len(by_number) < len(slices) or None in by_number:
+        by_number = {}
+    painted: dict[int, Path] = {}
+    for file in files:
+        z = by_name.get(stem(file).casefold(), by_number.get(_last_number(file)))
+        if z is None or z in painted:
+            raise ValueError(
+                f"{file} must mark a slice of its own; give it that slice's name or number, "
+                f"as in {stem(slices[0])}_seeds.png"
+            )
+        painted[z] = file
+    return painted
+
+
+def _last_number(file: Path) -> int | None:
+    return int(found[-1]) if (found := _NUMBER.findall(stem(file))) else None

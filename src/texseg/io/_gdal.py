@@ -118,8 +118,10 @@ def _map_size(dataset: Any) -> PixelSize | None:
     return size_of((abs(transform.determinant) / width, unit), (width, unit))
 
 
-def is_same_grid(first: Placement, second: Placement, plane: tuple[int, ...]) -> bool:
-    """Tell whether two rasters of one shape put their corners within half a pixel of each other."""
+def is_same_grid(
+    first: Placement, second: Placement, plane: tuple[int, ...], first_plane: tuple[int, ...]
+) -> bool:
+    """Tell whether two rasters' corners lie together. `plane` is the second's shape."""
     if "transform" not in first or "transform" not in second:
         return True
     corners = np.array([[0, 0, plane[1], plane[1]], [0, plane[0], 0, plane[0]], [1, 1, 1, 1]])
@@ -129,9 +131,10 @@ def is_same_grid(first: Placement, second: Placement, plane: tuple[int, ...]) ->
             places[:2] = rasterio.warp.transform(second["crs"], first["crs"], *places[:2])
         except Exception:  # GDAL's errors have no public class.
             return False
-    return bool(
-        np.abs(np.reshape((~first["transform"])[:9], (3, 3)) @ places - corners).max() < 0.499
-    )
+    found = np.reshape((~first["transform"])[:9], (3, 3)) @ places
+    found[:2] *= np.divide(plane, first_plane)[::-1, None]
+    # A reduced copy's sides are rounded to whole pixels, so it may overhang by up to one.
+    return bool(np.abs(found - corners).max() < (0.499 if plane == first_plane else 1))
 
 
 def placing_tags(placement: Placement) -> list[tuple[Any, ...]]:

@@ -10,6 +10,17 @@ _IMAGE_SUFFIX = re.compile(
     r"|png|jpe?g|jpe|jfif|bmp|webp|p[bgpnf]m|npy|zarr|(nii|mrcs?|rec)(\.gz)?)",
     re.IGNORECASE,
 )
+_SHAPE_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")
+
+
+def is_folder(path: Path) -> bool:
+    """Tell a folder of images from an image, which in Zarr is a folder too."""
+    return path.is_dir() and not is_zarr(path)
+
+
+def has_shapes(path: Path) -> bool:
+    """Tell whether a file is named as one of points, lines and polygons."""
+    return path.suffix.lower() in _SHAPE_SUFFIXES
 
 
 def ending(path: Path) -> str:
@@ -19,7 +30,7 @@ def ending(path: Path) -> str:
 
 def stem(path: Path) -> str:
     """Return a name without its `ending`. That of a folder of slices has none."""
-    if path.is_dir() and not is_zarr(path):
+    if is_folder(path):
         return path.name
     return path.name.removesuffix(ending(path))
 
@@ -28,6 +39,11 @@ def is_image(path: Path) -> bool:
     """Tell whether an entry of a folder is to be read as an image."""
     is_named = bool(_IMAGE_SUFFIX.fullmatch(ending(path))) and not path.name.startswith(".")
     return is_named and (path.is_file() or is_zarr(path))
+
+
+def is_shapes(path: Path) -> bool:
+    """Tell whether an entry of a folder is to be read as shapes. Other JSON is too common."""
+    return has_shapes(path) and path.suffix.lower() != ".json" and not path.name.startswith(".")
 
 
 def natural_key(path: Path) -> list[str | int]:

@@ -93,6 +93,7 @@ def sidecars(path: Path) -> list[Path]:
     kind, stem = path.suffix[1:], os.path.splitext(path)[0]
     endings = [f".{kind}{more}" for more in (".aux.xml", ".msk", "w")]
     endings += [f".{kind[:1]}{kind[-1:]}w", ".wld", ".tab", ".rpb", "_rpc.txt"]
+    endings += [".dbf", ".shx", ".prj", ".cpg"] * (kind.lower() == "shp")
     names = {stem + case for ending in endings for case in (ending, ending.lower(), ending.upper())}
     return [Path(name) for name in sorted(names) if os.path.isfile(name)]
 

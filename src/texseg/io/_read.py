@@ -50,6 +50,7 @@ class ImageFile:
     scaling: Scaling | None = field(default=None, repr=False)
     files: tuple[Path, ...] = field(default=(), repr=False)  # All that it is read from.
     full_plane: tuple[int, int] | None = field(default=None, repr=False)  # At level 0, if not read.
+    slices: tuple[Path, ...] = field(default=(), repr=False)  # Of a folder, in their order.
 
     @property
     def channel_axis(self) -> int | None:
@@ -198,6 +199,7 @@ def _image_file(path: Path, header: Header, pixels: Any, mask: Any, grey: bool) 
         frame=header.frame,
         scaling=header.scaling,
         files=tuple(p.resolve() for p in (path, *sidecars(path), *header.other_files)),
+        slices=header.other_files if header.format.endswith(" files") else (),
         full_plane=full[::-1] if full and is_transposed(header) else full,
     )
 

@@ -34,6 +34,7 @@ def fit(
     series: int | None = None,
     level: int | None = None,
     bands: Sequence[int] | None = None,
+    class_field: str | None = None,
     value_range: tuple[float, float] | None = None,
     names: Mapping[int, str] | None = None,
     colours: Colours | None = None,
@@ -64,6 +65,8 @@ def fit(
         A letter for each axis, such as "ZYX" or "TYXC", of a stack that does not name them.
     series, level, bands : optional
         As in `io.read_image`.
+    class_field : str, optional
+        As in `io.read_seeds`.
     memory : int or str, optional
         As in `predict`. It never changes the model; a fit that needs more is refused.
     progress : callable, optional
@@ -90,20 +93,34 @@ def fit(
             )
     memory = _budget.parse_memory(memory)
     selection = Selection(axes, series, level, bands)
-    sources = open_alike(image, mask, seeds, selection, memory, channel_axis, whole=several)
+    sources = open_alike(
+        image,
+        mask,
+        seeds,
+        selection,
+        memory,
+        channel_axis,
+        whole=several,
+        names=names,
+        class_field=class_field,
+    )
     report = rising(progress)
     examples = gather(
         sources, segmenter.scale, memory, step(report, 0, _READING), sampled=not several
     )
     model = fit_examples(segmenter, sources, examples, step(report, _READING, 1), value_range)
     model = with_metadata_of(model, sources, size)
-    return model.with_metadata(names=names, colours={**model.colours, **colours})
+    return model.with_metadata(names={**model.names, **names}, colours={**model.colours, **colours})
 
 
 def with_metadata_of(model: Model, sources: Sequence[Source], size: PixelSize | None) -> Model:
-    """Give a model the colours of its seeds and, unless there is a `size`, that of its files."""
-    legend = Legend.of_classes(model.classes, {}, sources[-1].colours)
+    """Give a model its seeds' names and colours and, unless there is a `size`, its files'."""
+    legend = Legend.of_classes(model.classes, {}, sources[-1].colours, _names(sources))
     return legend.given_to(model, size or common_size(sources))
+
+
+def _names(sources: Sequence[Source]) -> dict[int, str]:
+    return {i: name for source in sources for i, name in source.names.items()}
 
 
 def open_alike(
@@ -114,8 +131,10 @@ def open_alike(
     memory: int,
     channel_axis: int | None = None,
     whole: bool = True,
+    names: Mapping[int, str] = frozendict(),
+    class_field: str | None = None,
 ) -> list[Source]:
-    """Open images that must share a model. A colour of their seeds has one id in all."""
+    """Open images that must share a model. A colour or a name of their seeds has one id."""
 
     def opened(image: Any, keep_rgb: bool) -> Any:
         if not _files.is_path(image):
@@ -131,6 +150,8 @@ def open_alike(
         options = {
             "selection": Selection() if _files.is_path(images[index]) else selection,
             "memory": memory,
+            "names": {**_names(sources), **names},
+            "class_field": class_field,
             "colours": sources[-1].colours if sources else None,
         }
         try:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from texseg.io._names import is_image, stem
+from texseg.io._names import is_image, is_shapes, stem
 from texseg.io._open import sidecars
 from texseg.tiled._maps import MAPS
 
@@ -19,10 +19,10 @@ class Listing(NamedTuple):
     others: set[Path]
 
 
-def list_images(folder: Path, outputs_too: bool = False) -> Listing:
+def list_images(folder: Path, outputs_too: bool = False, shapes_too: bool = False) -> Listing:
     """Sort a folder's entries. With `outputs_too`, earlier outputs count as images."""
     entries = sorted(folder.iterdir())
-    files = [entry for entry in entries if is_image(entry)]
+    files = [entry for entry in entries if is_image(entry) or (shapes_too and is_shapes(entry))]
     stems = set() if outputs_too else {stem(file) for file in files}
     earlier = {
         f for f in files if (m := _OUTPUT_ENDING.search(stem(f))) and stem(f)[: m.start()] in stems

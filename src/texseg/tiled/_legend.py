@@ -25,7 +25,11 @@ class Legend(NamedTuple):
 
     @classmethod
     def of_classes(
-        cls, classes: Sequence[int], names: Mapping[int, str], colours: Mapping[int, RGB]
+        cls,
+        classes: Sequence[int],
+        names: Mapping[int, str],
+        colours: Mapping[int, RGB],
+        seeds_names: Mapping[int, str] = frozendict(),
     ) -> Self:
         """Keep what applies to the classes that were found, and tell of a name that does not."""
         if classes and (unused := sorted(set(names).difference(classes))):
@@ -34,6 +38,7 @@ class Legend(NamedTuple):
                 f"the classes are {', '.join(map(str, classes))}",
                 stacklevel=4,
             )
+        names = {**seeds_names, **names}
         kept_names = {i: names[i] for i in classes if i in names}
         return cls(classes, kept_names, {i: colours[i] for i in classes if i in colours})
 
@@ -64,7 +69,11 @@ def shown_colours(model: Model) -> dict[int, RGB]:
 
 
 def check_paints(model: Model, source: Source) -> None:
-    """Refuse corrections that are painted in a colour which is no class's."""
+    """Refuse corrections that are painted in a colour, or have a name, which is no class's."""
+    for class_id, name in source.names.items() if source.is_painted else ():
+        if model.names.get(class_id) != name:
+            listed = ", ".join(f"{i} {model.names.get(i, '')}".rstrip() for i in model.classes)
+            raise ValueError(f"the seeds have the class {name}, but the model's are {listed}")
     known = shown_colours(model)
     for class_id, colour in source.colours.items() if source.is_painted else ():
         if known.get(class_id) != colour:

@@ -33,6 +33,7 @@ def predict(
     series: int | None = None,
     level: int | None = None,
     bands: Sequence[int] | None = None,
+    class_field: str | None = None,
     value_range: tuple[float, float] | None = None,
     spacing: Spacing | None = None,
     reject_unknown: bool = False,
@@ -57,7 +58,7 @@ def predict(
     mask, seeds : array or path, optional
         As in `Model.predict`. A stack's mask may also be one slice. A file of strokes may be
         painted in the model's colours.
-    axes, series, level, bands : optional
+    axes, series, level, bands, class_field : optional
         As in `fit`.
     channel_axis, value_range, reject_unknown : optional
         As in `Model.predict`.
@@ -102,7 +103,11 @@ def predict(
                 f"{name} must be a path or an array here; tiled.segment returns new ones"
             )
     maps, report, memory = asked_maps(maps), rising(progress), parse_memory(memory)
-    reading: dict[str, Any] = {"keep_rgb": model.bands == 3}
+    reading: dict[str, Any] = {
+        "keep_rgb": model.bands == 3,
+        "names": model.names,
+        "class_field": class_field,
+    }
     reading["selection"] = Selection(axes, series, level, bands)
     source = Source.of(image, mask, seeds, channel_axis, colours=shown_colours(model), **reading)
     require_same_size(source.pixel_size if spacing is None else spacing, model._pixel_size)

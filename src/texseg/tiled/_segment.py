@@ -102,6 +102,7 @@ def segment(
     series: int | None = None,
     level: int | None = None,
     bands: Sequence[int] | None = None,
+    class_field: str | None = None,
     pixel_size: PixelSize | None = None,
     names: Mapping[int, str] | None = None,
     memory: int | str | None = None,
@@ -136,7 +137,7 @@ def segment(
         Also measure each connected region, as `Result.region_table` does, or into a .csv file.
     polygons : path, optional
         Also write the labels as polygons, as `io.write_polygons` does.
-    channel_axis, axes, series, level, bands : optional
+    channel_axis, axes, series, level, bands, class_field : optional
         As in `fit`.
     pixel_size : PixelSize, optional
         In place of the file's, for the table, the outputs and the model.
@@ -188,7 +189,15 @@ def segment(
         check_targets([*targets.values(), overlay], image.files, measures)
     paints = shown_colours(model) if model else None
     source = Source.of(
-        image, mask, seeds, channel_axis, selection=selection, memory=memory, colours=paints
+        image,
+        mask,
+        seeds,
+        channel_axis,
+        selection=selection,
+        memory=memory,
+        colours=paints,
+        names=model.names if model else names,
+        class_field=class_field,
     )
     kind = (bool(source.stack), source.shape, source.pixel_bytes, source.bands)
     if tiled is None:
@@ -233,7 +242,7 @@ def segment(
     if model and is_given:
         legend = Legend.of_model(model)
     else:
-        legend = Legend.of_classes(classes, names, colours)
+        legend = Legend.of_classes(classes, names, colours, source.names)
         model = model and legend.given_to(model, size)
     is_confident = "confidence" in computed
     rows = RegionRows(regions, source, legend, size, is_confident) if regions else None

@@ -45,7 +45,8 @@ class Source:
     stack: tuple[int, ...]
     shape: tuple[int, int]
     bands: int
-    is_painted: bool = False  # The seeds' ids were made up for their colours.
+    is_painted: bool = False  # The seeds' ids were made up for their colours or names.
+    names: Mapping[int, str] = frozendict()  # Of the classes, from the seeds' file.
     nodata: Any = None  # Of a Zarr array.
     position: tuple[int, ...] = ()
 
@@ -61,6 +62,8 @@ class Source:
         keep_rgb: bool = False,
         memory: int | None = None,
         colours: Mapping[int, RGB] | None = None,
+        names: Mapping[int, str] | None = None,
+        class_field: str | None = None,
     ) -> Self:
         """Check an image, its mask and its seeds, each an array, a path or what `io` returns."""
         memory = _budget.parse_memory(memory)
@@ -69,19 +72,21 @@ class Source:
         elif selection.level or selection.bands is not None:
             raise TypeError("level and bands choose what to read of a file, so they need its path")
         file = image if isinstance(image, ImageFile) else None
+        image = _sliceable(file.pixels if file else image)
+        real_array("image", np.empty(1, image.dtype))
+        axes = file.axes if file else _name_axes(image.shape, selection.axes, channel_axis)
         if _files.is_path(mask):
-            mask = _files.open_mask(mask, file, memory)
+            mask = _files.open_mask(mask, file or _files.as_file(image, axes), memory)
         if _files.is_path(seeds):
-            seeds = _files.open_seeds(seeds, file, memory, colours or {})
-        is_painted = False
+            like = file or _files.as_file(image, axes)
+            seeds = _files.open_seeds(seeds, like, memory, colours or {}, names or {}, class_field)
+        is_painted, own_names = False, {}
         if seeds is not None and isinstance(seeds, LabelFile):
+            own_names = seeds.names
             seeds, colours, is_painted = seeds.ids, seeds.colours, seeds._is_painted
         one_id = int(seeds) if isinstance(seeds, Integral) else None
         check_integer("seeds", one_id, 1, MAX_ID, optional=True)
-        arrays = file.pixels if file else image, mask, None if one_id else seeds
-        image, mask, seeds = map(_sliceable, arrays)
-        real_array("image", np.empty(1, image.dtype))
-        axes = file.axes if file else _name_axes(image.shape, selection.axes, channel_axis)
+        mask, seeds = map(_sliceable, (mask, None if one_id else seeds))
         lengths = dict(zip(axes, image.shape, strict=True))
         stack, shape = tuple(lengths[a] for a in "TZ" if a in axes), (lengths["Y"], lengths["X"])
         if mask is not None and tuple(mask.shape) not in (stack + shape, shape):
@@ -97,7 +102,8 @@ class Source:
             seeds=one_id or seeds,
             colours=dict(colours or {}),
             is_painted=is_painted,
-            file=file,
+            names=own_names,
+            file=file and _files.noting(file, seeds=seeds, mask=mask),
             stack=stack,
             shape=shape,
             bands=lengths.get("C", 1),
