@@ -43,6 +43,9 @@ typedef struct txs_slice_index {
     size_t volume, z;
 } txs_slice_index;
 
+/* The depth of all the volumes that some slices come from. */
+size_t txs_count_slices(const texseg_volume *volumes, const txs_slice_index *slices, size_t count);
+
 /* Chooses the depth channels from some slices, and appends them to a preprocessing that was chosen
  * for the slices alone. The slices come in the order of their volumes. */
 bool txs_choose_depth_channels(txs_call *call, const texseg_volume *volumes,

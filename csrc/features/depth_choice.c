@@ -221,15 +221,20 @@ static bool append_channels(txs_call *call, txs_preprocessing *p) {
     return true;
 }
 
+size_t txs_count_slices(const texseg_volume *volumes, const txs_slice_index *slices, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!i || slices[i].volume != slices[i - 1].volume)
+            total += volumes[slices[i].volume].depth;
+    return total;
+}
+
 bool txs_choose_depth_channels(txs_call *call, const texseg_volume *volumes,
                                const txs_slice_index *slices, size_t count,
                                txs_preprocessing *preprocessing) {
-    size_t deepest = 0, total = 0;
-    for (size_t i = 0; i < count; i++) {
+    size_t deepest = 0, total = txs_count_slices(volumes, slices, count);
+    for (size_t i = 0; i < count; i++)
         deepest = txs_max(deepest, volumes[slices[i].volume].depth);
-        if (!i || slices[i].volume != slices[i - 1].volume)
-            total += volumes[slices[i].volume].depth;
-    }
     choose_lags(volumes, deepest, preprocessing);
     txs_depth_filters *filters = &preprocessing->depth;
     size_t most = txs_min(TXS_MAX_DEPTH_CHANNELS, TEXSEG_MAX_BANDS - preprocessing->bands);

@@ -147,7 +147,9 @@ static bool choose_smoothing(txs_call *call, const texseg_volume *volumes, slice
     for (size_t k = 1; k <= classes; k++)
         highest = txs_max(highest, model->ids[k]);
     txs_class_extent *extents = TXS_ZEROS(call, txs_class_extent, highest + 1);
-    size_t wanted = bounded(volumes->depth / SLICES_PER_MEASURED, MIN_MEASURED, MAX_MEASURED);
+    size_t wanted =
+        bounded(txs_count_slices(volumes, slices.at, slices.count) / SLICES_PER_MEASURED,
+                MIN_MEASURED, MAX_MEASURED);
     txs_progress whole = call->progress;
     for (size_t i = 0, each = txs_mark(call); i < slices.count; i++, txs_release(call, each)) {
         if (wanted < slices.count && !is_due(i, slices.count, wanted))

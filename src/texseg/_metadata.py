@@ -121,6 +121,14 @@ def is_same_size(size: PixelSize, other: PixelSize) -> bool:
     return all(1 / _core.SPACING_RATIO <= ratio <= _core.SPACING_RATIO for ratio in ratios)
 
 
+def is_same_depth(size: PixelSize, other: PixelSize) -> bool:
+    """Tell the same of the steps between slices. One that is unknown is like any."""
+    if not (size.depth and other.depth):
+        return True
+    step = PixelSize(size.depth, size.depth, size.unit)
+    return is_same_size(step, PixelSize(other.depth, other.depth, other.unit))
+
+
 def require_same_size(spacing: Spacing | None, fitted: PixelSize | None) -> None:
     """Refuse an image whose pixel size is known, and is not the one that a model was fitted at."""
     size = check_spacing(spacing)
@@ -134,15 +142,13 @@ def require_same_size(spacing: Spacing | None, fitted: PixelSize | None) -> None
             "resample the image, fit a model at this size, "
             "or label it as it is by model.with_metadata(spacing=None)"
         )
-    if size and size.depth and fitted and fitted.depth:
-        step = PixelSize(size.depth, size.depth, size.unit)
-        if not is_same_size(step, PixelSize(fitted.depth, fitted.depth, fitted.unit)):
-            raise ValueError(
-                f"the slices are {size.depth:.6g} {size.unit}".rstrip()
-                + f" apart, but the model was fitted at {fitted.depth:.6g} {fitted.unit}".rstrip()
-                + "; resample the volume, fit a model at this spacing, "
-                "or label it as it is by model.with_metadata(spacing=None)"
-            )
+    if size and fitted and not is_same_depth(size, fitted):
+        raise ValueError(
+            f"the slices are {size.depth:.6g} {size.unit}".rstrip()
+            + f" apart, but the model was fitted at {fitted.depth:.6g} {fitted.unit}".rstrip()
+            + "; resample the volume, fit a model at this spacing, "
+            "or label it as it is by model.with_metadata(spacing=None)"
+        )
 
 
 def copy_handle(

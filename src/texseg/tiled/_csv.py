@@ -13,7 +13,7 @@ from texseg._regions import Columns
 
 type Row = Mapping[str, Any]
 
-_CLASS_COLUMNS = "file t z class name pixels share area area_unit regions"
+_CLASS_COLUMNS = "file t z class name pixels share area area_unit volume volume_unit regions"
 _REGION_COLUMNS = """file t z region class name pixels area volume equivalent_diameter unit
     elongation centroid_z centroid_y centroid_x bbox_min_z bbox_min_y bbox_min_x bbox_max_z
     bbox_max_y bbox_max_x touches_edge mean_confidence"""
@@ -29,7 +29,8 @@ def write_table(
         for row in (row for row in table if row["class"] or rejects):
             means = {f"mean_{band}": value for band, value in enumerate(row["mean"], 1)}
             rows.append({"file": file_cell(name), **row, **means})
-            rows[-1] |= {c: _as_text(row[c], "'") for c in ("name", "area_unit") if row.get(c)}
+            texts = (c for c in ("name", "area_unit", "volume_unit") if row.get(c))
+            rows[-1] |= {c: _as_text(row[c], "'") for c in texts}
     present = {name: None for row in rows for name in row}
     columns = [name for name in _CLASS_COLUMNS.split() if name in present or not rows]
     columns += [name for name in present if name.startswith("mean_")]

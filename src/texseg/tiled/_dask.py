@@ -22,7 +22,7 @@ from texseg.tiled._run import Pieces
 from texseg.tiled._source import Source, join
 from texseg.tiled._tiles import Tile, Tiling
 
-_GATHERED_TILES = 16
+_GATHERED_TILES, _GATHERED_BLOCKS = 16, 4
 
 
 def lazy_labels(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
@@ -32,7 +32,7 @@ def lazy_labels(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
 
 
 def _labels_of(pieces: Sequence[Any], source: Source, tiling: Tiling) -> Any:
-    options = {"chunks": tiling.chunks, "meta": np.empty((0, 0), np.uint16)}
+    options = {"chunks": tiling.chunks, "meta": np.empty((0,) * len(source.shape), np.uint16)}
     planes = [plane.map_blocks(_block_labels, **options) for plane in pieces]
     if not source.stack:
         return planes[0]
@@ -44,7 +44,7 @@ def _block_labels(block: NDArray[Any]) -> Any:
 
 
 def _block_evidence(block: NDArray[Any]) -> NDArray[Any]:
-    return np.full((1, 1), block.item().evidence, object)
+    return np.full(block.shape, block.item().evidence, object)
 
 
 def _lazy_pieces(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
@@ -55,8 +55,10 @@ def _lazy_pieces(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
         for array, index in zip(source.arrays, source.indices(source.whole), strict=True)
         if array is not None
     )
-    pixels = pixels[..., None] if pixels.ndim == 2 else da.moveaxis(pixels, source.channel_axis, 2)
-    depth = {axis: tiling.margin * (len(sizes) > 1) for axis, sizes in enumerate(tiling.chunks)}
+    pixels, ndim = source.arranged(pixels), len(source.shape)
+    margins = zip(tiling.margins, tiling.chunks, strict=True)
+    depth = {axis: margin * (len(sizes) > 1) for axis, (margin, sizes) in enumerate(margins)}
+    marks = [m if m.ndim == ndim else da.broadcast_to(m, source.shape) for m in marks]
     windows = [
         da.overlap.overlap(array.rechunk((*tiling.chunks, -1)), depth, "none", allow_rechunk=False)
         for array in (pixels, *(plane[..., None] for plane in marks))
@@ -64,8 +66,8 @@ def _lazy_pieces(labeller: Labeller, source: Source, tiling: Tiling) -> Any:
     return da.map_blocks(
         partial(_label_block, labeller, tiling, source.seeds is not None),
         *windows,
-        chunks=(1, 1, 1),
-        meta=np.empty((0, 0, 0), object),
+        chunks=(1,) * (ndim + 1),
+        meta=np.empty((0,) * (ndim + 1), object),
     )[..., 0]
 
 
@@ -77,10 +79,10 @@ def _label_block(
     *marks: Any,
     block_id: tuple[int, ...],
 ) -> NDArray[Any]:
-    image = join(pixels, -1, *(mask[..., 0] for mask in marks[seeded:]))
+    image = join(pixels, *(mask[..., 0] for mask in marks[seeded:]))
     seeds = check_seeds(marks[0][..., 0], image.shape) if seeded else None
-    block = np.empty((1, 1, 1), object)
-    block[0, 0, 0] = labeller.label(image, seeds, tiling[block_id])
+    block = np.empty((1,) * pixels.ndim, object)
+    block[(0,) * pixels.ndim] = labeller.label(image, seeds, tiling[block_id])
     return block
 
 
@@ -88,8 +90,9 @@ def store_zarr(labeller: Labeller, source: Source, tiling: Tiling, out: Any) -> 
     """Have the workers write the labels, and return each slice's evidence."""
     pieces = [_lazy_pieces(labeller, plane, tiling) for plane in source.slices()]
     # No two tasks may write to one stored chunk.
-    *slabs, tall, wide = out.shards or out.chunks
-    chunks = (*slabs, *(-(-tiling.side // unit) * unit for unit in (tall, wide)))
+    sides = (1,) * len(source.stack) + tiling.sides
+    units = zip(sides, out.shards or out.chunks, strict=True)
+    chunks = tuple(-(-side // unit) * unit for side, unit in units)
     labels = _labels_of(pieces, source, tiling).rechunk(chunks)
     evidence = [plane.map_blocks(_block_evidence, meta=plane._meta) for plane in pieces]
     _, *slices = import_extra("dask").compute(
@@ -101,7 +104,8 @@ def store_zarr(labeller: Labeller, source: Source, tiling: Tiling, out: Any) -> 
 def gathered(labeller: Labeller, tiling: Tiling, source: Source, progress: Progress) -> Pieces:
     """Label the tiles of a Dask array on its scheduler, and bring them here a few at a time."""
     dask, tiles = import_extra("dask"), iter(tiling)
-    while batch := [(tile, *source.cut(tile.window)) for tile in islice(tiles, _GATHERED_TILES)]:
+    count = _GATHERED_BLOCKS if source.voxel else _GATHERED_TILES
+    while batch := [(tile, *source.cut(tile.window)) for tile in islice(tiles, count)]:
         yield from dask.compute(
             *(
                 dask.delayed(partial(_label_cut, labeller, t, rest))(parts)

@@ -9,7 +9,15 @@ import numpy as np
 
 from texseg import _budget
 from texseg._context import Progress
-from texseg._metadata import Colours, Spacing, check_colours, check_names, check_spacing
+from texseg._metadata import (
+    Colours,
+    Spacing,
+    check_colours,
+    check_names,
+    is_same_depth,
+    is_same_size,
+    sides_of,
+)
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
 from texseg.io import ImageFile, PixelSize
@@ -18,7 +26,9 @@ from texseg.tiled import _files, _sample
 from texseg.tiled._legend import Legend, common_size
 from texseg.tiled._progress import rising, step
 from texseg.tiled._sample import Example
+from texseg.tiled._slabs import sample_slabs
 from texseg.tiled._source import Source
+from texseg.tiled._spacing import given_size, joined, with_depth_of
 
 _READING = 0.2  # Roughly, its share of a fit's time.
 
@@ -39,10 +49,11 @@ def fit(
     names: Mapping[int, str] | None = None,
     colours: Colours | None = None,
     spacing: Spacing | None = None,
+    volume: bool | None = None,
     memory: int | str | None = None,
     progress: Progress | None = None,
 ) -> Model:
-    """Learn a model from a sample: windows of an image of any size, or slices of a stack.
+    """Learn a model from a sample: windows of an image or a volume, or slices of a stack.
 
     Parameters
     ----------
@@ -61,6 +72,8 @@ def fit(
     names, colours, spacing : optional
         As in `TextureSegmenter.fit`. By default the colours are those of the seeds' files, and the
         spacing that of the images' files.
+    volume : bool, optional
+        Whether the Z slices are one volume. By default they are if the step between them is known.
     axes : str, optional
         A letter for each axis, such as "ZYX" or "TYXC", of a stack that does not name them.
     series, level, bands : optional
@@ -82,7 +95,7 @@ def fit(
             f"segmenter is a {type(segmenter).__name__}, which needs the whole image in memory; "
             "only a TextureSegmenter works by tiles"
         )
-    names, colours, size = check_names(names), check_colours(colours), check_spacing(spacing)
+    names, colours = check_names(names), check_colours(colours)
     several = isinstance(image, list | tuple) and all(map(_is_image, image))
     if not several:
         image, mask, seeds = [image], [mask], [seeds]
@@ -92,6 +105,7 @@ def fit(
                 f"{name} must be a list with an entry for each of the {len(image)} images"
             )
     memory = _budget.parse_memory(memory)
+    size, axes = given_size(image[0] if image else "", spacing, axes, channel_axis)
     selection = Selection(axes, series, level, bands)
     sources = open_alike(
         image,
@@ -104,6 +118,7 @@ def fit(
         names=names,
         class_field=class_field,
     )
+    sources = as_volumes(sources, size, volume)
     report = rising(progress)
     examples = gather(
         sources, segmenter.scale, memory, step(report, 0, _READING), sampled=not several
@@ -116,11 +131,35 @@ def fit(
 def with_metadata_of(model: Model, sources: Sequence[Source], size: PixelSize | None) -> Model:
     """Give a model its seeds' names and colours and, unless there is a `size`, its files'."""
     legend = Legend.of_classes(model.classes, {}, sources[-1].colours, _names(sources))
+    if sources[0].voxel:
+        return legend.given_to(model, with_depth_of(sources[0].pixel_size, size))
     return legend.given_to(model, size or common_size(sources))
 
 
 def _names(sources: Sequence[Source]) -> dict[int, str]:
     return {i: name for source in sources for i, name in source.names.items()}
+
+
+def as_volumes(
+    sources: Sequence[Source], size: PixelSize | None, volume: bool | None
+) -> list[Source]:
+    """Join the Z slices of each source, if they are volumes, which must then be of one spacing."""
+    sources = [joined(source, size, volume) for source in sources]
+    for index, source in enumerate(sources):
+        first, own = sources[0].voxel, source.voxel
+        name = source.file.path if source.file else f"image {index}"
+        if (first is None) != (own is None):
+            raise ValueError(
+                f"one model needs volumes or images, but {name} is not of the first one's kind; "
+                "volume=False takes every slice as an image"
+            )
+        if first and own and not (is_same_size(own, first) and is_same_depth(own, first)):
+            shown = [f"{sides_of(each)} {each.unit}".strip() for each in (own, first)]
+            raise ValueError(
+                f"one model needs volumes of one spacing, but that of {name} is {shown[0]} "
+                f"and the first one's is {shown[1]}"
+            )
+    return sources
 
 
 def open_alike(
@@ -179,6 +218,8 @@ def gather(
     sampled: bool = False,
 ) -> list[Example]:
     """Read what to learn from. Large images share one sample; any image is if it is `sampled`."""
+    if sources and sources[0].voxel:
+        return _gather_slabs(sources, scale, memory, progress)
     large = [
         not s.stack and (sampled or _budget.is_large(math.prod(s.shape), s.pixel_bytes))
         for s in sources
@@ -192,6 +233,18 @@ def gather(
             examples += _sample.sample_slices(source, scale, memory)
         source.close()
     _sample.require_fit(examples, scale, memory, 0)
+    return examples
+
+
+def _gather_slabs(
+    sources: Sequence[Source], scale: float | None, memory: int, progress: Progress
+) -> list[Example]:
+    examples: list[Example] = []
+    for index, source in enumerate(sources):
+        progress(index / len(sources))
+        held = sum(example.image.pixels.nbytes for example in examples)
+        examples += sample_slabs(source, scale, memory, held, 1 / len(sources))
+        source.close()
     return examples
 
 
@@ -213,6 +266,7 @@ def fit_examples(
         seeds=[example.seeds for example in examples],
         channel_axis=-1,
         value_range=value_range,
+        spacing=sources[0].voxel,
         progress=progress,
     )
     if any(hasattr(source.seeds, "shape") for source in sources):

@@ -14,16 +14,17 @@ from texseg._inputs import Image
 from texseg._machine import allowed_cores
 from texseg._model import Model
 from texseg._result import Result
-from texseg.io._header import Window
 from texseg.io._windows import FileArray
+from texseg.tiled._blocks import Cost, lay_out
 from texseg.tiled._maps import map_bytes
 from texseg.tiled._regions import Block
 from texseg.tiled._source import Source
 from texseg.tiled._table import Tally
-from texseg.tiled._tiles import Tile, Tiling
+from texseg.tiled._tiles import Tile, Tiling, Window
 
 # For a tile, however large the budget. Under Dask, many are in memory at once.
 _ENOUGH_BYTES, _ENOUGH_FOR_DASK = 760 * 10**6, 430 * 10**6
+_BLOCK_FACTOR = 2  # A block may take more, since it takes many slices to repay its margins.
 
 
 def predict_bytes(model: Model, pixel_bytes: int, maps: Iterable[str]) -> int:
@@ -91,16 +92,25 @@ class Labeller:
     ) -> tuple[Tiling, int]:
         """Fit tiles into a budget of which `held` bytes are taken. Also return the bytes left."""
         # One pixel is enough for the model to refuse the settings, or this kind of image.
-        pixel = np.zeros((1, 1, source.bands), source.pixels.dtype)
-        self.model.predict(pixel, mask=[[False]], channel_axis=-1, **self.options)
+        mask = np.zeros((1,) * len(source.shape), bool)
+        pixel = np.zeros((*mask.shape, source.bands), source.pixels.dtype)
+        self.model.predict(pixel, mask=mask, channel_axis=-1, **self.options)
         if isinstance(source.pixels, FileArray):
             held += 2 * self.threads * source.pixels.piece_bytes
+        free = memory - _budget.PROGRAM_BYTES - held
+        min_size = self.options.get("min_size") or self.model.min_size or 1
+        enough = _ENOUGH_FOR_DASK if on_dask else _ENOUGH_BYTES
+        if source.voxel:
+            cost = Cost.of(source, self.model.scale, len(self.model.classes), self.options)
+            cost, room = cost.with_min_size(min_size), min(free, _BLOCK_FACTOR * enough)
+            tiling = lay_out(self.model, source, min_size, side, cost, room)
+            needed = cost.of_block(tiling.window_shape)
+            _budget.require(held + needed, memory, "labelling by blocks")
+            return tiling, free - needed
         each = predict_bytes(self.model, source.pixel_bytes, self.options)
         seeded = source.seeds is not None
         each += 2 * len(source.masks) + _budget.SEED_BYTES * seeded
-        free = memory - _budget.PROGRAM_BYTES - held
-        min_size = self.options.get("min_size") or self.model.min_size or 1
-        most = min(free, _ENOUGH_FOR_DASK if on_dask else _ENOUGH_BYTES) // each
+        most = min(free, enough) // each
         tiling = Tiling.for_model(self.model, source.shape, min_size, side, most, seeded=seeded)
         _budget.require(held + each * tiling.window_pixels, memory, "labelling by tiles")
         return tiling, free - each * tiling.window_pixels

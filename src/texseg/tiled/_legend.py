@@ -44,7 +44,7 @@ class Legend(NamedTuple):
 
     def given_to(self, model: Model, size: PixelSize | None) -> Model:
         """Return a copy of a model that remembers this legend and a file's pixel size."""
-        size = size if size and is_text(size.unit) else None
+        size = size if size and is_text(size.unit) and (size.depth or model.ndim == 2) else None
         return model.with_metadata(names=self.names, colours=self.colours, spacing=size)
 
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from texseg import pictures
 from texseg._identity import overwritten_input, refuse_overwriting
+from texseg._metadata import sides_of
 from texseg._sections import Sections
-from texseg._units import PixelSize
 from texseg.io._encoders import Layout, Put
 from texseg.io._open import sidecars
 from texseg.io._write import open_output, suffix
@@ -69,7 +69,7 @@ def open_maps(
             if is_path(target):
                 if suffix(target) == ".png" and not kind.fits_png:
                     raise ValueError(f"{target}: a PNG cannot hold {name}; use .tif")
-                axes = source.stack_axes + "YX" + "C" * kind.per_class
+                axes = source.stack_axes + source.window_axes + "C" * kind.per_class
                 layout = Layout(shape, axes, kind.dtype, None, is_labels, tiled)
                 if is_labels:
                     palette = pictures.class_colours(max(highest, 255), legend.colours)
@@ -165,45 +165,50 @@ class Overlay:
 class VolumeOverlay:
     """Gathers three orthogonal slices of a volume from its blocks, and draws them.
 
-    A PNG holds the middle time point, and any other format all of them.
+    A PNG holds the middle time point, and any other format all of them. It `previews` as
+    `Overlay` does.
     """
+
+    step = 1
 
     def __init__(
         self,
         path: Any,
         view: str,
         source: Source,
-        size: PixelSize,
         colours: Mapping[int, pictures.RGB],
+        previews: bool = False,
     ) -> None:
-        *self._times, depth = source.stack
-        self._sections = Sections(
-            (depth, *source.shape), (size.depth or size.width, size.height, size.width)
-        )
+        assert source.voxel
+        self._times, self._previews = source.stack, previews
+        self.preview: tuple[NDArray[Any], ...] | None = None
+        self._sections = Sections(source.shape, sides_of(source.voxel))
         self.nbytes = math.prod(self._sections.shape) * (source.pixel_bytes + 3)
         self._path, self._source, self._parts = path, source, list[NDArray[Any]]()
-        self._kept = () if suffix(path) == ".png" else tuple(self._times)
+        self._kept = () if path is None or suffix(path) == ".png" else tuple(self._times)
         self._draw = drawing(view, colours)
 
     def open(self, files: ExitStack, overwrite: bool) -> None:
         """Start the file, which `files` completes."""
+        if self._path is None:
+            return
         shape, like = (*self._kept, *self._sections.shape, 3), self._source.file
         layout = Layout(shape, "TYXC"[-len(shape) :], np.dtype(np.uint8))
         like = like and replace(like, placement=None, pixel_size=None, frame={})
         self._put = files.enter_context(open_output(self._path, layout, like, overwrite))
 
-    def add(
-        self, place: Sequence[slice], pixels: NDArray[Any], mask: Any, labels: NDArray[Any]
-    ) -> None:
-        """Take in the block at a place (z, y, x) of the volume in hand. Its mask may be None."""
-        blocks = pixels, np.broadcast_to(True if mask is None else mask, labels.shape), labels
-        self._parts = self._parts or list(map(self._sections.blank, blocks))
-        for picture, block in zip(self._parts, blocks, strict=True):
-            self._sections.paste(picture, block, [span.start for span in place])
+    def add(self, piece: Piece) -> None:
+        """Take in a block of the volume in hand."""
+        self._parts = self._parts or list(map(self._sections.blank, piece.shown))
+        for picture, block in zip(self._parts, piece.shown, strict=True):
+            self._sections.paste(picture, block, [span.start for span in piece.core])
 
     def draw(self, position: tuple[int, ...]) -> None:
         """Draw the volume in hand, now complete. `position` holds its time point, if any."""
         (pixels, mask, labels), self._parts = self._parts, []
-        if self._kept or list(position) == [count // 2 for count in self._times]:
+        is_middle = list(position) == [count // 2 for count in self._times]
+        if is_middle and self._previews:
+            self.preview = pixels, mask, labels
+        if self._path is not None and (self._kept or is_middle):
             place = (*position[: len(self._kept)], *(slice(0, length) for length in labels.shape))
             self._put(place, self._draw(pixels, labels, mask=mask))

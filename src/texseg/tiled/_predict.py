@@ -18,6 +18,7 @@ from texseg.tiled._outputs import check_targets, open_maps
 from texseg.tiled._progress import rising
 from texseg.tiled._run import PiecesOf, in_turn, run
 from texseg.tiled._source import Source
+from texseg.tiled._spacing import given_size, joined
 from texseg.tiled._verdict import warn_once
 
 
@@ -36,6 +37,7 @@ def predict(
     class_field: str | None = None,
     value_range: tuple[float, float] | None = None,
     spacing: Spacing | None = None,
+    volume: bool | None = None,
     reject_unknown: bool = False,
     min_size: int | None = None,
     threads: int | None = None,
@@ -45,7 +47,7 @@ def predict(
     progress: Progress | None = None,
     **maps: Any,
 ) -> Any:
-    """Label an image or a stack by tiles. The labels are those of `Model.predict` on each slice.
+    """Label an image, a stack or a volume by tiles, with the labels of `Model.predict`.
 
     Parameters
     ----------
@@ -64,10 +66,12 @@ def predict(
         As in `Model.predict`.
     spacing : optional
         As in `Model.predict`, in place of the pixel size of the image's file.
+    volume : bool, optional
+        True takes an unknown step between the slices to be a pixel's width.
     min_size : int, optional
         In place of the model's. It is applied in fixed blocks of 2048 pixels a side, each with a
         margin of ``model.halo + 2 * sqrt(min_size)``, and 128 more with seeds, rounded up to a
-        multiple of ``model.grid``.
+        multiple of ``model.grid``. A large volume's blocks are fixed by its shape.
     threads : int, optional
         For each tile. By default all cores, but one for a Dask array, whose tiles run side by side.
     memory : int or str, optional
@@ -75,6 +79,7 @@ def predict(
         returned. By default half the machine's memory, of which tiles seldom need 1 GB.
     tile_size : int, optional
         In place of the size that `memory` allows. It is rounded up to one that gives exact labels.
+        For a volume it is a block's depth too.
     overwrite : bool
         Replace output files that exist.
     progress : callable, optional
@@ -108,9 +113,11 @@ def predict(
         "names": model.names,
         "class_field": class_field,
     }
+    size, axes = given_size(image, spacing, axes, channel_axis, model)
     reading["selection"] = Selection(axes, series, level, bands)
     source = Source.of(image, mask, seeds, channel_axis, colours=shown_colours(model), **reading)
-    require_same_size(source.pixel_size if spacing is None else spacing, model._pixel_size)
+    source = joined(source, size, volume, model)
+    require_same_size(source.voxel or size or source.pixel_size, model._pixel_size)
     check_paints(model, source)
     legend = Legend.of_model(model)
     targets = {"labels": True if out is None else out, **maps}
@@ -119,7 +126,7 @@ def predict(
     lazy = is_dask(source.pixels)
     options = {"value_range": value_range, "reject_unknown": reject_unknown, "min_size": min_size}
     options |= {"threads": 1 if lazy and threads is None else threads, **dict.fromkeys(maps, True)}
-    labeller = Labeller(model, options, Keeper(tuple(targets)))
+    labeller = Labeller(model, options | {"spacing": source.voxel}, Keeper(tuple(targets)))
     tiling, spare = labeller.plan(source, memory, on_dask=lazy, side=tile_size)
     if lazy and not maps and progress is None:
         if out is None:

@@ -9,7 +9,7 @@ from texseg._context import Progress
 from texseg.tiled._labeller import Labeller, Piece
 from texseg.tiled._legend import Legend
 from texseg.tiled._measures import Polygons, RegionRows
-from texseg.tiled._outputs import Overlay, open_maps
+from texseg.tiled._outputs import Overlay, VolumeOverlay, open_maps
 from texseg.tiled._progress import step
 from texseg.tiled._regions import Stitcher
 from texseg.tiled._source import Source
@@ -29,7 +29,7 @@ def run(
     tiled: bool,
     overwrite: bool,
     progress: Progress,
-    overlay: Overlay | None = None,
+    overlay: Overlay | VolumeOverlay | None = None,
     regions: RegionRows | None = None,
     polygons: Polygons | None = None,
 ) -> list[Tally]:
@@ -62,6 +62,7 @@ def run(
                     if overlay:
                         overlay.add(piece)
                     done += math.prod(span.stop - span.start for span in piece.core)
+                    del piece  # A block is too large to keep while the next is labelled.
                     report(done / math.prod(source.shape))
             tallies[-1].regions = stitcher.finish()
             if regions:

@@ -14,28 +14,29 @@ from texseg import _budget
 from texseg._context import Progress
 from texseg._evidence import UnfamiliarImageWarning
 from texseg._inputs import check_choice
-from texseg._metadata import check_names, require_same_size
+from texseg._metadata import Spacing, check_names, require_same_size
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
-from texseg._units import converted
 from texseg.io import ImageFile, PixelSize
 from texseg.io._header import Selection
 from texseg.io._open import read_header
 from texseg.io._windows import FileArray
 from texseg.pictures import RGB
 from texseg.tiled import _files
+from texseg.tiled._blocks import Cost
 from texseg.tiled._labeller import Keeper, Labeller, Piece, predict_bytes
 from texseg.tiled._legend import Legend, check_paints, shown_colours
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
 from texseg.tiled._measures import Polygons, RegionRows, check_measures
-from texseg.tiled._outputs import VIEWS, Overlay, check_targets, held_bytes
+from texseg.tiled._outputs import VIEWS, Overlay, VolumeOverlay, check_targets, held_bytes
 from texseg.tiled._progress import rising, step
 from texseg.tiled._run import Pieces, PiecesOf, in_turn, run
 from texseg.tiled._source import Source
+from texseg.tiled._spacing import given_size, joined, with_depth_of
 from texseg.tiled._table import mean_confidence
 from texseg.tiled._tiles import Tiling
 from texseg.tiled._verdict import columns, warn_once
-lazy from texseg.tiled import _dask, _sample
+lazy from texseg.tiled import _dask, _sample, _slabs
 lazy from texseg.tiled._fit import fit_examples, warn_of_one_class
 
 _FITTING = 0.3  # Roughly, its share of a run's time.
@@ -104,6 +105,8 @@ def segment(
     bands: Sequence[int] | None = None,
     class_field: str | None = None,
     pixel_size: PixelSize | None = None,
+    spacing: Spacing | None = None,
+    volume: bool | None = None,
     names: Mapping[int, str] | None = None,
     memory: int | str | None = None,
     scheduler: str | None = None,
@@ -112,10 +115,10 @@ def segment(
     _preview: bool = False,
     **options: Any,
 ) -> Segmentation:
-    """Segment an image or a stack of any size, as ``texseg segment`` does.
+    """Segment an image, a stack or a volume of any size, as ``texseg segment`` does.
 
     A small image is segmented in one piece. A stack gets one model, which labels it slice by
-    slice, and a large image one that labels it tile by tile.
+    slice, and a large image one that labels it tile by tile. A volume is as an image is.
 
     Parameters
     ----------
@@ -141,6 +144,10 @@ def segment(
         As in `fit`.
     pixel_size : PixelSize, optional
         In place of the file's, for the table, the outputs and the model.
+    spacing : optional
+        The same, as `TextureSegmenter.segment` takes it. Three lengths make an array a volume.
+    volume : bool, optional
+        Whether the Z slices are one volume. By default they are if the step between them is known.
     names : dict, optional
         A name for some ids, beside those that a model has.
     memory, overwrite, progress : optional
@@ -173,8 +180,12 @@ def segment(
     computed = dict.fromkeys([*maps, *["novelty"] * is_scored], True)
     if (regions or _preview) and isinstance(segmenter, TextureSegmenter):
         computed["confidence"] = True
+    kind: tuple[Any, ...]
     choose = partial(_goes_by_tiles, options, computed, memory, bool(scheduler))
     tiled, is_seeded = None, seeds is not None and isinstance(segmenter, TextureSegmenter)
+    if pixel_size and spacing is not None:
+        raise TypeError("give either pixel_size or spacing")
+    pixel_size, axes = given_size(image, pixel_size or spacing, axes, channel_axis, model)
     selection = Selection(axes, series, level, bands)
     if _files.is_path(image):
         header = read_header(Path(image), selection)
@@ -202,11 +213,15 @@ def segment(
     kind = (bool(source.stack), source.shape, source.pixel_bytes, source.bands)
     if tiled is None:
         tiled = choose(model or segmenter, *kind)
+    source = joined(source, pixel_size, volume, model)
+    if source.voxel:
+        choose = partial(_goes_by_blocks, source, options, computed, memory, bool(scheduler))
+        kind, tiled = (), choose(model or segmenter)
     if model:
         require_same_size(pixel_size or source.pixel_size, model._pixel_size)
         check_paints(model, source)
 
-    options = {"threads": segmenter.threads, **options} | computed
+    options = {"threads": segmenter.threads, **options, "spacing": source.voxel} | computed
     held = sum(a.nbytes for a in source.arrays if type(a) is np.ndarray and source.file)
     is_whole = model is None and not (tiled or source.stack)
     if is_whole and is_seeded:
@@ -219,14 +234,18 @@ def segment(
     source = described(source, pixel_size, tiled)
     colours = model.colours if model and is_given else source.colours
     is_drawn = overlay is not None or _preview
-    drawn = Overlay(overlay, view, source, tiled, colours, _preview) if is_drawn else None
+    drawn: Overlay | VolumeOverlay | None = None
+    if is_drawn and source.voxel:
+        drawn = VolumeOverlay(overlay, view, source, colours, _preview)
+    elif is_drawn:
+        drawn = Overlay(overlay, view, source, tiled, colours, _preview)
     keep = Keeper(tuple(targets), True, drawn.step if drawn else None)
-    tiling, spare = Tiling(source.shape, max(source.shape), 0), 0
+    tiling, spare = Tiling.whole(source.shape), 0
     pieces_of: PiecesOf
     if is_whole:
         pixels, result = _segment_whole(segmenter, source, computed, step(report, 0, 0.9))
         model, classes = result.model, result.classes.tolist()
-        pieces_of = partial(_just, keep(pixels, result, tiling[0, 0]))
+        pieces_of = partial(_just, keep(pixels, result, tiling[0, 0, 0]))
     else:
         labeller, classes = Labeller(model or _blank_model(source), options, keep), ()
         if tiled:
@@ -334,22 +353,46 @@ def _goes_by_tiles(
     return False
 
 
+def _goes_by_blocks(
+    source: Source,
+    options: dict[str, Any],
+    maps: dict[str, Any],
+    memory: int,
+    on_cluster: bool,
+    method: Any,
+    seeded: int = 0,
+) -> bool:
+    """Do for a volume what `_goes_by_tiles` does for an image."""
+    if _budget.is_large(math.prod(source.shape), source.pixel_bytes):
+        return True
+    is_fitted, min_size = isinstance(method, Model), options.get("min_size") or method.min_size or 1
+    classes = len(method.classes) if is_fitted else seeded or method.n_classes or _LEAST_CLASSES
+    needed = (
+        Cost.of(source, method.scale, classes, maps).with_min_size(min_size).of_block(source.shape)
+    )
+    is_wanted = on_cluster or needed + _budget.PROGRAM_BYTES > memory
+    if min_size == 1 and is_wanted and (is_fitted or source.stack):
+        return True
+    _budget.require(needed, memory, "segmenting it in one piece")
+    return False
+
+
 def described(source: Source, size: PixelSize | None, tiled: bool) -> Source:
     """Note on a source's file how it is labelled, and any pixel size that replaces its own."""
     if source.file is None:
         return source
-    own = source.file.pixel_size
-    if size and own and size.depth is None:
-        size = replace(size, depth=converted(own.depth, own.unit, size.unit))
-    notes = source.file.notes + ("by tiles",) * tiled
-    return replace(source, file=replace(source.file, pixel_size=size or own, notes=notes))
+    size = with_depth_of(source.pixel_size, size)
+    notes = source.file.notes + ("as a volume",) * bool(source.voxel) + ("by tiles",) * tiled
+    return replace(source, file=replace(source.file, pixel_size=size, notes=notes))
 
 
 def _fit(
     segmenter: Any, source: Source, memory: int, held: int, progress: Progress
 ) -> Model | None:
     """Fit a model to a sample, unless no pixel counts."""
-    if source.stack:
+    if source.voxel:
+        examples = _slabs.sample_slabs(source, segmenter.scale, memory, held)
+    elif source.stack:
         examples = _sample.sample_slices(source, segmenter.scale, memory, held)
     else:
         held += source.pixels.piece_bytes if isinstance(source.pixels, FileArray) else 0
@@ -358,15 +401,15 @@ def _fit(
         examples = _sample.sample(source, segmenter.scale)
     if not examples and source.seeds is None:
         return None
-    _sample.require_fit(examples, segmenter.scale, memory, held)
+    if not source.voxel:
+        _sample.require_fit(examples, segmenter.scale, memory, held)
     return fit_examples(segmenter, [source], examples, progress)
 
 
 def _blank_model(source: Source) -> Model:
     """Where no pixel counts, any model gives the zeros that are wanted."""
-    return TextureSegmenter().fit(
-        np.zeros((1, 1, source.bands), source.pixels.dtype), channel_axis=-1
-    )
+    pixel = np.zeros((*[1] * len(source.shape), source.bands), source.pixels.dtype)
+    return TextureSegmenter().fit(pixel, channel_axis=-1, spacing=source.voxel)
 
 
 def _just(piece: Piece, plane: Source, progress: Progress) -> Pieces:
@@ -378,6 +421,7 @@ def _segment_whole(segmenter: Any, source: Source, maps: dict[str, Any], progres
     options: dict[str, Any] = dict.fromkeys(maps, True) | (
         {} if seeds is None else {"seeds": seeds}
     )
+    options |= {"spacing": source.voxel} if source.voxel else {}
     if "progress" in inspect.signature(segmenter.segment).parameters:
         options["progress"] = progress
     result = segmenter.segment(image.pixels, mask=image.mask, channel_axis=-1, **options)

@@ -14,17 +14,19 @@ from texseg._inputs import (
     Image,
     check_image,
     check_integer,
+    check_mask,
     check_seeds,
     computed,
     is_dask,
     real_array,
 )
 from texseg.io import ImageFile, PixelSize
-from texseg.io._header import DEFAULT, Selection, Window, check_axes
+from texseg.io._header import DEFAULT, Selection, check_axes
 from texseg.io._interpret import is_data
 from texseg.io._windows import FileArray
 from texseg.pictures import RGB
 from texseg.tiled import _files
+from texseg.tiled._tiles import Window
 lazy from texseg.io import LabelFile
 lazy from texseg.io._zarr import zarr_nodata
 
@@ -33,7 +35,8 @@ lazy from texseg.io._zarr import zarr_nodata
 class Source:
     """Arrays that are only ever sliced, so that each may lie in memory, in a file or in a graph.
 
-    `shape` is that of a slice, and `position` picks the one that is read.
+    `shape` is that of a slice, and `position` picks the one that is read. With a `voxel`, the
+    Z slices are one volume, which takes the place of a slice here and in all that labels it.
     """
 
     pixels: Any
@@ -43,12 +46,13 @@ class Source:
     colours: dict[int, RGB]
     file: ImageFile | None
     stack: tuple[int, ...]
-    shape: tuple[int, int]
+    shape: tuple[Any, ...]
     bands: int
     is_painted: bool = False  # The seeds' ids were made up for their colours or names.
     names: Mapping[int, str] = frozendict()  # Of the classes, from the seeds' file.
     nodata: Any = None  # Of a Zarr array.
     position: tuple[int, ...] = ()
+    voxel: PixelSize | None = None
 
     @classmethod
     def of(
@@ -110,6 +114,14 @@ class Source:
             nodata=zarr_nodata(image) if hasattr(image, "store_path") else None,
         )
 
+    def as_volume(self, voxel: PixelSize | None) -> Self:
+        """Join the Z slices, if a voxel's size is given."""
+        if voxel is None:
+            return self
+        return replace(
+            self, stack=self.stack[:-1], shape=(self.stack[-1], *self.shape), voxel=voxel
+        )
+
     @property
     def pixel_size(self) -> PixelSize | None:
         """That of the file."""
@@ -118,12 +130,19 @@ class Source:
     @property
     def stack_axes(self) -> str:
         """The letters of `stack`."""
-        return "".join(axis for axis in "TZ" if axis in self.axes)
+        return "".join(a for a in "TZ" if a in self.axes and a not in self.window_axes)
 
     @property
-    def channel_axis(self) -> int | None:
-        """Where a slice has its bands."""
-        return [a for a in self.axes if a in "YXC"].index("C") if "C" in self.axes else None
+    def window_axes(self) -> str:
+        """The letters of `shape`."""
+        return "ZYX" if self.voxel else "YX"
+
+    def arranged(self, pixels: Any) -> Any:
+        """Give the pixels of a window the order of `window_axes`, and then an axis of bands."""
+        order = self.window_axes + "C"
+        own = [axis for axis in self.axes if axis in order]
+        pixels = pixels.transpose([own.index(axis) for axis in order if axis in own])
+        return pixels if "C" in own else pixels[..., np.newaxis]
 
     @property
     def pixel_bytes(self) -> int:
@@ -146,7 +165,7 @@ class Source:
     @property
     def whole(self) -> Window:
         """The window of all of a slice."""
-        return slice(0, self.shape[0]), slice(0, self.shape[1])
+        return tuple(slice(0, length) for length in self.shape)
 
     @property
     def arrays(self) -> list[Any]:
@@ -175,14 +194,15 @@ class Source:
         """Read pixels and mask. A file may decode on `threads`, and keep `spare` bytes."""
         index, _, *indices = self.indices(window)
         if isinstance(self.pixels, FileArray):
-            pixels, mask = self.pixels.read(window, threads, spare, self.position)
+            position = (*self.position, *window[:-2])
+            pixels, mask = self.pixels.read(window[-2:], threads, spare, position)
+            pixels = self.arranged(pixels)
         else:
-            pixels, mask = _load(self.pixels[index]), None
+            pixels, mask = self.arranged(_load(self.pixels[index])), None
             if self.nodata is not None:
-                found = is_data(pixels, self.nodata)
-                mask = found if found.ndim == 2 else found.any(axis=self.channel_axis)
+                mask = is_data(pixels, self.nodata).any(axis=-1)
         masks = (_load(m[index]) for m, index in zip(self.masks, indices, strict=True))
-        return join(pixels, self.channel_axis, mask, *masks)
+        return join(pixels, mask, *masks)
 
     def read_seeds(self, window: Window) -> NDArray[np.uint16] | None:
         """Read the seeds, if there are any."""
@@ -196,7 +216,7 @@ class Source:
     def indices(self, window: Window) -> list[tuple[Any, ...]]:
         """Return what picks a window out of each of `arrays`. A mask may be one for all slices."""
         place = (*self.position, *window)
-        spans = dict(zip(self.stack_axes + "YX", place, strict=True))
+        spans = dict(zip(self.stack_axes + self.window_axes, place, strict=True))
         pixels = tuple(spans.get(axis, slice(None)) for axis in self.axes)
         return [pixels, place, *(place[-len(mask.shape) :] for mask in self.masks)]
 
@@ -225,16 +245,18 @@ class Source:
                 array.close()
 
 
-def join(pixels: NDArray[Any], channel_axis: int | None, *masks: NDArray[Any] | None) -> Image:
-    """Check some pixels, of which those count that every mask lets count."""
-    image = check_image(pixels, None, channel_axis)
+def join(pixels: NDArray[Any], *masks: NDArray[Any] | None) -> Image:
+    """Check pixels that have their bands last. Those count that every mask lets count."""
+    image = check_image(pixels, None, -1, _CUBES if pixels.ndim == 4 else None)
     for mask in masks:
-        valid = check_image(image.pixels, mask, -1).mask
+        shape = image.shape[-np.ndim(mask) :]  # One slice may serve a whole volume.
+        valid = None if mask is None else np.broadcast_to(check_mask(mask, shape), image.shape)
         if valid is not None:
             image = Image(image.pixels, valid if image.mask is None else valid & image.mask)
     return image
 
 
+_CUBES = PixelSize(1, 1, "", 1)
 _NOTHING = np.empty((0, 0))
 
 

@@ -2,9 +2,53 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from texseg._inputs import check_flag, check_image
+from texseg._metadata import Spacing, check_spacing, size_for
 from texseg._model import Model
 from texseg._units import PixelSize, converted
+from texseg.io import ImageFile
+from texseg.tiled._files import is_path
+from texseg.tiled._source import Source
+
+
+def given_size(
+    image: Any,
+    spacing: Spacing | None,
+    axes: str | None,
+    channel_axis: int | None,
+    model: Model | None = None,
+) -> tuple[PixelSize | None, str | None]:
+    """Check the spacing that a caller gave, and return it with the axes that it implies.
+
+    For an array, a model of volumes has its own spacing by default, as in `Model.predict`.
+    """
+    if is_path(image) or isinstance(image, ImageFile):
+        return check_spacing(spacing), axes
+    if spacing is None and model and model.ndim == 3:
+        spacing = model._pixel_size
+    size = check_spacing(spacing) if axes else size_for(spacing, image, channel_axis)
+    if axes or not (size and size.depth):
+        return size, axes
+    shape = np.shape(image)
+    check_image(np.broadcast_to(np.uint8(), shape), None, channel_axis, size)
+    at = 3 if channel_axis is None else channel_axis % 4
+    return size, "ZYX" if len(shape) == 3 else "ZYX"[:at] + "C" + "ZYX"[at:]
+
+
+def joined(
+    source: Source, given: PixelSize | None, volume: bool | None, model: Model | None = None
+) -> Source:
+    """Return a source whose Z slices are one volume, if `voxel_size` says so."""
+    if volume is not None:
+        check_flag("volume", volume)
+    voxel = voxel_size(source.pixel_size, given, source.stack_axes, volume, model)
+    if model and model.ndim == 3 and not voxel:
+        raise ValueError("the model was fitted to volumes, and cannot label a 2-D image")
+    return source.as_volume(voxel)
 
 
 def with_depth_of(own: PixelSize | None, given: PixelSize | None) -> PixelSize | None:
@@ -25,7 +69,7 @@ def voxel_size(
 
     They are if the step between them is known, unless `volume` or a model says otherwise.
     """
-    if model and getattr(model, "ndim", 2) == 2:
+    if model and model.ndim == 2:
         return None
     if model and volume is False:
         raise ValueError("the model was fitted to volumes, so it cannot work with volume=False")

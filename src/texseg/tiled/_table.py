@@ -59,7 +59,10 @@ class Tally:
             row: dict[str, Any] = {**source.place, "class": i}
             row |= {"name": legend.names.get(i)} if legend.names else {}
             row |= {"pixels": area, "share": area / max(self.counted, 1)}
-            if size:
+            if size and size.depth and source.voxel:
+                volume = area * size.depth * size.height * size.width
+                row |= {"volume": volume, "volume_unit": f"{size.unit}³"}
+            elif size:
                 row |= {"area": area * size.height * size.width, "area_unit": f"{size.unit}²"}
             mean = source.scaled(self.means.get(i, np.empty(0)))
             regions = self.regions.get(i, 0) if i else None

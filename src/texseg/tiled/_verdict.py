@@ -20,7 +20,8 @@ def warn_once(source: Source, slices: Sequence[Evidence]) -> UnfamiliarImageWarn
     ((cause, _),) = Counter(warning.cause for warning in doubted.values()).most_common(1)
     position, warning = next((p, w) for p, w in doubted.items() if w.cause == cause)
     if source.stack:
-        where = f"{len(doubted)} of {len(slices)} slices, such as {source.name_slice(position)}"
+        noun = "volumes" if source.voxel else "slices"
+        where = f"{len(doubted)} of {len(slices)} {noun}, such as {source.name_slice(position)}"
         warning.args = (f"in {where}, {warning}",)
     warnings.warn(warning, stacklevel=3)
     return warning
