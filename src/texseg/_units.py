@@ -26,6 +26,12 @@ class PixelSize:
         return f"{self.width:.6g} x {self.height:.6g} {self.unit}".rstrip()
 
 
+def in_words(size: PixelSize) -> str:
+    """Say what a pixel's size is, and how far apart the slices are."""
+    apart = f"{size.depth or 0:.6g} {size.unit}".rstrip()
+    return f"pixel size {size}" + f", slices {apart} apart" * bool(size.depth)
+
+
 def unit_name(unit: object) -> str:
     """Return a unit's usual symbol. ImageJ writes other characters than ASCII as escapes."""
     name = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), str(unit))

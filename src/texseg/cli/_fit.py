@@ -15,7 +15,7 @@ from texseg._units import PixelSize
 from texseg.cli import _models, _options, _paths, _reading, _report
 from texseg.cli._pairs import pair
 from texseg.cli._settings import SettingsCommand, build_segmenter
-from texseg.tiled._fit import fit_examples, gather, open_alike, with_metadata_of
+from texseg.tiled._fit import as_volumes, fit_examples, gather, open_alike, with_metadata_of
 from texseg.tiled._progress import rising
 
 _LIST_OPTIONS = ("--seeds", "--mask")
@@ -60,6 +60,7 @@ class _FitCommand(SettingsCommand):
 @_options.names_option
 @_options.pixel_size_option
 @_options.memory_option
+@_reading.volume_option
 @_reading.class_field_option
 @_reading.selection_options
 @_paths.overwrite_option
@@ -74,6 +75,7 @@ def fit(
     names: dict[int, str],
     pixel_size: PixelSize | None,
     memory: int,
+    volume: bool | None,
     class_field: str | None,
     overwrite: bool,
     as_json: bool,
@@ -89,8 +91,8 @@ def fit(
       texseg fit good/ --one-class -o good.model
       texseg fit scans/ --classes 3 -o scans.model
     """
-    selection = _reading.pop_selection(flags)
-    images = _paths.find_images(paths)
+    selection = _reading.pop_selection(flags, volume, pixel_size)
+    images = _reading.find_inputs(paths, volume, pixel_size)
     if bool(seeds) + samples + one_class > 1:
         raise click.UsageError("give only one of --seeds, --samples and --one-class")
     marks, masks = (
@@ -110,6 +112,7 @@ def fit(
         names=names,
         class_field=class_field,
     )
+    sources = as_volumes(sources, pixel_size, volume)
     files = [source.file for source in sources if source.file]
     refuse_overwriting([output], [file.files for file in files])
     examples = gather(sources, segmenter.scale, memory, rising(None))
@@ -135,7 +138,7 @@ def fit(
         _report.say(f"{record['input']}: {record['read_as']}{role}")
     _report.say_colours(output, colours)
     classes = ", ".join(_report.title(class_id, model.names) for class_id in model.classes)
-    size = f", for a pixel size of {model._pixel_size}" if model.spacing else ""
+    size = _models.fitted_at(model)
     _report.say(f"wrote {output}, with classes {classes}{size}")
     for line in _models.summary(model, advised) if model.validation else ():
         _report.say(line)

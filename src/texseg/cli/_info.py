@@ -11,9 +11,11 @@ import click
 
 import texseg
 from texseg import _budget
+from texseg._units import PixelSize
 from texseg.cli import _errors, _models, _options, _paths, _reading, _report
 from texseg.io._header import Selection
 from texseg.tiled._files import open_image
+from texseg.tiled._spacing import voxel_size, with_depth_of
 
 _MODEL_MAGIC = b"\x89TEXSEG"
 
@@ -22,9 +24,17 @@ _MODEL_MAGIC = b"\x89TEXSEG"
 @click.argument(
     "paths", metavar="MODEL_OR_IMAGE...", nargs=-1, required=True, type=_paths.FILE_OR_FOLDER
 )
+@_options.pixel_size_option
+@_reading.volume_option
 @_reading.selection_options
 @_options.json_option
-def info(paths: Sequence[Path], as_json: bool, **flags: Any) -> int:
+def info(
+    paths: Sequence[Path],
+    pixel_size: PixelSize | None,
+    volume: bool | None,
+    as_json: bool,
+    **flags: Any,
+) -> int:
     """Describe a model, or how an image would be read.
 
     \b
@@ -32,11 +42,15 @@ def info(paths: Sequence[Path], as_json: bool, **flags: Any) -> int:
       texseg info steel.model
       texseg info scans/ --json
     """
-    records, selection = [], _reading.pop_selection(flags)
-    for path in _paths.find_images(paths, outputs_too=True):
+    records, selection = [], _reading.pop_selection(flags, volume, pixel_size)
+    for path in _reading.find_inputs(paths, volume, pixel_size, outputs_too=True):
         try:
             with _errors.blaming(path):
-                found, lines = _of_model(path) if _is_model(path) else _of_image(path, selection)
+                found, lines = (
+                    _of_model(path)
+                    if _is_model(path)
+                    else _of_image(path, selection, pixel_size, volume)
+                )
         except _errors.USER_ERRORS as error:
             found, lines = {"error": _errors.describe(error)}, []
             _errors.report(error)
@@ -62,12 +76,18 @@ def _of_model(path: Path) -> tuple[dict[str, Any], list[str]]:
     return {"kind": "model", **_models.record(model, advised)}, lines
 
 
-def _of_image(path: Path, selection: Selection) -> tuple[dict[str, Any], list[str]]:
+def _of_image(
+    path: Path, selection: Selection, size: PixelSize | None, volume: bool | None
+) -> tuple[dict[str, Any], list[str]]:
     source = open_image(path, selection, False, _budget.parse_memory(None), None)
-    is_large = _budget.is_large(
-        math.prod(source.shape[-2:]), source.bands * source.pixels.dtype.itemsize
-    )
-    ways = ["slice by slice"] * (len(source.shape) > 2) + ["by tiles"] * is_large
+    voxel = voxel_size(source.pixel_size, size, source.axes.partition("Y")[0], volume)
+    source = dataclasses.replace(source, pixel_size=with_depth_of(source.pixel_size, size))
+    whole = source.shape[-3 if voxel else -2 :]
+    is_large = _budget.is_large(math.prod(whole), source.bands * source.pixels.dtype.itemsize)
+    ways = ["slice by slice"] * (len(source.shape) > 2)
+    if voxel:
+        ways = ["as a volume" + " at each time point" * ("T" in source.axes)]
+    ways += ["by tiles"] * is_large
     way = ", ".join(ways) or "in one piece"
     found = {
         "kind": "image",

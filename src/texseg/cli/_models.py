@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from texseg._model import Model
+from texseg._units import in_words
 from texseg.cli._report import title
 
 # Below these, more strokes are advised.
@@ -15,13 +16,22 @@ _GOOD_IOU, _GOOD_ACCURACY = 0.7, 0.8
 def headline(model: Model) -> str:
     """Say in one line what a model is for."""
     count, size = len(model.classes), model._pixel_size
+    bands = f"{model.bands} band{'s' * (model.bands > 1)}"
     parts = [
         f"a model of {count} class{'es' * (count > 1)}",
-        f"for {model.bands} band{'s' * (model.bands > 1)} of {model.dtype}",
-        f"pixel size {size or 'unknown'}",
+        f"for {'volumes in ' * (model.ndim == 3)}{bands} of {model.dtype}",
+        in_words(size) if size else "pixel size unknown",
         f"scale {model.scale}",
     ]
     return ", ".join(parts + [f"min size {model.min_size}"] * bool(model.min_size))
+
+
+def fitted_at(model: Model) -> str:
+    """Return the end of a sentence that says what a model is for, if it has a pixel size."""
+    size = model._pixel_size
+    if size and model.ndim == 3:
+        return f", for volumes of {in_words(size)}"
+    return f", for a pixel size of {size}" if size else ""
 
 
 def _class_lines(model: Model) -> list[str]:
@@ -62,7 +72,7 @@ def summary(model: Model, advised: Sequence[str]) -> list[str]:
 
 def record(model: Model, advised: Sequence[str]) -> dict[str, Any]:
     """Return a model's attributes, for JSON."""
-    plain = ("classes", "names", "colours", "bands", "scale", "min_size", "withstands")
+    plain = ("classes", "names", "colours", "ndim", "bands", "scale", "min_size", "withstands")
     return {name: getattr(model, name) for name in plain} | {
         "validation": {i: None if math.isnan(iou) else iou for i, iou in model.validation.items()},
         "advice": advised,

@@ -21,13 +21,18 @@ def _parse_pixel_size(
 ) -> PixelSize | None:
     if text is None:
         return None
-    parts = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S+)\s*", text)
-    size = size_of(*[(float(parts[1]), parts[2])] * 2) if parts else None
-    if size is None or size.unit not in METRES:
-        raise click.BadParameter(
-            f"{text!r} is not a length such as 12nm or 0.5um, in {', '.join(METRES)}"
-        )
-    return size
+    pattern = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*"
+    found = [re.fullmatch(pattern, entry) for entry in text.split(",")]
+    # Two are refused, since 1,5um is more likely a decimal comma.
+    if len(found) in (1, 3) and len(parts := list(filter(None, found))) == len(found):
+        *others, x = ((float(part[1]), part[2] or parts[-1][2]) for part in parts)
+        size = size_of(others[1], x, others[0]) if others else size_of(x, x)
+        if size and size.unit in METRES and bool(size.depth) == bool(others):
+            return size
+    raise click.BadParameter(
+        f"{text!r} is not a length such as 12nm or 0.5um, nor three for Z,Y,X "
+        f"such as 50,4.6,4.6nm, in {', '.join(METRES)}"
+    )
 
 
 def _parse_names(
@@ -58,7 +63,7 @@ pixel_size_option = click.option(
     "--pixel-size",
     metavar="LENGTH",
     callback=_parse_pixel_size,
-    help="Such as 12nm, in place of the file's.",
+    help="Such as 12nm, or Z,Y,X as in 50,4.6,4.6nm, in place of the file's.",
 )
 names_option = click.option(
     "--names",

@@ -1,14 +1,20 @@
 """The options that say what to read of a file, and how."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
 
-from texseg.io._header import Selection
+from texseg._units import PixelSize
+from texseg.cli._paths import find_images
+from texseg.io._header import UNNAMED_ARE_SLICES, Selection
+from texseg.io._names import is_folder
+from texseg.io._open import read_header
+lazy from texseg.io._folder import slice_files
 
-SELECTION = Selection._fields
 _MAX_BAND = 65535
 
 
@@ -64,6 +70,36 @@ class_field_option = click.option(
 )
 
 
-def pop_selection(flags: dict[str, Any]) -> Selection:
-    """Take the values of `selection_options` out of a command's."""
-    return Selection(*map(flags.pop, SELECTION))
+volume_option = click.option(
+    "--volume/--slices",
+    default=None,
+    help="Label Z slices, or a folder of them, as one volume; or one by one. "
+    "[default: as a volume if their spacing is known]",
+)
+
+
+def pop_selection(flags: dict[str, Any], volume: bool | None, size: PixelSize | None) -> Selection:
+    """Take the values of `selection_options` out of a command's. Any word of slices names them."""
+    selection = Selection(*map(flags.pop, Selection._fields))
+    if selection.axes is None and (volume is not None or (size and size.depth)):
+        return selection._replace(axes=UNNAMED_ARE_SLICES)
+    return selection
+
+
+def find_inputs(
+    paths: Sequence[Path], volume: bool | None, size: PixelSize | None, outputs_too: bool = False
+) -> list[Path]:
+    """Replace each folder by its images, unless they are the slices of a volume that is wanted."""
+    is_wanted = bool(size and size.depth) if volume is None else volume
+    inputs = []
+    for path in paths:
+        inputs += [path] if is_wanted and _holds_slices(path) else find_images([path], outputs_too)
+    return inputs
+
+
+def _holds_slices(path: Path) -> bool:
+    with suppress(ValueError):  # Any fault is told when the files are read.
+        if is_folder(path):
+            first = slice_files(path)[0][0]
+            return not read_header(first, Selection(UNNAMED_ARE_SLICES)).stack_axes
+    return is_folder(path)

@@ -81,6 +81,7 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Label the tiles of large images on this Dask cluster."
 )
+@_reading.volume_option
 @_reading.class_field_option
 @_reading.selection_options
 @_paths.overwrite_option
@@ -123,12 +124,14 @@ def segment(
       texseg segment scene.tif --seeds strokes.png --polygons cover.gpkg --regions patches.csv
       texseg segment parts/ --model good.model --novelty defects/ --table scores.csv
       texseg segment slide.tif --memory 2GB --overlay overview.png
+      texseg segment ct_slices/ --volume --pixel-size 5um --classes 2 --overlay views.png
       texseg segment noisy.png --method quadtree --features intensity
     """
-    passed_on = ("view", "pixel_size", "memory", "scheduler", "class_field", *_reading.SELECTION)
+    passed_on = ("view", "pixel_size", "memory", "scheduler", "class_field", "volume")
     shared = {name: flags.pop(name) for name in passed_on}
     maps = {name: flags.pop(name) for name in EXTRA_MAPS}
-    images = _paths.find_images(paths)
+    shared |= _reading.pop_selection(flags, shared["volume"], shared["pixel_size"])._asdict()
+    images = _reading.find_inputs(paths, shared["volume"], shared["pixel_size"])
     segmenter = build_segmenter(method, flags)
     for name, value in {"seeds": seeds, **maps}.items():
         if value and name in MAPS and MAPS[name].needs_model:

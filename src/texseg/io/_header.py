@@ -44,6 +44,7 @@ class Selection(NamedTuple):
 
 
 DEFAULT = Selection()
+UNNAMED_ARE_SLICES = "?=Z"  # In place of `axes`: it leaves the axes that a file names as they are.
 
 
 def require_whole(is_whole: bool) -> None:
@@ -168,13 +169,15 @@ class Header:
 
     def named(self, axes: str | None) -> Header:
         """Return the header with every axis named, by the file or else by `axes`."""
+        own = self.axes.replace("S", "C")
+        stack = own.replace("?", "Z") if own.count("?") == 1 else own.replace("??", "TZ")
+        if axes == UNNAMED_ARE_SLICES:
+            axes = stack if "?" in own and "Z" not in own else None
         if axes is not None:
             axes = check_axes(axes)
         if "?" not in self.axes and not (axes and self._can_rename(axes)):
             return self
         if axes is None or len(axes) != len(self.axes):
-            own = self.axes.replace("S", "C")
-            stack = own.replace("?", "Z") if own.count("?") == 1 else own.replace("??", "TZ")
             choices = f"axes={stack} for a stack or axes={own.replace('?', 'C')} for bands"
             if own == "?YX":
                 choices += " (axes=YXC if the bands come last)"

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from texseg._units import PixelSize
+from texseg._units import PixelSize, in_words
 from texseg.io._header import Decoded, Frame, Header, Placement, Scaling, Selection, TimeStep
 from texseg.io._interpret import interpret, is_grey, is_transposed, upright
 from texseg.io._open import decode, open_stored, sidecars
@@ -77,9 +77,7 @@ class ImageFile:
             masked = self.mask.size - np.count_nonzero(self.mask)
             parts.append(f"{masked:,} pixel{'s' * int(masked > 1)} masked")
         if self.pixel_size:
-            parts.append(f"pixel size {replace(self.pixel_size, depth=None)}")
-            if depth := self.pixel_size.depth:
-                parts.append(f"slices {depth:.6g} {self.pixel_size.unit}".rstrip() + " apart")
+            parts.append(in_words(self.pixel_size))
         return ", ".join(parts)
 
 

@@ -28,7 +28,7 @@ from texseg.tiled._progress import rising, step
 from texseg.tiled._sample import Example
 from texseg.tiled._slabs import sample_slabs
 from texseg.tiled._source import Source
-from texseg.tiled._spacing import given_size, joined, with_depth_of
+from texseg.tiled._spacing import given_size, joined
 
 _READING = 0.2  # Roughly, its share of a fit's time.
 
@@ -132,7 +132,7 @@ def with_metadata_of(model: Model, sources: Sequence[Source], size: PixelSize | 
     """Give a model its seeds' names and colours and, unless there is a `size`, its files'."""
     legend = Legend.of_classes(model.classes, {}, sources[-1].colours, _names(sources))
     if sources[0].voxel:
-        return legend.given_to(model, with_depth_of(sources[0].pixel_size, size))
+        return legend.given_to(model, sources[0].voxel if size else sources[0].pixel_size)
     return legend.given_to(model, size or common_size(sources))
 
 

@@ -215,6 +215,8 @@ def segment(
         tiled = choose(model or segmenter, *kind)
     source = joined(source, pixel_size, volume, model)
     if source.voxel:
+        if pixel_size and source.voxel.unit:  # With `volume`, one length may stand for three.
+            pixel_size = source.voxel
         choose = partial(_goes_by_blocks, source, options, computed, memory, bool(scheduler))
         kind, tiled = (), choose(model or segmenter)
     if model:

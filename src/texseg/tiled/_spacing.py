@@ -82,6 +82,8 @@ def voxel_size(
         return size
     if volume and given:
         return replace(given, depth=given.width)
+    if model and model._pixel_size:  # As an image of unknown pixel size is taken to have a model's.
+        return replace(model._pixel_size, unit="")
     advice = "give it with pixel_size=Z,Y,X"
     if volume:
         warnings.warn(
