@@ -8,7 +8,8 @@ PACKAGE = Path(__file__).parents[1] / "src" / "texseg"
 METHODS = "every other module: the stages, segmenters and models, and what uses only them"
 LAYERS = [
     "_core",
-    "_atomic _budget _context _evidence _extras _identity _inputs _machine _units",  # Checks.
+    # Checks.
+    "_atomic _budget _context _evidence _extras _identity _inputs _machine _units _xarray",
     # Values, and what works on bare arrays.
     "_metadata _painted_copy _regions _result _sections _strokes pictures",
     METHODS,

@@ -76,6 +76,7 @@ def _around(scene: Scene, result: texseg.Result, folder: Path) -> Runs:
     return {
         "regions": result.regions,
         "summary": result.summary,
+        "region table": result.region_table,
         "score": partial(metrics.score, result, truth),
         "overlay": partial(pictures.overlay, image, result),
         "mean tones": partial(pictures.mean_tones, image, result),

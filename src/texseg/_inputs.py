@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texseg._units import PixelSize
+from texseg._xarray import Frame, as_image, in_order, is_data_array
 
 MAX_ID = 65535
 MAX_BANDS = 1024
@@ -36,6 +37,23 @@ class Image(NamedTuple):
         """Return one slice of a volume."""
         return Image(self.pixels[z], None if self.mask is None else self.mask[z])
 
+    def framed(self, frame: Frame | None) -> Image:
+        """Return the image with the coordinates of the DataArray that it came from."""
+        image = FramedImage(*self)
+        image.frame = frame
+        return image
+
+
+class FramedImage(Image):
+    """An image with what its result keeps of a DataArray."""
+
+    frame: Frame | None
+
+
+def frame_of(image: Image) -> Frame | None:
+    """Return the frame of an image that has one."""
+    return image.frame if isinstance(image, FramedImage) else None
+
 
 def check_image(
     image: ArrayLike,
@@ -47,6 +65,12 @@ def check_image(
 
     A `size` with a depth makes it a volume.
     """
+    if is_data_array(image):
+        values, is_data, frame = as_image(image, channel_axis, bool(size and size.depth))
+        pixels, valid = check_image(values, mask, -1, size)
+        if is_data is not None:
+            valid = is_data if valid is None else valid & is_data
+        return Image(pixels, valid).framed(frame)
     image, arrange = computed(image), _voxel_bands_last if size and size.depth else _bands_last
     pixels = arrange(real_array("image", image), channel_axis)
     if pixels.size == 0:
@@ -64,6 +88,11 @@ def check_image(
         shown = np.asarray(~arrange(hidden, channel_axis).any(axis=-1))
         valid = shown if valid is None else valid & shown
     return Image(pixels, valid)
+
+
+def shown_axis(image: Any) -> int | None:
+    """Return the `channel_axis` of an image for a picture, whose bands are last unless named."""
+    return -1 if np.ndim(image) == 3 and not is_data_array(image) else None
 
 
 def check_seeds(
@@ -140,7 +169,7 @@ def _hidden_entries(value: Any) -> NDArray[np.bool_] | None:
 
 def _plane(name: str, value: ArrayLike, shape: tuple[int, ...]) -> NDArray[Any]:
     """A real array of the image's height and width, with any masked entries as 0."""
-    value = computed(value)
+    value = computed(in_order(value))
     array = real_array(name, value)
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}; it must match the image's {shape}")

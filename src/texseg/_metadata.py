@@ -13,6 +13,7 @@ from texseg import _core
 from texseg._context import new_context
 from texseg._inputs import MAX_BANDS_WITHOUT_AXIS
 from texseg._units import PixelSize, converted, unit_name
+from texseg._xarray import is_data_array, named_dims, own_spacing
 from texseg.pictures import RGB
 
 type Spacing = float | Sequence[float] | PixelSize
@@ -99,9 +100,15 @@ def size_for(
 ) -> PixelSize | None:
     """Check the spacing of an image or a volume, which has a depth only for the latter.
 
-    A file's `PixelSize` may come with one slice of its stack, and then loses its depth.
+    A file's `PixelSize` may come with one slice of its stack, and then loses its depth. A DataArray
+    that is given no spacing has its own.
     """
     size = check_spacing(spacing)
+    if is_data_array(image):
+        dims = named_dims(image, channel_axis, bool(size and size.depth and image.ndim > 2))
+        if "Z" not in dims and isinstance(spacing, PixelSize):
+            return size and replace(size, depth=None)
+        return size or own_spacing(image, dims)
     if size and size.depth and isinstance(spacing, PixelSize):
         shape = np.shape(image)
         has_bands = channel_axis is not None or (shape and shape[-1] <= MAX_BANDS_WITHOUT_AXIS)

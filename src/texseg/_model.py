@@ -212,8 +212,9 @@ class Model:
             If the labels are likely to be wrong.
         """
         fitted = self._pixel_size
-        spacing = fitted if spacing is None and self.ndim == 3 else spacing
         size = _metadata.size_for(spacing, image, channel_axis)
+        if spacing is None and self.ndim == 3 and not (size and size.depth):
+            size = _metadata.size_for(fitted, image, channel_axis)
         if self.ndim == 3 and not (size and size.depth and np.ndim(image) > 2):
             raise ValueError(
                 "the model was fitted to volumes, and cannot label a 2-D image; "

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from texseg import _core
 from texseg._context import Progress, new_context
-from texseg._inputs import Image, check_image
+from texseg._inputs import Image, check_image, frame_of
 from texseg._metadata import Spacing, size_for
 from texseg._result import Result
 from texseg._texture import TextureSegmenter
@@ -50,7 +50,8 @@ class Painter:
         checked = check_image(image, mask, channel_axis, self._size)
         # Each result takes its class means and its preview from these.
         pixels = checked.pixels.copy(order="C" if checked.is_volume else "K")
-        self._image = Image(pixels, None if checked.mask is None else checked.mask.copy())
+        valid = None if checked.mask is None else checked.mask.copy()
+        self._image = Image(pixels, valid).framed(frame_of(checked))
         context = new_context(self._segmenter.threads, progress)
         self._handle = None
         if not checked.is_volume:

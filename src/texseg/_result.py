@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike, NDArray
 from texseg import _core
 from texseg._context import new_context
 from texseg._evidence import Evidence
-from texseg._inputs import Image
-from texseg._metadata import Spacing, check_spacing, size_in
+from texseg._inputs import Image, frame_of
+from texseg._metadata import Spacing, check_spacing, sides_of, size_in
 from texseg._regions import Columns, Regions
+from texseg._xarray import Frame, labelled
 from texseg.pictures import overlay_png, remembered
 
 PREVIEW_SIDE = 512
@@ -107,6 +108,7 @@ class Result:
     _evidence: Evidence | None = None
     _valid: NDArray[np.bool_] | None
     _regions: Regions
+    _frame: Frame | None = None
 
     @classmethod
     def _from_labels(
@@ -119,6 +121,9 @@ class Result:
         """Take over `labels`, and note what tables and pictures need of the image."""
         regions = Regions.measure(context, image.pixels, labels, extras.get("confidence"))
         classes = np.flatnonzero(np.bincount(regions.records["label"]))
+        frame = frame_of(image)
+        if size := frame and frame.size:
+            extras = {"spacing": sides_of(size), "unit": size.unit or None} | extras
         has_zeros = regions.records["pixels"].sum() < labels.size
         shown = image.slice(len(labels) // 2) if image.is_volume else image
         step = -(-max(shown.shape) // PREVIEW_SIDE)
@@ -129,6 +134,7 @@ class Result:
             preview_step=step,
             _valid=_valid_pixels(context, image) if has_zeros else None,
             _regions=regions,
+            _frame=frame,
             **extras,
         )
 
@@ -189,7 +195,7 @@ class Result:
 
         Parameters
         ----------
-        spacing : (float, float) or io.PixelSize, optional
+        spacing : (y, x), (z, y, x) or io.PixelSize, optional
             The size of a pixel, in place of the one that the image was segmented with.
 
         Returns
@@ -203,7 +209,17 @@ class Result:
         """
         names: Any = remembered(self, "names")
         size = check_spacing(spacing) or size_in(self.spacing, self.unit)
+        if size and self.labels.ndim == 3 and not size.depth:
+            raise ValueError(f"spacing is {spacing!r}; a volume needs three lengths, (z, y, x)")
         return self._regions.columns(self.labels.shape, size, names, self.confidence is not None)
+
+    def to_xarray(self) -> Any:
+        """Return a copy of the labels as an `xarray.DataArray`, whose nodata value is 0.
+
+        If the image was a DataArray, they have its dimensions but for the bands, its coordinates
+        and its CRS. Otherwise their coordinates come from `spacing`.
+        """
+        return labelled(self.labels, self._frame, self.spacing, self.unit)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is None:

@@ -19,7 +19,15 @@ from texseg._inputs import (
     check_number,
     check_seeds,
 )
-from texseg._metadata import Colours, Spacing, check_colours, check_names, sides_of, size_for
+from texseg._metadata import (
+    Colours,
+    Spacing,
+    check_colours,
+    check_names,
+    is_same_size,
+    sides_of,
+    size_for,
+)
 from texseg._model import MAX_MIN_SIZE, Model, new_outputs, new_result, range_fields
 from texseg._result import Result
 from texseg._units import PixelSize
@@ -196,7 +204,7 @@ class TextureSegmenter:
         listed: list[Any] = list(images) if several else [images]  # type: ignore[arg-type]
         if not listed:
             raise ValueError("images is empty; it must hold at least one image")
-        size = size_for(spacing, listed[0], channel_axis)
+        size = _common_size([size_for(spacing, image, channel_axis) for image in listed])
         checked = [
             check_image(image, mask, channel_axis, size)
             for image, mask in zip(
@@ -221,6 +229,16 @@ class TextureSegmenter:
             "ignore_brightness": bool(self.ignore_brightness),
             **range_fields(value_range),
         }
+
+
+def _common_size(sizes: Sequence[PixelSize | None]) -> PixelSize | None:
+    known = list(filter(None, sizes))
+    if other := next((size for size in known if not is_same_size(size, known[0])), None):
+        raise ValueError(
+            f"the images have pixels of {known[0]} and of {other}; "
+            "resample them, or pass spacing= to treat them as alike"
+        )
+    return known[0] if known else None
 
 
 def _for_each(name: str, values: Any, count: int, several: bool) -> list[Any]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 lazy from PIL import Image
 
-from texseg._inputs import MAX_ID, check_image, check_number
+from texseg._inputs import MAX_ID, check_image, check_number, shown_axis
 from texseg._sections import Sections
 
 __all__ = ["boundaries", "class_colours", "dim_background", "mean_tones", "overlay", "to_rgb"]
@@ -54,7 +54,7 @@ def to_rgb(image: ArrayLike, *, mask: ArrayLike | None = None) -> NDArray[np.uin
     four by their first three, and more by the means of their lower, middle and upper third.
     Pixels outside `mask` are black.
     """
-    pixels, given = check_image(image, mask, -1 if np.ndim(image) == 3 else None)
+    pixels, given = check_image(image, mask, shown_axis(image))
     valid = np.ones(pixels.shape[:2], bool) if given is None else given.copy()
     bands = list(np.moveaxis(pixels, -1, 0))
     for band in bands if pixels.dtype.kind == "f" else ():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from texseg import pictures
-from texseg._inputs import check_image, check_seeds
+from texseg._inputs import check_image, check_seeds, shown_axis
 from texseg._result import Result
 from texseg.filters import ProlateBank
 from texseg.quadtree import QuadtreeResult
@@ -126,7 +126,7 @@ def class_histograms(
         A title for each band.
     bins : int
     """
-    pixels = check_image(image, None, -1 if np.ndim(image) == 3 else None).pixels
+    pixels = check_image(image, None, shown_axis(image)).pixels
     height, width, bands = pixels.shape
     if bands > _MAX_PANELS:
         raise ValueError(f"image has {bands} bands; choose at most {_MAX_PANELS} to draw")
