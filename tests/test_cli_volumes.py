@@ -85,6 +85,9 @@ def test_a_folder_of_slices_is_one_volume_when_asked(run):
         ids("ct_labels.tif"), texseg.segment(VOLUME, spacing=(5, 5, 5), seeds=SEEDS)
     )
     assert io.read_image("ct_labels.tif").pixel_size == io.PixelSize(5, 5, "µm", 5)
+    run("fit ct --volume --pixel-size 5um --classes 2 -o model")
+    run("segment ct --model model -o out --format mrc --probabilities out")
+    assert ids("out/ct_labels.mrc").shape == io.read_image("out/ct_probabilities.tif").shape
 
 
 def test_options_name_a_bare_stack_s_axis(run):

@@ -89,7 +89,7 @@ def qupath(name, **colour):
 
 
 NUMBERED = [{"class": 1}, {"class": 2}, {"class": 2}]
-TISSUES = [qupath("Stroma", color=[150, 200, 150]), *[qupath("Tumor", colorRGB=-3670016)] * 2]
+TISSUES = [qupath("Stroma", color=[150.0, 200, 150]), *[qupath("Tumor", colorRGB=-3670016)] * 2]
 
 
 @pytest.mark.parametrize("crs", ["EPSG:32633", "EPSG:4326", "EPSG:3857"])

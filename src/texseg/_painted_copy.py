@@ -17,6 +17,7 @@ from texseg.pictures import RGB
 _TOLERANCE = 12  # In 8-bit levels, as are all colours here.
 _SAME_PAINT = 48  # The spread of one paint's colour where it is not exact.
 _MIN_COLOURS, _MAX_PAINTS = 32, 32
+_MIN_STEPS = 0.02  # The share of a picture's pixels that differ from the next.
 _MIN_STROKE = 4  # In pixels.
 _MIN_INK = 1000  # The summed differences from the ground that resampling and JPEG seldom reach.
 _SAMPLE = 2**18
@@ -24,8 +25,10 @@ _AROUND = np.ones((3, 3), bool)
 
 
 def may_be_picture(pixels: NDArray[Any]) -> bool:
-    """Tell whether (H, W, bands) pixels have more tones than ids or hard strokes would."""
-    return len(np.unique_values(_rows(pixels).sum(axis=-1, dtype=float))) > _MIN_COLOURS
+    """Tell whether (H, W, bands) pixels have more tones and steps than ids or a few strokes do."""
+    tones = _rows(pixels).sum(axis=-1, dtype=float)
+    steps = np.count_nonzero(np.diff(tones))
+    return steps > _MIN_STEPS * tones.size and len(np.unique_values(tones)) > _MIN_COLOURS
 
 
 def is_copy(rgb: NDArray[np.uint8], image: NDArray[Any]) -> bool:

@@ -130,8 +130,10 @@ def segment(
     passed_on = ("view", "pixel_size", "memory", "scheduler", "class_field", "volume")
     shared = {name: flags.pop(name) for name in passed_on}
     maps = {name: flags.pop(name) for name in EXTRA_MAPS}
-    shared |= _reading.pop_selection(flags, shared["volume"], shared["pixel_size"])._asdict()
-    images = _reading.find_inputs(paths, shared["volume"], shared["pixel_size"])
+    loaded = _load(model, names, any_pixel_size) if model else None
+    is_volume = True if loaded and loaded.ndim == 3 else shared["volume"]
+    shared |= _reading.pop_selection(flags, is_volume, shared["pixel_size"])._asdict()
+    images = _reading.find_inputs(paths, is_volume, shared["pixel_size"])
     segmenter = build_segmenter(method, flags)
     for name, value in {"seeds": seeds, **maps}.items():
         if value and name in MAPS and MAPS[name].needs_model:
@@ -167,7 +169,7 @@ def segment(
     _paths.check_outputs(purposes, [*images, *marks, *masks, *kernels, model], overwrite)
 
     if model:
-        shared |= {"model": _load(model, names, any_pixel_size), **settings}
+        shared |= {"model": loaded, **settings}
     else:
         shared |= {"segmenter": segmenter, "names": names}
     jobs = [
@@ -216,7 +218,9 @@ def _plan(
                 raise click.UsageError(str(error)) from None
             continue
         no_png = kind in MAPS and not MAPS[kind].fits_png
-        ending = "png" if kind == "overlay" else "tif" if no_png and suffix == "png" else suffix
+        has_bands = kind in MAPS and MAPS[kind].per_class
+        is_unfit = (no_png and suffix == "png") or (has_bands and suffix == "mrc")
+        ending = "png" if kind == "overlay" else "tif" if is_unfit else suffix
         for image, outputs in plan:
             outputs[kind] = _paths.name_output(
                 image, option, f"_{kind}.{ending}", many=len(images) > 1

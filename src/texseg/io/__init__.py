@@ -1,8 +1,10 @@
 """Reading images as they are displayed, and writing results that line up with them.
 
-A format module (`_tiff`, `_pillow`, `_npy`, `_zarr`) describes a file in a `Header`, to which
-`_gdal` adds what a GIS would read; a library decodes the samples; `_interpret` turns them into
-pixels and a mask. `_windows` does so for part of a file. Libraries load when a file needs them.
+A format module (`_tiff`, `_pillow`, `_npy`, `_zarr`, `_nifti`, `_mrc`, `_folder`) describes a file
+in a `Header`, to which `_gdal` adds what a GIS would read; a library decodes the samples;
+`_interpret` turns them into pixels and a mask. `_windows` does so for part of a file. `_marks`
+reads seeds and masks, and `_shapes` and `_rasterise` those that are drawn as vectors. Libraries
+load when a file needs them.
 """
 
 from texseg._units import PixelSize

@@ -279,10 +279,15 @@ def _read_marks(
 ) -> tuple[Header, NDArray[Any], Any]:
     with open_stored(path) as stored:
         header, (samples, mask) = marks_header(stored.header, like, may_be_copy), decode(stored)
-    if header.format == "NIfTI" and samples.dtype.kind == "f":  # A slope leaves ids a little off.
-        whole = samples.round()
-        samples = np.where(np.abs(samples - whole) < 0.05, whole, samples)
-    return header, samples, mask
+    return header, _mended(header, samples), mask
+
+
+def _mended(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
+    """Round the ids that a NIfTI's slope has left a little off."""
+    if header.format != "NIfTI" or samples.dtype.kind != "f":
+        return samples
+    whole = samples.round()
+    return np.where(np.abs(samples - whole) < 0.05, whole, samples)
 
 
 def _indices(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
@@ -290,7 +295,7 @@ def _indices(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def _values(header: Header, samples: NDArray[Any], mask: Any, by_index: bool) -> tuple[Any, Any]:
-    values, valid = interpret(header, samples, mask)
+    values, valid = interpret(header, _mended(header, samples), mask)
     return _indices(header, samples)[..., None] if by_index else values, valid
 
 

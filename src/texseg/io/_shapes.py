@@ -1,6 +1,7 @@
 """Reading points, lines and polygons, as QGIS and QuPath save them, and finding their classes."""
 
 import json
+import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from io import BytesIO
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from texseg._extras import import_extra
 from texseg._inputs import MAX_ID
-from texseg._metadata import check_names
+from texseg._metadata import is_text
 from texseg.io._header import UnusableFileError
 from texseg.pictures import RGB
 
@@ -119,7 +120,7 @@ def find_classes(shapes: Sequence[Shape], field: str | None, known: Mapping[int,
     if len(given) < len(values):
         missing = f"{len(values) - len(given)} of the seeds' {len(values)} shapes"
         warnings.warn(f"no class is given for {missing}, which are left out", stacklevel=2)
-    if is_text := any(isinstance(value, str) for value in given):
+    if are_names := any(isinstance(value, str) for value in given):
         names, by_name = dict(known), {name.casefold(): i for i, name in known.items()}
         free = (i for i in range(1, MAX_ID + 1) if i not in known)
         for name in sorted(set(map(str, given)), key=lambda name: (name.casefold(), name)):
@@ -136,7 +137,7 @@ def find_classes(shapes: Sequence[Shape], field: str | None, known: Mapping[int,
         ids = [value or 0 for value in values]
         names = _shared_names(ids, shapes) | dict(known)
     painted = ((i, _colour(shape)) for i, shape in zip(ids, shapes, strict=True) if i)
-    return Classes(ids, check_names(names), {i: rgb for i, rgb in painted if rgb}, is_text)
+    return Classes(ids, names, {i: rgb for i, rgb in painted if rgb}, are_names)
 
 
 def _value(shape: Shape, field: str | None) -> Any:
@@ -146,7 +147,12 @@ def _value(shape: Shape, field: str | None) -> Any:
     if isinstance(value, dict):  # QuPath's, in which a derived class has several names.
         value = value.get("name") or ": ".join(value.get("names", ()))
     if isinstance(value, str):
-        return int(value) if value.strip().isdecimal() else value.strip() or None
+        text = unicodedata.normalize("NFC", " ".join(value.split()))
+        if not is_text(text):
+            raise UnusableFileError(
+                f"has the class {text[:40]!r}, which is not one short line of text"
+            )
+        return int(text) if text.isdecimal() else text or None
     if isinstance(value, float):
         return None if np.isnan(value) else int(value) if value.is_integer() else value
     return str(value) if isinstance(value, bool) else value
@@ -157,7 +163,9 @@ def _shared_names(ids: Sequence[int], shapes: Sequence[Shape]) -> dict[int, str]
     found: dict[int, set[Any]] = {}
     for class_id, shape in zip(ids, shapes, strict=True):
         name = shape.fields.get("name")
-        found.setdefault(class_id, set()).add(name if isinstance(name, str) else None)
+        found.setdefault(class_id, set()).add(
+            name if isinstance(name, str) and is_text(name) else None
+        )
     return {i: name for i, (name, *others) in found.items() if i and name and not others}
 
 
@@ -167,7 +175,7 @@ def _colour(shape: Shape) -> RGB | None:
     colour = about.get("color", about.get("colorRGB")) if isinstance(about, dict) else None
     if colour is None:
         return None
-    red, green, blue = (
-        (colour & 0xFFFFFF).to_bytes(3) if isinstance(colour, int) else bytes(colour[:3])
-    )
+    if np.ndim(colour) == 0:
+        colour = (int(colour) & 0xFFFFFF).to_bytes(3)
+    red, green, blue = (round(float(level)) % 256 for level in colour[:3])
     return red, green, blue

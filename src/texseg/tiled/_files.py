@@ -48,7 +48,8 @@ def open_image(
     with open_stored(Path(path), selection) as stored:
         header = stored.header.selected(selection)
     if not has_windows(stored, header):
-        _require_whole(path, header.pixels * (3 * header.pixel_bytes + 1), memory)
+        other_way = "unpack it" if Path(path).suffix == ".gz" else "save it as a tiled TIFF"
+        _require_whole(path, header.pixels * (3 * header.pixel_bytes + 1), memory, other_way)
     return open_file(Path(path), selection, keep_rgb)
 
 
