@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from skimage import measure
 
 import texseg
 from texseg import io, synth, tiled
@@ -251,3 +252,34 @@ def test_scale_bars_are_round(width, unit, share, text):
 )
 def test_wrong_outputs_are_refused_before_any_work(run, line, message):
     assert message in run(line, status=2).err and not Path("out").exists()
+
+
+def test_a_volume_is_measured_whole_and_traced_by_slices(run, monkeypatch):
+    shutil.rmtree("in")
+    Path("in").mkdir()
+    steps = {"resolution": (2, 2), "metadata": {"axes": "ZYX", "unit": "um", "spacing": 3}}
+    tifffile.imwrite(
+        "in/v.tif", np.stack([np.roll(draw(1), z, 1) for z in range(6)]), imagej=True, **steps
+    )
+    run(f"--classes 2 {ALL}")
+    expected, regions = outputs(), rows("r.csv")
+    labels = io.read_labels("out/v_labels.tif").ids
+    assert [int(r["pixels"]) for r in regions] == np.bincount(measure.label(labels).flat)[
+        1:
+    ].tolist()
+    assert sum(float(row["volume"]) for row in regions) == 0.75 * labels.size
+    io.write_polygons("whole.geojson", labels)
+    assert expected[str(Path("out/v_polygons.geojson"))] == Path("whole.geojson").read_bytes()
+    # 128 columns, a gap of 4, and the slices' 36, at 0.5 µm.
+    assert ("figcaption", {"style": f"width: {20 / 84:.2%}"}) in Page("r.html").tags
+
+    for name in expected:
+        if "_labels" not in name:
+            Path(name).unlink()
+    monkeypatch.setattr("texseg.tiled._stored._TILE_BYTES", 2 * labels[0].size)
+    run(f"--classes 2 {ALL} --skip-existing")
+    again = outputs()
+    assert [name for name in expected if again[name] != expected[name] and ".csv" not in name] == []
+    for row, first in zip(rows("r.csv"), regions, strict=True):
+        for name in ("volume", "centroid_z", "elongation", "mean_confidence"):
+            assert float(row[name]) == pytest.approx(float(first[name]))

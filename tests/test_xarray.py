@@ -9,7 +9,7 @@ import xarray as xr
 from rasterio.crs import CRS
 
 import texseg
-from texseg import synth
+from texseg import synth, tiled
 
 LAYOUT = synth.split_layout((96, 96), rng=0)
 PIXELS = synth.gaussian_fields(LAYOUT, [[900] * 6, [1500] * 6], [60, 250], rng=0).astype("i2")
@@ -62,6 +62,27 @@ def test_models_painters_and_the_other_methods_take_it(bare):
         model.predict(scene(step=30))
 
 
+def test_tiles_and_time_series_take_it(bare):
+    series = xr.concat([scene()] * 2, pd.Index(pd.to_datetime(["2020", "2021"]), name="time"))
+    with pytest.raises(ValueError, match=r"tiled\.segment"):
+        texseg.segment(series)
+    assert bare.model.predict(series[:1]).to_xarray().time.identical(series[:1].time)
+    expected = bare.model.predict(scene()).labels
+    done = tiled.segment(series.transpose("x", ...), model=bare.model)
+    np.testing.assert_array_equal(done.labels, [expected] * 2)
+    assert (done.table[0]["t"], done.table[0]["area_unit"]) == (0, "m²")
+    lazy = tiled.predict(bare.model, scene().chunk(40))
+    np.testing.assert_array_equal(lazy.compute(), expected)
+
+
+def test_the_file_behind_it_is_never_overwritten(tmp_path):
+    np.save(path := tmp_path / "scene.npy", PIXELS)
+    array = scene()
+    array.encoding["source"] = str(path)
+    with pytest.raises(ValueError, match="is an input"):
+        tiled.segment(array, out=path, overwrite=True)
+
+
 def test_a_z_dimension_makes_a_volume():
     values = np.stack([PIXELS[10:50, :, 1]] * 6)
     steps = {"z": (0.05, "um"), "y": (4, "nm"), "x": (4, "nanometers")}
@@ -74,6 +95,8 @@ def test_a_z_dimension_makes_a_volume():
     assert (result.spacing, result.unit, result.labels.shape) == ((50, 4, 4), "nm", values.shape)
     assert result.region_table()["volume"].sum() == pytest.approx(800 * values.size)
     assert result.to_xarray().coords.identical(array.coords)
+    done = tiled.segment(array, model=result.model, regions=True)
+    assert done.regions["volume"].sum() == pytest.approx(800 * values.size)
     with pytest.raises(ValueError, match=r"spacing=\(z, y, x\)"):
         texseg.segment(array.drop_vars("z"))
     with pytest.raises(ValueError, match="slices are 100 nm"):

@@ -26,6 +26,7 @@ class Sections:
             for count, length in zip(counts, shape, strict=True)
         )
         self._voxels, self._middle = (z, y, x), [length // 2 for length in shape]
+        self.pixel = float(pixel)  # Its side, in the unit of `spacing`.
         self.shape = (len(y) + _GAP + len(z), len(x) + _GAP + len(z))
 
     def paste(self, picture: NDArray[Any], block: NDArray[Any], corner: Sequence[int]) -> None:

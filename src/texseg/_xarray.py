@@ -34,8 +34,16 @@ def is_data_array(value: Any) -> bool:
     return "xarray" in sys.modules and isinstance(value, sys.modules["xarray"].DataArray)
 
 
-def named_dims(array: Any, channel_axis: int | None = None, is_volume: bool = False) -> Dims:
-    """Give each dimension its letter: by its name, or else by its place as in a bare array."""
+def named_dims(
+    array: Any, channel_axis: int | None = None, is_volume: bool = False, letters: str | None = None
+) -> Dims:
+    """Give each dimension its letter: from `letters`, by its name, or as in a bare array."""
+    if letters:
+        if len(letters) != array.ndim or letters.count("C") > 1:
+            raise ValueError(f"axes={letters} must name each of the image's dims, {array.dims}")
+        return {
+            letter: array.dims[letters.index(letter)] for letter in "TZYXC" if letter in letters
+        }
     found: Dims = {}
     if channel_axis is not None:
         if not -array.ndim <= channel_axis < array.ndim or array.ndim < 3:

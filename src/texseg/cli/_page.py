@@ -4,6 +4,7 @@ import base64
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,7 @@ td + td { text-align: right; white-space: nowrap; padding-left: 1em }
 def draw_picture(path: Path, done: tiled.Segmentation, view: str) -> dict[str, Any]:
     """Save a small overlay as a JPEG, and return what else the page needs of an image."""
     assert done.source and done._preview
-    pixels, valid, labels = done._preview
+    pixels, valid, labels, section_pixel = done._preview
     colours = done.model.colours if done.model else done.colours
     # Reduced first, so that the outlines stay sharp.
     reduction = max(max(labels.shape) / SIDE, 1)
@@ -73,11 +74,16 @@ def draw_picture(path: Path, done: tiled.Segmentation, view: str) -> dict[str, A
     ids = sorted({row["class"] for row in done.table})
     table = pictures.class_colours(max(ids, default=0), colours)
     pixel, (*stack, height, width) = done.source.pixel_size, done.source.shape
+    note = "The middle slice is shown, with the shares of all" if stack else None
+    if section_pixel:
+        note = "Three cuts are shown, with the shares of the volume"
+        height, width = (length * section_pixel for length in labels.shape)
+        pixel = pixel and replace(pixel, height=pixel.width)
     return {
         "colours": {str(i): bytes(table[i]).hex() for i in ids},
         "width": [width * pixel.width, pixel.unit] if pixel else [width, "px"],
         "aspect": width / height * (pixel.width / pixel.height if pixel else 1),
-        "is_stack": bool(stack),
+        "note": note,
         "confidence": done._confidence,
     }
 
@@ -137,8 +143,7 @@ def _card(record: Record, picture: Path, no_class: str) -> Iterator[str]:
         yield from ("<table>", *_legend(record["classes"], page["colours"], no_class), "</table>")
         scores = {"Mean confidence": page["confidence"], "Novelty score": record["novelty_score"]}
         notes = [f"{name} {value:.3f}" for name, value in scores.items() if value is not None]
-        notes += [record["read_as"]]
-        notes += ["The middle slice is shown, with the shares of all"] * page["is_stack"]
+        notes += filter(None, [record["read_as"], page["note"]])
         yield f'<p class="note">{_text(". ".join(notes))}.</p>'
     yield "</article>"
 

@@ -51,7 +51,7 @@ class Keeper:
     """What is kept of each piece."""
 
     maps: tuple[str, ...]
-    counts: bool = False  # Tally the classes.
+    whole: tuple[int, ...] | None = None  # The shape of all pieces, if they are to be tallied.
     shown_step: int | None = None  # Keep every so many pixels, for an overlay.
 
     def __call__(self, image: Image, result: Result, tile: Tile, threads: int = 1) -> Piece:
@@ -61,8 +61,8 @@ class Keeper:
         maps["labels"] = labels = np.ascontiguousarray(maps["labels"])
         pixels, valid = image.pixels[inner], result.mask[inner]
         tally, block, shown = None, None, []
-        if self.counts:
-            if labels.shape == result.labels.shape:
+        if self.whole:
+            if labels.shape == self.whole:
                 block = Block(tile.core, result._regions, {})
             else:
                 confidence = None if result.confidence is None else result.confidence[inner]

@@ -9,6 +9,7 @@ lazy import tempfile
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import tifffile
 
 from texseg._atomic import atomic_path
 from texseg._regions import Columns, Regions
@@ -78,7 +79,7 @@ class RegionRows:
 
 
 class Polygons:
-    """Traces each slice. One that comes in tiles waits in a scratch file, to be read by rows."""
+    """Traces each slice. One that comes in tiles or blocks waits in a scratch file."""
 
     def __init__(self, path: Any, source: Source, legend: Legend) -> None:
         self._path, self._source, self._legend = path, source, legend
@@ -97,21 +98,32 @@ class Polygons:
         self._tiles = files.enter_context(ExitStack())
 
     def add(self, core: tuple[slice, ...], labels: NDArray[np.uint16]) -> None:
-        """Take in a piece of the slice in hand."""
+        """Take in a piece of the slice or the volume in hand."""
         if labels.shape == self._source.shape:
             self._whole = labels
             return
         if self._put is None:
-            layout = Layout(self._source.shape, "YX", labels.dtype, None, False, True)
+            layout = Layout(
+                self._source.shape, self._source.window_axes, labels.dtype, None, False, True
+            )
             self._put = self._tiles.enter_context(open_output(self._scratch, layout, None, True))
         self._put(core, labels)
 
     def trace(self, plane: Source) -> None:
-        """Write the slice in hand, now that it is complete."""
-        if self._put is None:
-            self._trace(self._whole, plane.place)
-            return
-        self._put = None
+        """Write the slice or the volume in hand, now that it is complete."""
+        whole, self._whole, self._put = self._whole, None, None
         self._tiles.close()
-        with open_band(self._scratch, 4 * TILE * plane.shape[1]) as band:
-            self._trace(band, plane.place)
+        with ExitStack() as files:
+            if not plane.voxel:
+                cache = 4 * TILE * plane.shape[1]  # GDAL reads a row of pixels at a time.
+                band = (
+                    files.enter_context(open_band(self._scratch, cache)) if whole is None else whole
+                )
+                self._trace(band, plane.place)
+                return
+            slices: Any = whole
+            if whole is None:
+                pages = files.enter_context(tifffile.TiffFile(self._scratch)).pages
+                slices = (page.asarray() for page in pages)
+            for z, labels in enumerate(slices):
+                self._trace(labels, plane.place | {"z": z})

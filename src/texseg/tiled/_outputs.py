@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,6 +101,15 @@ def drawing(view: str, colours: Mapping[int, pictures.RGB]) -> Callable[..., NDA
     return views[view]
 
 
+class Preview(NamedTuple):
+    """What an overlay is drawn from."""
+
+    pixels: NDArray[Any]
+    mask: NDArray[np.bool_]
+    labels: NDArray[np.uint16]
+    section_pixel: float | None  # For a volume, the side of a pixel in widths of a voxel.
+
+
 class Overlay:
     """Gathers every `step`-th pixel of a slice, its mask and its labels, and draws them.
 
@@ -124,7 +133,7 @@ class Overlay:
         self._path, self._source, self._parts = path, source, list[NDArray[Any]]()
         self._stack = () if path is None or suffix(path) == ".png" else source.stack
         self._previews = previews
-        self.preview: tuple[NDArray[Any], ...] | None = None
+        self.preview: Preview | None = None
         self._draw = drawing(view, colours)
 
     def open(self, files: ExitStack, overwrite: bool) -> None:
@@ -156,7 +165,7 @@ class Overlay:
         stack = self._source.stack
         is_middle = position == np.unravel_index(math.prod(stack) // 2, stack)
         if is_middle and self._previews:
-            self.preview = pixels, mask, labels
+            self.preview = Preview(pixels, mask, labels, None)
         if self._path is not None and (self._stack or is_middle):
             place = (*position[: len(self._stack)], *(slice(0, length) for length in self.shape))
             self._put(place, self._draw(pixels, labels, mask=mask))
@@ -181,8 +190,9 @@ class VolumeOverlay:
     ) -> None:
         assert source.voxel
         self._times, self._previews = source.stack, previews
-        self.preview: tuple[NDArray[Any], ...] | None = None
+        self.preview: Preview | None = None
         self._sections = Sections(source.shape, sides_of(source.voxel))
+        self._pixel = self._sections.pixel / source.voxel.width
         self.nbytes = math.prod(self._sections.shape) * (source.pixel_bytes + 3)
         self._path, self._source, self._parts = path, source, list[NDArray[Any]]()
         self._kept = () if path is None or suffix(path) == ".png" else tuple(self._times)
@@ -208,7 +218,23 @@ class VolumeOverlay:
         (pixels, mask, labels), self._parts = self._parts, []
         is_middle = list(position) == [count // 2 for count in self._times]
         if is_middle and self._previews:
-            self.preview = pixels, mask, labels
+            self.preview = Preview(pixels, mask, labels, self._pixel)
         if self._path is not None and (self._kept or is_middle):
             place = (*position[: len(self._kept)], *(slice(0, length) for length in labels.shape))
             self._put(place, self._draw(pixels, labels, mask=mask))
+
+
+def new_overlay(
+    path: Any,
+    view: str,
+    source: Source,
+    tiled: bool,
+    colours: Mapping[int, pictures.RGB],
+    previews: bool,
+) -> Overlay | VolumeOverlay | None:
+    """Return what draws a source, if a file or a preview is wanted."""
+    if path is None and not previews:
+        return None
+    if source.voxel:
+        return VolumeOverlay(path, view, source, colours, previews)
+    return Overlay(path, view, source, tiled, colours, previews)

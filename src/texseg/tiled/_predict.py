@@ -121,7 +121,7 @@ def predict(
     check_paints(model, source)
     legend = Legend.of_model(model)
     targets = {"labels": True if out is None else out, **maps}
-    check_targets(list(targets.values()), [source, mask, seeds])
+    check_targets(list(targets.values()), [image, source, mask, seeds])
 
     lazy = is_dask(source.pixels)
     options = {"value_range": value_range, "reject_unknown": reject_unknown, "min_size": min_size}

@@ -28,7 +28,12 @@ from texseg.tiled._labeller import Keeper, Labeller, Piece, predict_bytes
 from texseg.tiled._legend import Legend, check_paints, shown_colours
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
 from texseg.tiled._measures import Polygons, RegionRows, check_measures
-from texseg.tiled._outputs import VIEWS, Overlay, VolumeOverlay, check_targets, held_bytes
+from texseg.tiled._outputs import (
+    VIEWS,
+    check_targets,
+    held_bytes,
+    new_overlay,
+)
 from texseg.tiled._progress import rising, step
 from texseg.tiled._run import Pieces, PiecesOf, in_turn, run
 from texseg.tiled._source import Source
@@ -235,13 +240,8 @@ def segment(
             tiled = tiled or choose(model, *kind)
     source = described(source, pixel_size, tiled)
     colours = model.colours if model and is_given else source.colours
-    is_drawn = overlay is not None or _preview
-    drawn: Overlay | VolumeOverlay | None = None
-    if is_drawn and source.voxel:
-        drawn = VolumeOverlay(overlay, view, source, colours, _preview)
-    elif is_drawn:
-        drawn = Overlay(overlay, view, source, tiled, colours, _preview)
-    keep = Keeper(tuple(targets), True, drawn.step if drawn else None)
+    drawn = new_overlay(overlay, view, source, tiled, colours, _preview)
+    keep = Keeper(tuple(targets), source.shape, drawn.step if drawn else None)
     tiling, spare = Tiling.whole(source.shape), 0
     pieces_of: PiecesOf
     if is_whole:
@@ -381,9 +381,9 @@ def _goes_by_blocks(
 
 def described(source: Source, size: PixelSize | None, tiled: bool) -> Source:
     """Note on a source's file how it is labelled, and any pixel size that replaces its own."""
-    if source.file is None:
-        return source
     size = with_depth_of(source.pixel_size, size)
+    if source.file is None:
+        return replace(source, array_size=size) if source.array_size else source
     notes = source.file.notes + ("as a volume",) * bool(source.voxel) + ("by tiles",) * tiled
     return replace(source, file=replace(source.file, pixel_size=size, notes=notes))
 

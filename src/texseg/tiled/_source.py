@@ -20,6 +20,7 @@ from texseg._inputs import (
     is_dask,
     real_array,
 )
+from texseg._xarray import in_order, is_data_array, named_dims, own_spacing, unwrap
 from texseg.io import ImageFile, PixelSize
 from texseg.io._header import DEFAULT, Selection, check_axes
 from texseg.io._interpret import is_data
@@ -53,6 +54,7 @@ class Source:
     nodata: Any = None  # Of a Zarr array.
     position: tuple[int, ...] = ()
     voxel: PixelSize | None = None
+    array_size: PixelSize | None = None  # From a DataArray's coordinates.
 
     @classmethod
     def of(
@@ -76,6 +78,12 @@ class Source:
         elif selection.level or selection.bands is not None:
             raise TypeError("level and bands choose what to read of a file, so they need its path")
         file = image if isinstance(image, ImageFile) else None
+        own_mask, array_size = file.mask if file else None, None
+        if is_data_array(image):
+            letters = selection.axes and check_axes(selection.axes)
+            dims = named_dims(image, channel_axis, letters=letters)
+            array_size, selection = own_spacing(image, dims), Selection("".join(dims))
+            (image, own_mask), channel_axis = unwrap(image, dims), None
         image = _sliceable(file.pixels if file else image)
         real_array("image", np.empty(1, image.dtype))
         axes = file.axes if file else _name_axes(image.shape, selection.axes, channel_axis)
@@ -90,7 +98,7 @@ class Source:
             seeds, colours, is_painted = seeds.ids, seeds.colours, seeds._is_painted
         one_id = int(seeds) if isinstance(seeds, Integral) else None
         check_integer("seeds", one_id, 1, MAX_ID, optional=True)
-        mask, seeds = map(_sliceable, (mask, None if one_id else seeds))
+        mask, seeds = map(_sliceable, (in_order(mask), None if one_id else in_order(seeds)))
         lengths = dict(zip(axes, image.shape, strict=True))
         stack, shape = tuple(lengths[a] for a in "TZ" if a in axes), (lengths["Y"], lengths["X"])
         if mask is not None and tuple(mask.shape) not in (stack + shape, shape):
@@ -102,11 +110,12 @@ class Source:
         return cls(
             pixels=image,
             axes=axes,
-            masks=tuple(m for m in (mask, file.mask if file else None) if m is not None),
+            masks=tuple(m for m in (mask, own_mask) if m is not None),
             seeds=one_id or seeds,
             colours=dict(colours or {}),
             is_painted=is_painted,
             names=own_names,
+            array_size=array_size,
             file=file and _files.noting(file, seeds=seeds, mask=mask),
             stack=stack,
             shape=shape,
@@ -124,8 +133,8 @@ class Source:
 
     @property
     def pixel_size(self) -> PixelSize | None:
-        """That of the file."""
-        return self.file.pixel_size if self.file else None
+        """That of the file or the DataArray."""
+        return self.file.pixel_size if self.file else self.array_size
 
     @property
     def stack_axes(self) -> str:

@@ -10,6 +10,7 @@ from texseg._inputs import check_flag, check_image
 from texseg._metadata import Spacing, check_spacing, size_for
 from texseg._model import Model
 from texseg._units import PixelSize, converted
+from texseg._xarray import is_data_array, named_dims
 from texseg.io import ImageFile
 from texseg.tiled._files import is_path
 from texseg.tiled._source import Source
@@ -28,6 +29,12 @@ def given_size(
     """
     if is_path(image) or isinstance(image, ImageFile):
         return check_spacing(spacing), axes
+    if is_data_array(image):
+        size = check_spacing(spacing)
+        is_volume = bool(size and size.depth) or bool(model and model.ndim == 3)
+        dims = named_dims(image, channel_axis, is_volume and image.ndim > 2, axes and axes.upper())
+        letters = {dim: letter for letter, dim in dims.items()}
+        return size, axes or "".join(letters[dim] for dim in image.dims)
     if spacing is None and model and model.ndim == 3:
         spacing = model._pixel_size
     size = check_spacing(spacing) if axes else size_for(spacing, image, channel_axis)

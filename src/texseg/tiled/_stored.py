@@ -16,6 +16,7 @@ from texseg._metadata import check_names
 from texseg._model import Model
 from texseg._result import Result
 from texseg._units import PixelSize
+from texseg.io._encoders import TILE
 from texseg.io._header import Decoded, Header, Selection
 from texseg.io._interpret import arrange
 from texseg.io._marks import marks_header
@@ -25,10 +26,11 @@ from texseg.tiled import _files
 from texseg.tiled._labeller import Keeper
 from texseg.tiled._legend import Legend
 from texseg.tiled._measures import Polygons, RegionRows
-from texseg.tiled._outputs import Overlay
+from texseg.tiled._outputs import new_overlay
 from texseg.tiled._run import Pieces, run
 from texseg.tiled._segment import Segmentation, described
 from texseg.tiled._source import Source
+from texseg.tiled._spacing import joined
 from texseg.tiled._table import mean_confidence
 from texseg.tiled._tiles import Tiling
 
@@ -48,6 +50,7 @@ def measure_stored(
     regions: Any = None,
     polygons: Path | None = None,
     pixel_size: PixelSize | None = None,
+    volume: bool | None = None,
     names: Mapping[int, str] | None = None,
     reject_unknown: bool = False,
     memory: int | None = None,
@@ -61,17 +64,20 @@ def measure_stored(
     selection = Selection(*map(options.get, Selection._fields))
     memory, keep_rgb = _budget.parse_memory(memory), model is not None and model.bands == 3
     source = Source.of(_files.open_image(image, selection, keep_rgb, memory, None), mask)
-    tiled = _budget.is_large(math.prod(source.shape), source.pixel_bytes) and not source.stack
+    source = joined(source, pixel_size, volume, model)
+    if source.voxel and pixel_size and source.voxel.unit:
+        pixel_size = source.voxel
+    plane = math.prod(source.shape[-2:])
+    tiled = _budget.is_large(plane, source.pixel_bytes) and not source.stack
     source = described(source, pixel_size, tiled)
     names = {**(model.names if model else {}), **check_names(names)}
     legend = Legend(model.classes if model else (), names, model.colours if model else {})
-    drawn = None
-    if overlay or _preview:
-        drawn = Overlay(overlay, view, source, tiled, legend.colours, _preview)
+    drawn = new_overlay(overlay, view, source, tiled, legend.colours, _preview)
     rows = regions and RegionRows(regions, source, legend, source.pixel_size, bool(confidence))
-    side = 256 * max(math.isqrt(_TILE_BYTES // source.pixel_bytes) // 256, 1)
-    tiling = Tiling(source.shape, side if tiled else max(source.shape), 0)
-    keep = Keeper(("labels",), True, drawn.step if drawn else None)
+    most = _TILE_BYTES // source.pixel_bytes
+    side = TILE * max(math.isqrt(most) // TILE, 1) if tiled else max(source.shape)
+    tiling = Tiling(source.shape, side, 0, max(most // plane, 1))
+    keep = Keeper(("labels",), source.shape, drawn.step if drawn else None)
     with ExitStack() as files:
         maps = [p and files.enter_context(_open_map(p, source)) for p in (labels, confidence)]
         tallies = run(
