@@ -13,17 +13,17 @@ PIP_BUILD = -q --no-build-isolation -Cbuild-dir=build/python
 # Byte-compiling all of a package takes longer than installing it, and little of it is imported.
 PIP_INSTALL = $(VENV)/bin/pip install --no-compile
 
-.PHONY: demo check check-python test test-c test-embedding test-training lint format clean
+.PHONY: demo check check-python wheel test test-c test-embedding test-gui test-training lint format clean
 
 demo: $(VENV)/.package
 	$(VENV)/bin/python examples/demo.py
 
 # With -j3, the C tests use whatever the mostly serial steps on the Python side leave idle.
-check: test-c check-python lint
+check: test-c check-python test-gui lint
 
 # One after another, since they share a build folder. Last is the one that fills every core.
-check-python: $(VENV)/.tools
-	$(MAKE) -j1 test-embedding demo test
+check-python: wheel
+	$(MAKE) -j1 -o wheel test-embedding demo test
 
 # The import comes first, or the workers would all rebuild the core at once.
 test: $(VENV)/.tools
@@ -35,10 +35,12 @@ test-c: | $(VENV)/bin/meson
 	$(SETUP_TESTS) build/sanitize $(SANITIZE)address,undefined
 	$(VENV)/bin/meson test -C build/sanitize --print-errorlogs
 
-# The examples, built against the C library and against the wheel. Needs a C++ compiler too.
-test-embedding: $(VENV)/.tools
+wheel: $(VENV)/.tools
 	rm -rf build/wheel
 	$(VENV)/bin/pip wheel $(PIP_BUILD) --no-deps --wheel-dir build/wheel .
+
+# The examples, built against the C library and against the wheel. Needs a C++ compiler too.
+test-embedding: wheel
 	$(VENV)/bin/python -m pytest tests/embedding
 
 # The tests of training/ that need PyTorch, which is too large a download for `make test`.
@@ -72,4 +74,4 @@ $(VENV)/.tools: pyproject.toml | $(VENV)/bin/meson
 	$(PIP_INSTALL) $(PIP_BUILD) -e '.[dev]'
 	touch $(VENV)/.package $@
 
-include tests/release.mk
+include tests/gui/gui.mk tests/release.mk

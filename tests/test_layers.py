@@ -15,6 +15,8 @@ LAYERS = [
     METHODS,
     "io",
     "tiled",
+    "painting",
+    "gui",
     "cli plot __main__",
 ]
 

@@ -40,6 +40,7 @@ _SUBMODULES = (
     "filters",
     "io",
     "metrics",
+    "painting",
     "pictures",
     "plot",
     "synth",

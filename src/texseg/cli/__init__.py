@@ -21,7 +21,7 @@ class _Commands(click.Group):
     """Imports only the subcommand that runs, since most of a small image's time is start-up."""
 
     def list_commands(self, context: click.Context) -> list[str]:
-        return ["fit", "info", "score", "segment", "synth"]
+        return ["fit", "gui", "info", "score", "segment", "synth"]
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         is_known = name in self.list_commands(context)
