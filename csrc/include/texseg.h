@@ -243,7 +243,8 @@ typedef struct texseg_quadtree_report {
 /* Call as texseg_quadtree_defaults(&settings, sizeof settings). Below, NULL settings mean these. */
 TEXSEG_API void texseg_quadtree_defaults(texseg_quadtree_settings *settings, size_t size);
 
-/* Checks the settings and reports the sizes that they lead to. Reads no pixels. */
+/* Checks the settings and reports the sizes that they lead to. It reads the image only to
+ * choose the top level. */
 TEXSEG_API texseg_status texseg_quadtree_plan(texseg_context *context, const texseg_image *image,
                                               const texseg_quadtree_settings *settings,
                                               texseg_quadtree_report *report);
@@ -330,7 +331,7 @@ typedef struct texseg_histogram_settings {
     size_t size;                  /* of this struct, as the caller knows it */
     const texseg_filter *filters; /* NULL for the default ones */
     size_t n_filters, bins;
-    size_t window;                       /* W(s), odd */
+    size_t window;                       /* W(s), odd; 0 to suit the image */
     size_t seed_window;                  /* W(a), odd and larger; 0 for half as large again */
     size_t n_classes;                    /* 0 to find the count */
     double smoothness;                   /* lambda Gamma, 0 to 1 */
@@ -353,9 +354,10 @@ typedef struct texseg_histogram_report {
     texseg_region *regions; /* room for TEXSEG_MAX_REGIONS */
     double *histograms;     /* room for [TEXSEG_MAX_REGIONS][n_filters][bins] */
     double *edges;          /* [n_filters][bins - 1] */
-    /* Set by the call. The last four are the sums in equation 2. */
+    /* Set by the call. The doubles are the sums in equation 2. */
     size_t n_regions;
     double misfit, separation, boundary, area;
+    size_t window; /* W(s), as given or chosen */
 } texseg_histogram_report;
 
 /* Call as texseg_histogram_defaults(&settings, sizeof settings). NULL settings mean these. */

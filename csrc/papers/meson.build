@@ -3,6 +3,7 @@ sources += files(
   'cluster/points.c',
   'cluster/quantise.c',
   'cluster/window.c',
+  'grain.c',
   'histogram/background.c',
   'histogram/channels.c',
   'histogram/classify.c',

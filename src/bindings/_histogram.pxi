@@ -72,7 +72,7 @@ cdef texseg_histogram_settings histogram_settings(segmenter) except *:
     cdef texseg_histogram_settings settings
     texseg_histogram_defaults(&settings, sizeof(settings))
     settings.bins = segmenter.bins
-    settings.window = segmenter.window
+    settings.window = segmenter.window or 0
     settings.seed_window = segmenter.seed_window or 0
     settings.n_classes = segmenter.n_classes or 0
     settings.smoothness = segmenter.smoothness
@@ -112,4 +112,4 @@ def histogram_segment(Context context, image, seeds, segmenter, filters):
     for i in range(report.n_regions):
         found.append(regions[i])
     terms = (report.misfit, report.separation, report.boundary, report.area)
-    return labels, found, histograms[:report.n_regions].copy(), edges, terms
+    return labels, found, histograms[:report.n_regions].copy(), edges, terms, report.window

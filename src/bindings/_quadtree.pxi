@@ -77,7 +77,14 @@ def quadtree_segment(Context context, image, segmenter, bint keep_levels):
     cdef texseg_status status
     report.size = sizeof(report)
     report.class_features, report.level_labels = NULL, NULL
-    context.check(texseg_quadtree_plan(context.pointer, &view, &settings, &report))
+    cdef texseg_quadtree_settings planned = settings
+    if not keep_levels:
+        planned.top_level = 0  # Only the levels' room depends on it, and choosing it reads pixels.
+    with nogil:
+        status = texseg_quadtree_plan(context.pointer, &view, &planned, &report)
+    context.check(status)
+    if keep_levels:
+        settings.top_level = report.top_level
 
     labels = np.empty(image.shape, np.uint16)
     features = np.empty((TEXSEG_QUADTREE_MAX_CLASSES, report.n_features))

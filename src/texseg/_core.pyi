@@ -93,7 +93,7 @@ def histogram_segment(
     segmenter: SpectralHistogramSegmenter,
     filters: Sequence[Filter],
 ) -> tuple[
-    _Labels, list[dict[str, Any]], _Doubles, _Doubles, tuple[float, float, float, float]
+    _Labels, list[dict[str, Any]], _Doubles, _Doubles, tuple[float, float, float, float], int
 ]: ...
 def load_model(context: Context, data: bytes) -> ModelHandle: ...
 def with_metadata(

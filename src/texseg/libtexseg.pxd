@@ -200,6 +200,7 @@ cdef extern from "texseg.h" nogil:
         double *edges
         size_t n_regions
         double misfit, separation, boundary, area
+        size_t window
     void texseg_histogram_defaults(texseg_histogram_settings *settings, size_t size)
     texseg_status texseg_histogram_segment(
         texseg_context *context, const texseg_image *image, const uint16_t *seeds,

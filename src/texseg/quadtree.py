@@ -73,7 +73,8 @@ class QuadtreeSegmenter:
         How many classes to make. By default the count is found.
     height : int, optional
         The level that is clustered, whose nodes are 2**height pixels wide. Regions must be two
-        nodes wide. By default 4, less for a small image and more for added octaves.
+        nodes wide. By default 4: less for a small image, and more for a coarse texture or added
+        octaves.
     window : float, optional
         The clustering radius, in standard deviations of the top nodes' noise. By default it grows
         until the classes settle.

@@ -7,22 +7,32 @@
  *
  * Cost: linear in pixels x filters, and in nodes x regions.
  */
+#include <math.h>
 #include <string.h>
 
 #include "image/narrow.h"
 #include "labels/seeds.h"
+#include "papers/grain.h"
 #include "papers/histogram/regions.h"
 
 enum {
-    MIN_WINDOW = 9, /* pixels; a smaller window has too few to fill the bins */
+    MIN_WINDOW = 9,    /* pixels; a smaller window has too few to fill the bins */
+    USUAL_WINDOW = 29, /* the paper's */
+    WIDEST_CHOSEN = 57,
     MIN_STRIDE = 6, /* pixels; a finer grid takes too much memory */
     REFITS = 2,     /* of the features of seeded regions */
     ITERATIONS = 5  /* of equation 3 */
 };
 
+#define FINE_GRAIN 4.3        /* the coarsest that the usual window suits */
+#define WINDOW_PER_GRAIN 40.0 /* past that. It is steep, since the grain levels off. */
+/* A chosen window leaves room for so many in the pixels that count, and across the image. */
+#define MIN_WINDOWS 36.0
+#define MIN_WINDOWS_PER_CLASS 10.0
+#define MIN_WINDOWS_ACROSS 3.0
+
 static const texseg_histogram_settings DEFAULTS = {.size = sizeof DEFAULTS,
                                                    .bins = 11,
-                                                   .window = 29,
                                                    .smoothness = 0.6,
                                                    .growth = 3.0,
                                                    .scale_weight = 0.2,
@@ -38,7 +48,23 @@ static bool is_share(double value) {
     return value >= 0.0 && value <= 1.0;
 }
 
-static bool check_settings(txs_call *call, texseg_histogram_settings *settings) {
+/* A window must hold a fair sample of a texture, or its parts become regions. */
+static size_t suitable_window(const txs_source *source, size_t n_classes) {
+    double wanted = USUAL_WINDOW + WINDOW_PER_GRAIN * (txs_grain(source) - FINE_GRAIN);
+    double windows = fmax(MIN_WINDOWS, MIN_WINDOWS_PER_CLASS * (double)n_classes);
+    double room = fmin(sqrt((double)source->valid_count / windows),
+                       (double)txs_min(source->height, source->width) / MIN_WINDOWS_ACROSS);
+    return (size_t)fmax(USUAL_WINDOW, fmin(wanted, fmin(room, WIDEST_CHOSEN))) | 1;
+}
+
+/* Settles the windows, and checks the settings. */
+static bool check_settings(txs_call *call, const txs_source *source, bool seeded,
+                           texseg_histogram_settings *settings) {
+    /* Seeds already say what one texture is, and a seed window is meant for the usual window. */
+    if (!settings->window)
+        settings->window = seeded || settings->seed_window
+                               ? USUAL_WINDOW
+                               : suitable_window(source, settings->n_classes);
     if (!settings->seed_window)
         settings->seed_window =
             txs_min((settings->window + settings->window / 2) | 1, TEXSEG_MAX_WINDOW);
@@ -189,9 +215,11 @@ texseg_status texseg_histogram_segment(texseg_context *context, const texseg_ima
                                        .regions = report.regions,
                                        .histograms = report.histograms,
                                        .edges = report.edges};
-    if (check_settings(&call, &settings) && txs_open_wide_source(&call, image, &source))
+    if (txs_open_wide_source(&call, image, &source) &&
+        check_settings(&call, &source, seeds != NULL, &settings))
         (source.transposed ? segment_transposed : segment)(&call, &source, seeds, &settings, labels,
                                                            &report);
+    report.window = settings.window;
     if (out)
         memcpy(out, &report, report.size);
     return txs_end(&call);

@@ -9,14 +9,21 @@
 
 #include "image/narrow.h"
 #include "image/prolate_bank.h"
+#include "papers/grain.h"
 #include "papers/quadtree/quadtree.h"
 
 enum {
     USUAL_TOP = 4, /* nodes of 16 x 16 pixels, which cut white noise to a sixteenth */
     /* The top is lowered until it has enough nodes to cluster. */
     MIN_TOP_NODES = 64,
-    MIN_NODES_PER_CLASS = 8
+    MIN_NODES_PER_CLASS = 8,
+    /* For coarse textures it is raised, if so many whole nodes count and so many lie each way. */
+    COARSE_TOP = 5,
+    MIN_COARSE_NODES = 48,
+    MIN_COARSE_SIDE = 4
 };
+
+#define FINE_GRAIN 3.6 /* the coarsest that the usual top suits */
 
 static const texseg_quadtree_settings DEFAULTS = {.size = sizeof DEFAULTS,
                                                   .features = TEXSEG_FEATURES_TEXTURE,
@@ -32,36 +39,52 @@ static size_t nodes_at(const texseg_image *image, size_t level) {
     return TEXSEG_LEVEL_SIDE(image->height, level) * TEXSEG_LEVEL_SIDE(image->width, level);
 }
 
-static int suitable_top(const texseg_image *image, const texseg_quadtree_settings *settings) {
+/* A node must hold a fair sample of a texture, or its parts become classes. Other features are
+ * tones, whose coarse patches are the regions. */
+static bool wants_coarse_top(const txs_source *source, const texseg_quadtree_settings *settings) {
+    size_t nodes = txs_max(MIN_COARSE_NODES, MIN_NODES_PER_CLASS * settings->n_classes);
+    return settings->features == TEXSEG_FEATURES_TEXTURE &&
+           source->valid_count >> 2 * COARSE_TOP >= nodes &&
+           txs_min(source->height, source->width) >> COARSE_TOP >= MIN_COARSE_SIDE &&
+           txs_grain(source) > FINE_GRAIN;
+}
+
+static int suitable_top(const txs_source *source, const texseg_quadtree_settings *settings) {
+    const texseg_image *image = &source->image;
     /* Nodes narrower than the filters share their noise, which then looks like regions. */
     size_t lowest = settings->features == TEXSEG_FEATURES_TEXTURE ? settings->octaves + 1 : 0;
     size_t top = txs_max(USUAL_TOP, lowest + 1);
     while (top > lowest &&
            nodes_at(image, top) < txs_max(MIN_TOP_NODES, MIN_NODES_PER_CLASS * settings->n_classes))
         top--;
-    return (int)top;
+    return top < COARSE_TOP && wants_coarse_top(source, settings) ? COARSE_TOP : (int)top;
 }
 
-/* Checks the image and the settings, and settles the top level. */
-static bool plan(txs_call *call, const texseg_image *image, const texseg_quadtree_settings *given,
-                 texseg_quadtree_settings *settings) {
+static bool check(txs_call *call, const texseg_image *image, const texseg_quadtree_settings *given,
+                  texseg_quadtree_settings *settings) {
     *settings = DEFAULTS;
-    if (!txs_check_image(call, image) ||
-        !txs_read_settings(call, given, settings, sizeof *settings) ||
-        !txs_check_octaves(call, settings->octaves) ||
-        !TXS_REQUIRE(call, (unsigned)settings->features <= TEXSEG_FEATURES_MEAN_VARIANCE,
-                     "features is unknown") ||
-        !TXS_REQUIRE(call, settings->top_level >= -1 && settings->top_level <= TEXSEG_MAX_LEVEL,
-                     "top_level must be 0 to %d, or -1", TEXSEG_MAX_LEVEL) ||
-        !TXS_REQUIRE(call, settings->stop_level >= 0, "stop_level must not be negative") ||
-        !TXS_REQUIRE(call, settings->n_classes <= TEXSEG_QUADTREE_MAX_CLASSES,
-                     "n_classes must be at most %d", TEXSEG_QUADTREE_MAX_CLASSES) ||
-        !TXS_REQUIRE(call, settings->window >= 0.0 && settings->window <= 1e9,
-                     "window must be 0 to 1e9") ||
-        !TXS_REQUIRE(call, settings->compactness >= 0.0, "compactness must not be negative"))
+    return txs_check_image(call, image) &&
+           txs_read_settings(call, given, settings, sizeof *settings) &&
+           txs_check_octaves(call, settings->octaves) &&
+           TXS_REQUIRE(call, (unsigned)settings->features <= TEXSEG_FEATURES_MEAN_VARIANCE,
+                       "features is unknown") &&
+           TXS_REQUIRE(call, settings->top_level >= -1 && settings->top_level <= TEXSEG_MAX_LEVEL,
+                       "top_level must be 0 to %d, or -1", TEXSEG_MAX_LEVEL) &&
+           TXS_REQUIRE(call, settings->stop_level >= 0, "stop_level must not be negative") &&
+           TXS_REQUIRE(call, settings->n_classes <= TEXSEG_QUADTREE_MAX_CLASSES,
+                       "n_classes must be at most %d", TEXSEG_QUADTREE_MAX_CLASSES) &&
+           TXS_REQUIRE(call, settings->window >= 0.0 && settings->window <= 1e9,
+                       "window must be 0 to 1e9") &&
+           TXS_REQUIRE(call, settings->compactness >= 0.0, "compactness must not be negative");
+}
+
+/* Opens the image, and settles the top level. */
+static bool open_image(txs_call *call, const texseg_image *image,
+                       texseg_quadtree_settings *settings, txs_source *source) {
+    if (!txs_open_wide_source(call, image, source))
         return false;
     if (settings->top_level < 0)
-        settings->top_level = suitable_top(image, settings);
+        settings->top_level = suitable_top(source, settings);
     return true;
 }
 
@@ -165,10 +188,13 @@ texseg_status texseg_quadtree_plan(texseg_context *context, const texseg_image *
                                    const texseg_quadtree_settings *given,
                                    texseg_quadtree_report *out) {
     txs_call call;
+    txs_source source;
     texseg_quadtree_settings settings;
     texseg_quadtree_report report;
     if (txs_begin(&call, context) && TXS_REQUIRE(&call, out, "report is NULL") &&
-        plan(&call, image, given, &settings) && start_report(&call, image, &settings, out, &report))
+        check(&call, image, given, &settings) &&
+        (settings.top_level >= 0 || open_image(&call, image, &settings, &source)) &&
+        start_report(&call, image, &settings, out, &report))
         memcpy(out, &report, report.size);
     return txs_end(&call);
 }
@@ -181,9 +207,8 @@ texseg_status texseg_quadtree_segment(texseg_context *context, const texseg_imag
     texseg_quadtree_settings settings;
     texseg_quadtree_report report;
     if (txs_begin(&call, context) && TXS_REQUIRE(&call, labels, "labels is NULL") &&
-        plan(&call, image, given, &settings) &&
-        start_report(&call, image, &settings, out, &report) &&
-        txs_open_wide_source(&call, image, &source)) {
+        check(&call, image, given, &settings) && open_image(&call, image, &settings, &source) &&
+        start_report(&call, image, &settings, out, &report)) {
         segment(&call, &source, &settings, labels, &report);
         if (out)
             memcpy(out, &report, report.size);
@@ -224,7 +249,7 @@ texseg_status texseg_quadtree_refine(texseg_context *context, const texseg_image
     texseg_quadtree_settings settings;
     if (txs_begin(&call, context) &&
         TXS_REQUIRE(&call, top_labels && labels, "top_labels or labels is NULL") &&
-        plan(&call, image, given, &settings) && txs_open_wide_source(&call, image, &source))
+        check(&call, image, given, &settings) && open_image(&call, image, &settings, &source))
         refine(&call, &source, &settings, top_labels, labels);
     return txs_end(&call);
 }

@@ -23,6 +23,7 @@ from texseg.histograms._responses import MAX_BINS, check_window
 
 MAX_REGIONS = 255
 SMALLEST_WINDOW = 9
+USUAL_WINDOW = 29
 
 
 class EnergyTerms(NamedTuple):
@@ -64,6 +65,8 @@ class HistogramResult(Result):
     energy : float
         Equation 2, with λ_R = λ_F = 1 and `smoothness` as λ_Γ.
     energy_terms : EnergyTerms
+    window : int
+        The side of the window that was used.
     """
 
     histograms: NDArray[np.float64]
@@ -73,6 +76,7 @@ class HistogramResult(Result):
     thresholds: NDArray[np.float64]
     energy: float
     energy_terms: EnergyTerms
+    window: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,9 +89,10 @@ class SpectralHistogramSegmenter:
     ----------
     n_classes : int, optional
         How many classes to make. By default the count is found, or given by the seeds.
-    window : int
+    window : int, optional
         The odd side, in pixels, of the window that a histogram is taken over (W(s)). It should
-        span a few repeats of the texture.
+        span a few repeats of the texture. By default 29, or up to 57 for a coarse texture if
+        neither seeds nor `seed_window` are given.
     assign_all : bool
         Whether every pixel gets a class, leaving no background.
     localize : bool
@@ -121,7 +126,7 @@ class SpectralHistogramSegmenter:
     """
 
     n_classes: int | None = None
-    window: int = 29
+    window: int | None = None
     assign_all: bool = False
     localize: bool = True
     smoothness: float = 0.6
@@ -136,7 +141,8 @@ class SpectralHistogramSegmenter:
 
     def __post_init__(self) -> None:
         check_integer("n_classes", self.n_classes, 1, MAX_REGIONS, optional=True)
-        check_window("window", self.window, SMALLEST_WINDOW)
+        if self.window is not None:
+            check_window("window", self.window, SMALLEST_WINDOW)
         check_flag("assign_all", self.assign_all)
         check_flag("localize", self.localize)
         for name in ("smoothness", "scale_weight", "novelty_weight"):
@@ -146,7 +152,7 @@ class SpectralHistogramSegmenter:
         check_number("seed_threshold", self.seed_threshold, 0, 2)
         check_threads(self.threads)
         if self.seed_window is not None:
-            check_window("seed_window", self.seed_window, self.window)
+            check_window("seed_window", self.seed_window, self.window or USUAL_WINDOW)
         if self.filters is not None:
             object.__setattr__(self, "filters", check_filters(self.filters))
 
@@ -186,7 +192,7 @@ class SpectralHistogramSegmenter:
         bank = (
             default_filters(checked.bands) if self.filters is None else check_filters(self.filters)
         )
-        labels, regions, histograms, edges, sums = _core.histogram_segment(
+        labels, regions, histograms, edges, sums, window = _core.histogram_segment(
             context, checked, marks, self, bank
         )
         terms = EnergyTerms(*sums)
@@ -202,6 +208,7 @@ class SpectralHistogramSegmenter:
             thresholds=np.array([region["threshold"] for region in regions]),
             energy=terms.misfit - terms.separation + self.smoothness * terms.boundary - terms.area,
             energy_terms=terms,
+            window=window,
         )
 
 
