@@ -62,3 +62,14 @@ def fit_forest(
     forest = RandomForestClassifier(50, max_depth=12, random_state=0)
     forest.fit(np.concatenate(tables), np.concatenate(targets))
     return lambda image: forest.predict(_forest_table(image)).reshape(image.shape[:2])
+
+
+def volume_forest(volume: np.ndarray, seeds: np.ndarray, by_slice: bool = False) -> np.ndarray:
+    """Label a volume by a forest on 3-D features, which know no spacing, or on each slice's own."""
+    if by_slice:
+        table = np.concatenate([_forest_table(image) for image in volume])
+    else:
+        table = multiscale_basic_features(volume, sigma_max=8).reshape(volume.size, -1)
+    marked = np.flatnonzero(seeds)
+    forest = RandomForestClassifier(50, random_state=0).fit(table[marked], seeds.ravel()[marked])
+    return forest.predict(table).reshape(volume.shape)

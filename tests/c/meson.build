@@ -12,6 +12,7 @@ topics = {
   'texture': {},
   'model': {},
   'novelty': {},
+  'volume': {},
   'damaged_models': {'sources': files('fuzz_model.c')},
   'threads': {},
 }
