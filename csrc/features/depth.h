@@ -49,7 +49,7 @@ size_t txs_count_slices(const texseg_volume *volumes, const txs_slice_index *sli
 /* Chooses the depth channels from some slices, and appends them to a preprocessing that was chosen
  * for the slices alone. The slices come in the order of their volumes. */
 bool txs_choose_depth_channels(txs_call *call, const texseg_volume *volumes,
-                               const txs_slice_index *slices, size_t count,
+                               const txs_slice_index *slices, size_t count, bool seeded,
                                txs_preprocessing *preprocessing);
 
 #endif

@@ -7,7 +7,9 @@
  *
  *     S v = λ N v,    λ > MIN_SLOWNESS
  *
- * The steps along z keep out a slice that is merely brighter than the next, or out of register.
+ * With seeds the first is kept whatever its λ, since a class may be too rare to raise that, and a
+ * classifier can learn to do without it. The steps along z keep out a slice that is merely brighter
+ * than the next, or out of register.
  *
  * Reference: Wiskott and Sejnowski, Slow feature analysis, 2002.
  * Cost: that of the cells and the responses of at most 2 x MAX_PAIRS windows.
@@ -169,7 +171,8 @@ static void measure(txs_dense dense, const txs_cells *rows, size_t count, moment
 }
 
 /* Writes the weights of the slowest sums, and returns how many of them are slow enough. */
-static size_t find_slow_sums(txs_dense dense, moments *m, size_t most, txs_depth_filters *filters) {
+static size_t find_slow_sums(txs_dense dense, moments *m, size_t least, size_t most,
+                             txs_depth_filters *filters) {
     float whiten[COLUMNS * COLUMNS], rest[COLUMNS * SIZE], transposed[SIZE * COLUMNS];
     float noise[SIZE * SIZE], balance[SIZE * SIZE], signal[SIZE * SIZE], work[COLUMNS * SIZE];
     /* The whitening matrix is triangular, so its last columns give what regression leaves. */
@@ -189,7 +192,7 @@ static size_t find_slow_sums(txs_dense dense, moments *m, size_t most, txs_depth
     txs_leading_eigenvectors(dense, signal, SIZE, SIZE, work, vectors, slowness);
     txs_multiply(dense, vectors, transposed, SIZE, SIZE, SIZE, work);
     size_t count = 0;
-    for (; count < most && slowness[count] > MIN_SLOWNESS; count++)
+    for (; count < most && (count < least || slowness[count] > MIN_SLOWNESS); count++)
         for (size_t r = 0; r < SIZE; r++)
             filters->weights[count][r] =
                 CELL_NOISE *
@@ -230,7 +233,7 @@ size_t txs_count_slices(const texseg_volume *volumes, const txs_slice_index *sli
 }
 
 bool txs_choose_depth_channels(txs_call *call, const texseg_volume *volumes,
-                               const txs_slice_index *slices, size_t count,
+                               const txs_slice_index *slices, size_t count, bool seeded,
                                txs_preprocessing *preprocessing) {
     size_t deepest = 0, total = txs_count_slices(volumes, slices, count);
     for (size_t i = 0; i < count; i++)
@@ -247,7 +250,7 @@ bool txs_choose_depth_channels(txs_call *call, const texseg_volume *volumes,
         measure(TXS_KERNELS(call, dense), rows, 2 * pairs, m);
         /* With fewer cells, regression explains chance. */
         if (m->cells > 2 * COLUMNS)
-            filters->channels = find_slow_sums(TXS_KERNELS(call, dense), m, most, filters);
+            filters->channels = find_slow_sums(TXS_KERNELS(call, dense), m, seeded, most, filters);
     }
     txs_release(call, mark);
     if (!filters->channels)

@@ -113,9 +113,9 @@ static bool open_slices(txs_call *call, const texseg_volume *volumes, slice_list
 }
 
 static bool add_depth_channels(txs_call *call, const texseg_volume *volumes, slice_list slices,
-                               txs_dataset *dataset) {
+                               bool seeded, txs_dataset *dataset) {
     txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
-    if (!txs_choose_depth_channels(call, volumes, slices.at, slices.count, preprocessing))
+    if (!txs_choose_depth_channels(call, volumes, slices.at, slices.count, seeded, preprocessing))
         return false;
     for (size_t i = 0; i < slices.count && txs_ok(call); i++) {
         txs_source *source = &dataset->sources[i];
@@ -186,7 +186,7 @@ static bool fit_slices(txs_call *call, const texseg_volume *volumes, const uint1
     txs_learned learned;
     txs_set_progress(call, whole, 0.0, CHOSEN);
     if (!txs_ok(call) || !txs_open_seeds(call, dataset, marks, &opened) ||
-        !add_depth_channels(call, volumes, slices, dataset))
+        !add_depth_channels(call, volumes, slices, opened.ids.count > 1, dataset))
         return false;
     txs_set_progress(call, whole, CHOSEN, LEARNED);
     if (!txs_fit(call, dataset, &opened, &learned, NULL))
