@@ -13,10 +13,10 @@ import scribbles
 import tifffile
 from scipy import ndimage, optimize
 from timing import peak_bytes, report
+lazy import baselines
 
 import texseg
 from texseg import tiled
-lazy import baselines
 
 SPACINGS = {"vol_em_vnc": (50, 4.6, 4.6), "vol_ibsr": (1.5, 0.9375, 0.9375)}
 SHAPE, CUBES = (64, 128, 128), (1, 1, 1)
@@ -155,7 +155,9 @@ def speed(options: argparse.Namespace) -> None:
         report(f"{case.name}: times the 3-D forest's speed", forest / own, at_least=30)
     for times in (1, 4, 16):
         volume, truth = (np.tile(array, (times, 1, 1)) for array in (first.volume, first.truth))
-        seeds = np.pad(strokes(first.truth, options.seed), [(0, len(truth) - SHAPE[0]), (0, 0), (0, 0)])
+        seeds = np.pad(
+            strokes(first.truth, options.seed), [(0, len(truth) - SHAPE[0]), (0, 0), (0, 0)]
+        )
         seconds = cpu_seconds(in_3d, first._replace(volume=volume), seeds)
         report(f"{len(volume)} slices: ns a voxel", 1e9 * seconds / volume.size)
 

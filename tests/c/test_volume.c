@@ -16,8 +16,11 @@ static texseg_volume draw(void) {
                 mask[z][y][x] = z != 1 || y > 2;
                 seeds[z][y][x] = z != 2 || x % 10 != 5 ? 0 : x < WIDTH / 2 ? 3 : 7;
             }
-    texseg_volume volume = {texseg_packed_image(voxels, TEXSEG_UINT8, HEIGHT, WIDTH, 1), DEPTH,
-                            sizeof *voxels, sizeof *mask, {1.0, 1.0, 1.0}};
+    texseg_volume volume = {texseg_packed_image(voxels, TEXSEG_UINT8, HEIGHT, WIDTH, 1),
+                            DEPTH,
+                            sizeof *voxels,
+                            sizeof *mask,
+                            {1.0, 1.0, 1.0}};
     volume.slice.mask = mask[0][0];
     volume.slice.mask_row_stride = WIDTH, volume.slice.mask_column_stride = 1;
     return volume;
@@ -58,7 +61,8 @@ int main(void) {
     const texseg_model_info *info = texseg_model_describe(model);
     CHECK(info->for_volumes && info->bands == 1 && info->metadata->spacing_z == 1.0);
 
-    check_refusal(context, texseg_predict(context, model, &volume.slice, NULL, labels[0][0], NULL), "2-D image");
+    check_refusal(context, texseg_predict(context, model, &volume.slice, NULL, labels[0][0], NULL),
+                  "2-D image");
     other.spacing[0] = 2.0;
     check_refusal(context, predict(context, &other, labels), "fitted at (1, 1, 1)");
     other.spacing[0] = 0.0;
