@@ -16,6 +16,7 @@ from texseg import io, synth
 
 SIDE = 512
 ROUNDS = 7
+FILES = 40
 
 
 def example(bands: int) -> np.ndarray:
@@ -43,10 +44,15 @@ def main() -> None:
         "segment, grey": [*segment, "grey.png"],
         "segment, RGB": [*segment, "rgb.png"],
         "segment, RGB, with an overlay": [*segment, "rgb.png", "--overlay", "overlay.png"],
+        f"segment, {FILES} RGB files": [*segment, "many", "-o", "labels"],
+        "the same on one thread": [*segment, "many", "-o", "labels", "--threads", "1"],
     }
     with tempfile.TemporaryDirectory() as folder:
         io.write_image(Path(folder, "grey.png"), example(1))
         io.write_image(Path(folder, "rgb.png"), example(3))
+        Path(folder, "many").mkdir()
+        for number in range(FILES):
+            Path(folder, "rgb.png").copy(Path(folder, "many", f"{number}.png"))
         rounds = [[seconds(c, folder) for c in commands.values()] for _ in range(ROUNDS)]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
     print(f"| {SIDE} x {SIDE} PNG | Median ms | Over `import numpy` |\n|---|---|---|")

@@ -99,7 +99,9 @@ def segment_files(
             for index, job in enumerate(jobs):
                 need = _need(job, whole, len(jobs))
                 yield from collect(need)
-                options = _on_threads(job, need.threads)
+                options = _on_threads(
+                    job, need.threads if need.threads < whole.threads else threads
+                )
                 options |= {"memory": budget, "progress": partial(note, index)}
                 if need.threads < whole.threads:
                     future = pool.submit(_attempt, work, options)
@@ -138,7 +140,9 @@ def _need(job: Job, whole: _Need, count: int) -> _Need:
     return whole
 
 
-def _on_threads(job: Job, threads: int) -> dict[str, Any]:
+def _on_threads(job: Job, threads: int | None) -> dict[str, Any]:
+    if threads is None:  # A cluster's workers then take one each.
+        return dict(job)
     if job.get("model"):
         return {**job, "threads": threads}
     segmenter = job.get("segmenter") or TextureSegmenter()
