@@ -58,6 +58,22 @@ def size_of(
     return PixelSize(height, width, unit, depth) if height and width and is_physical else None
 
 
+def parse_size(text: str) -> PixelSize:
+    """Read one length, such as "12nm", or three for Z, Y and X."""
+    pattern = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*"
+    found = [re.fullmatch(pattern, entry) for entry in text.split(",")]
+    # Two are refused, since 1,5um is more likely a decimal comma.
+    if len(found) in (1, 3) and len(parts := list(filter(None, found))) == len(found):
+        *others, x = ((float(part[1]), part[2] or parts[-1][2]) for part in parts)
+        size = size_of(others[1], x, others[0]) if others else size_of(x, x)
+        if size and size.unit in METRES and bool(size.depth) == bool(others):
+            return size
+    raise ValueError(
+        f"{text!r} is not a length such as 12nm or 0.5um, nor three for Z,Y,X "
+        f"such as 50,4.6,4.6nm, in {', '.join(METRES)}"
+    )
+
+
 def size_from_dots_per_cm(x: float, y: float) -> PixelSize | None:
     """Turn a resolution into a size, unless it is what programs write when they have none."""
     is_default = x in (28, 37, 38) or any(abs(x * 2.54 - dpi) < 0.1 for dpi in (1, 72, 96))

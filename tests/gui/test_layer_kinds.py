@@ -6,6 +6,7 @@ import pytest
 import tifffile
 from painted_scenes import Watched, halves
 from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
 
 import texseg
 from texseg import _budget, io
@@ -43,9 +44,15 @@ def test_all_channels_count(user, data, options, bands):
 
 def test_a_volume_has_its_scale_as_spacing(user, answers, tmp_path):
     volume = np.moveaxis(BANDS, -1, 0)
-    user.viewer.add_image(volume, scale=(2, 0.5, 0.5), units="µm")
+    layer = user.viewer.add_image(volume, scale=(3, 1, 1), units="nm")
+    user.viewer.dims.set_current_step(0, 5)
+    user.wait()
+    assert user.widget._size.text() == "3, 1, 1 nm"
+    user.widget._size.selectAll()
+    QTest.keyClicks(user.widget._size, "2,0.5,0.5um\r")
+    assert layer.scale.tolist() == [2, 0.5, 0.5]
     seeds = paint_both(user)
-    assert seeds.any(axis=(1, 2)).sum() == 1
+    assert np.flatnonzero(seeds.any(axis=(1, 2))).tolist() == [5]
     expected = texseg.segment(volume, seeds=seeds, spacing=(2, 0.5, 0.5))
     assert np.array_equal(user.labels, expected.labels)
     answers.append(tmp_path / "labels.tif")

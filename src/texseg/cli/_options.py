@@ -6,7 +6,7 @@ import click
 
 from texseg import _budget
 from texseg._metadata import check_names
-from texseg._units import METRES, PixelSize, size_of
+from texseg._units import PixelSize, parse_size
 
 
 def _parse_memory(context: click.Context, option: click.Parameter, text: str | None) -> int:
@@ -19,20 +19,10 @@ def _parse_memory(context: click.Context, option: click.Parameter, text: str | N
 def _parse_pixel_size(
     context: click.Context, option: click.Parameter, text: str | None
 ) -> PixelSize | None:
-    if text is None:
-        return None
-    pattern = r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*"
-    found = [re.fullmatch(pattern, entry) for entry in text.split(",")]
-    # Two are refused, since 1,5um is more likely a decimal comma.
-    if len(found) in (1, 3) and len(parts := list(filter(None, found))) == len(found):
-        *others, x = ((float(part[1]), part[2] or parts[-1][2]) for part in parts)
-        size = size_of(others[1], x, others[0]) if others else size_of(x, x)
-        if size and size.unit in METRES and bool(size.depth) == bool(others):
-            return size
-    raise click.BadParameter(
-        f"{text!r} is not a length such as 12nm or 0.5um, nor three for Z,Y,X "
-        f"such as 50,4.6,4.6nm, in {', '.join(METRES)}"
-    )
+    try:
+        return None if text is None else parse_size(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _parse_names(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Image
 
-from texseg._units import PixelSize, size_of
+from texseg._units import METRES, PixelSize, size_of
 from texseg.io import ImageFile
 from texseg.io._interpret import displayed_plane
 from texseg.io._open import read_header
@@ -33,6 +33,16 @@ def channel_groups(layers: Any, ours: Any) -> list[list[Image]]:
         else:
             groups.append([layer])
     return groups
+
+
+def calibration(size: PixelSize | None, axes: str) -> dict[str, list[Any]]:
+    """Return the `scale` and the `units` of a layer with some pixel size."""
+    steps = {"Z": size.depth or size.width, "Y": size.height, "X": size.width} if size else {}
+    unit = size.unit if size and size.unit in METRES else "pixel"
+    return {
+        "scale": [steps.get(axis, 1) for axis in axes],
+        "units": [unit if axis in steps else "pixel" for axis in axes],
+    }
 
 
 def _lines_up(first: Image, other: Image) -> bool:
@@ -94,6 +104,15 @@ class Subject:
             canvas, found._levels = found, levels
         self.adopt(canvas)
         return canvas
+
+    def calibrate(self, viewer: Any, size: PixelSize | None) -> None:
+        """Give the layers a pixel size, and keep to the slice that is shown."""
+        first = self.layers[0]
+        position = first.world_to_data(viewer.dims.point)
+        for layer in self.layers:
+            for name, value in calibration(size, self.axes).items():
+                setattr(layer, name, value)
+        viewer.dims.set_point(range(-first.ndim, 0), first.data_to_world(position))
 
     def factors(self, image: ImageFile) -> list[float]:
         """Return how many of the layers' pixels lie in one of a level's, along each dimension."""

@@ -10,8 +10,7 @@ from napari.layers import Image
 from numpy.typing import NDArray
 
 from texseg._context import Progress
-from texseg._units import METRES
-from texseg.gui._images import Subject
+from texseg.gui._images import Subject, calibration
 from texseg.io import ImageFile
 from texseg.painting._canvas import Canvas
 from texseg.painting._strokes import Strokes
@@ -95,11 +94,9 @@ def shown_arrays(levels: Sequence[ImageFile], progress: Progress) -> list[list[A
 def add_layers(viewer: Any, canvas: Canvas, pyramids: list[list[Any]]) -> Subject:
     """Add the layers of `shown_arrays`, with the image's pixel size as their scale."""
     image = canvas._levels[0]
-    order, size = _order(image), Marked(image, canvas.strokes).spacing
+    order, size = _order(image), image.pixel_size
     is_rgb = order.endswith("C")
     axes = order.removesuffix("C")
-    steps = {"Z": size.depth, "Y": size.height, "X": size.width} if size else {}
-    unit = size.unit if size and size.unit in METRES else "pixel"
     colours = {1: ("gray",), 3: ("red", "green", "blue")}.get(len(pyramids), _CHANNEL_COLOURS)
     layers = [
         Image(
@@ -107,11 +104,10 @@ def add_layers(viewer: Any, canvas: Canvas, pyramids: list[list[Any]]) -> Subjec
             name=canvas.name + f" [{band + 1}]" * (len(pyramids) > 1),
             rgb=is_rgb,
             multiscale=len(pyramid) > 1,
-            scale=[steps.get(axis, 1) for axis in axes],
-            units=[unit if axis in steps else "pixel" for axis in axes],
             axis_labels=list(axes.lower()),
             colormap=colours[band],
             blending="additive" if band else "translucent_no_depth",
+            **calibration(size, axes),
         )
         for band, pyramid in enumerate(pyramids)
     ]

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QLineEdit,
     QListWidget,
     QListWidgetItem,
     QProgressBar,
@@ -21,7 +22,9 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from texseg._metadata import sides_of
 from texseg._texture import MAX_CLASSES
+from texseg._units import parse_size
 from texseg.gui._actions import Actions
 from texseg.gui._classes import ClassTable
 from texseg.gui._controller import Controller
@@ -54,6 +57,10 @@ class PaintWidget(QWidget):
         self._images = _combo(lambda index: controller.choose(self._choices[index]))
         self._axes = _combo(self._set_axes)
         self._axes.setToolTip("Depth makes a volume. Each time point is labelled by itself.")
+        self._size = QLineEdit()
+        self._size.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._size.setToolTip("It is the layer's scale. Exported labels and models keep it.")
+        self._size.editingFinished.connect(self._set_size)
         self._doubts = _combo(self._set_doubt)
         self._doubts.addItems(list(_DOUBTS))
         self._doubts.setToolTip("Green shows where another stroke would help.")
@@ -90,6 +97,7 @@ class PaintWidget(QWidget):
         self._form = form = QFormLayout()
         form.addRow("Image", _row(self._images, button("open", "Open…", actions.open_image)))
         form.addRow("Axes", self._axes)
+        form.addRow("Pixel size", self._size)
         self._counting = _row(self._slider, self._count)
         form.addRow("Classes", self._counting)
         editing = _row(
@@ -157,6 +165,7 @@ class PaintWidget(QWidget):
         )
         self._form.setRowVisible(self._axes, len(choices) > 1)
         self._doubts.setCurrentIndex(list(_DOUBTS.values()).index(controller.doubt))
+        self._refresh_size()
         self._refresh_slider()
         self._refresh_buttons()
         self._table.refresh()
@@ -164,6 +173,17 @@ class PaintWidget(QWidget):
         style = "color: #e85d5d" if controller.error else ""
         if style != self._status.styleSheet():
             self._status.setStyleSheet(style)
+
+    def _refresh_size(self) -> None:
+        canvas = self._controller.canvas
+        self._size.setEnabled(bool(canvas))
+        if canvas and not self._size.isModified():
+            image = canvas._levels[0]
+            size, example = image.pixel_size, "50,4.6,4.6nm" if "Z" in image.axes else "0.5um"
+            sides = sides_of(size) if size else ()
+            lengths = ", ".join(f"{side:.6g}" for side in sides[: 1 if len({*sides}) == 1 else 3])
+            self._size.setText(f"{lengths} {size.unit}".strip() if size else "")
+            self._size.setPlaceholderText(f"unknown; as in {example}")
 
     def _refresh_slider(self) -> None:
         canvas, update = self._controller.canvas, self._controller.update
@@ -213,7 +233,7 @@ class PaintWidget(QWidget):
         if update.basis == "model":
             parts = [f"Labelled by the model {self._actions.model_name}; strokes correct it."]
         elif update.basis == "strokes":
-            verb = "Learned" if update.is_final else "Learning"
+            verb = "Learning" if controller.labelling.is_running else "Learned"
             parts = [f"{verb} from the strokes on {_images(len(teachers))}."]
         elif teachers:
             parts = ["Now pick another class, and paint it too."]
@@ -235,6 +255,15 @@ class PaintWidget(QWidget):
         with self._controller.editing():
             if subject := self._controller.subject:
                 subject.axes = subject.choices[index]
+
+    def _set_size(self) -> None:
+        controller, text = self._controller, self._size.text().strip()
+        if self._size.isModified() and (subject := controller.subject):
+            self._size.setModified(False)
+            with controller.editing():
+                subject.calibrate(controller.viewer, parse_size(text) if text else None)
+                controller.viewer.fit_to_view(layers=subject.layers)
+        self._size.clearFocus()
 
     def _set_doubt(self, index: int) -> None:
         with self._controller.editing():
