@@ -19,6 +19,7 @@ import texseg
 from texseg import tiled
 
 SPACINGS = {"vol_em_vnc": (50, 4.6, 4.6), "vol_ibsr": (1.5, 0.9375, 0.9375)}
+CORNER = np.s_[:, :256, :256]  # of a real volume, which spares the forest's time and memory
 SHAPE, CUBES = (64, 128, 128), (1, 1, 1)
 # The deviations of each texture's Gaussian filter, along (z, y, x).
 ALONG_Z = {
@@ -89,7 +90,8 @@ def measured(data: Path) -> Iterator[Case]:
         for path in sorted((data / "fields" / folder).glob("*_truth.tif")):
             name = path.stem.removesuffix("_truth")
             truth = tifffile.imread(path).astype(np.uint8) + np.uint8(1)  # 255, unknown, becomes 0
-            yield Case(f"{folder}/{name}", tifffile.imread(path.with_stem(name)), truth, spacing)
+            volume = tifffile.imread(path.with_stem(name))
+            yield Case(f"{folder}/{name}", volume[CORNER], truth[CORNER], spacing)
 
 
 def overlaps(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -146,7 +148,6 @@ def speed(options: argparse.Namespace) -> None:
     real = {case.spacing: case for case in measured(options.data)} if options.data else {}
     first = next(generated(options.seed))
     for case in [*real.values(), first]:
-        case = case._replace(volume=case.volume[:, :256, :256], truth=case.truth[:, :256, :256])
         seeds = strokes(case.truth, options.seed)
         before = [cpu_seconds(in_3d, case, seeds) for _ in range(2)]
         forest = cpu_seconds(baselines.volume_forest, case.volume, seeds)
@@ -192,7 +193,7 @@ def large(options: argparse.Namespace) -> None:
     model = texseg.segment(case.volume, spacing=CUBES, seeds=strokes(case.truth, 0)).model
     volume, out = Repeated(case.volume, *shape), Scorer(Repeated(case.truth, *shape))
     start = time.process_time()
-    peak = peak_bytes(lambda: tiled.segment(volume, model=model, out=out, memory="2GB"))
+    peak = peak_bytes(lambda: tiled.predict(model, volume, out=out, memory="2GB", threads=1))
     voxels = np.prod(volume.shape)
     report("peak memory above the program's own, MB", peak / 1e6, at_most=1880)
     report("CPU time, ns a voxel", 1e9 * (time.process_time() - start) / voxels)
