@@ -5,7 +5,7 @@
  * them, by linear regression, is taken away. With S the covariance of the rest, and N half that of
  * its steps between nearby cells along all three axes, the channels are the leading solutions of
  *
- *     S v = λ N v,    λ > MIN_SLOWNESS
+ *     S v = λ N v,    λ > min_slowness
  *
  * With seeds the first is kept whatever its λ, since a class may be too rare to raise that, and a
  * classifier can learn to do without it. The steps along z keep out a slice that is merely brighter
@@ -28,7 +28,8 @@ enum {
     CELL_LAG = 2    /* between the cells of a step */
 };
 
-#define MIN_SLOWNESS 1.3f
+/* Of each channel. A second costs a fifth more time, and seldom parts what the first cannot. */
+static const float min_slowness[TXS_MAX_DEPTH_CHANNELS] = {1.3f, 1.6f};
 /* The deviation that a channel's cells get within one texture, in those of the luminance. */
 #define CELL_NOISE 0.12f
 /* Added to each variance: a share of it, and a floor below which nothing is worth a channel. */
@@ -192,7 +193,7 @@ static size_t find_slow_sums(txs_dense dense, moments *m, size_t least, size_t m
     txs_leading_eigenvectors(dense, signal, SIZE, SIZE, work, vectors, slowness);
     txs_multiply(dense, vectors, transposed, SIZE, SIZE, SIZE, work);
     size_t count = 0;
-    for (; count < most && (count < least || slowness[count] > MIN_SLOWNESS); count++)
+    for (; count < most && (count < least || slowness[count] > min_slowness[count]); count++)
         for (size_t r = 0; r < SIZE; r++)
             filters->weights[count][r] =
                 CELL_NOISE *
