@@ -167,6 +167,23 @@ def test_a_lazy_stack_is_exported_as_it_is_shown(tmp_path):
     assert io.read_image(tmp_path / "labels.tif").pixel_size == io.PixelSize(2, 2, "µm")
 
 
+def test_a_lazy_volume_is_labelled_by_windows_and_exported_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("texseg.painting._project._QUICK_PIXELS", 1000)
+    volume = np.stack([halves((64, 96), rng)[0] for rng in range(18)])
+    truth, project = halves((64, 96))[1], Project()
+    canvas = project.add(da.from_array(volume, 32), spacing=(4, 2, 2))
+    canvas.paint(np.s_[2, 10:50, 18:22], 1)
+    canvas.paint(np.s_[2, 10:50, 74:78], 2)
+    draft, update = project.updates(canvas, 2)
+    assert (len(draft.labels), len(update.labels)) == (1, 8)
+    project.export_labels(canvas, tmp_path / "labels.tif")
+    for labels in (draft.labels, update.labels, io.read_labels(tmp_path / "labels.tif").ids):
+        assert (labels == truth).mean() > 0.85
+    project.use_model(project.model(canvas))
+    unknown = project.add(volume[:4], axes="ZYX")
+    assert (final(project, unknown).labels == truth).mean() > 0.85
+
+
 def test_a_folder_refuses_to_lose_a_file(tmp_path):
     model = texseg.segment(IMAGE, seeds=TRUTH).model
     tifffile.imwrite(tmp_path / "a.tif", IMAGE)

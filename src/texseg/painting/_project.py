@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -208,12 +208,13 @@ class Project:
             legend: dict[str, Any] = {"names": dict(self.names), "colours": dict(self.colours)}
             write_labels(path, update.labels, like=marked.image, overwrite=overwrite, **legend)
             return
+        model = self.model(canvas, view, progress=progress)
         tiled.predict(
-            self.model(canvas, view, progress=progress),
+            model,
             marked.image,
             out=path,
             seeds=marked.strokes if marked.strokes.ids else None,
-            spacing=marked.spacing,
+            spacing=marked.spacing_for(model),
             threads=self._segmenter.threads,
             overwrite=overwrite,
             progress=progress,
@@ -420,7 +421,7 @@ class Project:
             novelty=doubt == "novel" and model._knows_novelty,
             threads=self._segmenter.threads,
             _inner=(slice(None),) * part.seeds.ndim,  # So it gives its verdict without a warning.
-            **_options(marked, part, progress),
+            **_options(marked, part, progress) | {"spacing": marked.spacing_for(model)},
         )
 
 
@@ -428,7 +429,7 @@ def _ids(teachers: tuple[Marked, ...]) -> set[int]:
     return set().union(*(marked.strokes.ids for marked in teachers))
 
 
-def _options(marked: Marked, part: Part, progress: Progress | None) -> Mapping[str, Any]:
+def _options(marked: Marked, part: Part, progress: Progress | None) -> dict[str, Any]:
     return {"mask": part.mask, "channel_axis": -1, "spacing": marked.spacing, "progress": progress}
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from texseg._inputs import computed
 from texseg._metadata import require_same_size
+from texseg._model import Model
 from texseg._units import PixelSize
 from texseg.io import ImageFile
 from texseg.io._encoders import TILE
@@ -58,6 +59,13 @@ class Marked(NamedTuple):
             return size and replace(size, depth=None)
         size = size or PixelSize(1, 1, "")
         return replace(size, depth=size.depth or size.width)
+
+    def spacing_for(self, model: Model) -> PixelSize | None:
+        """Return the spacing to predict at. A volume of unknown spacing takes the model's."""
+        fitted = model._pixel_size
+        if self.image.pixel_size is None and fitted and "Z" in self.axes:
+            return replace(fitted, depth=fitted.depth or fitted.width)
+        return self.spacing
 
     def is_like(self, other: Marked) -> bool:
         """Tell whether one model can label both."""
