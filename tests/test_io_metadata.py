@@ -88,7 +88,8 @@ def test_z_and_time_steps_reach_every_output(dialect, by_tiles):
     if by_tiles:
         tiled.predict(tiled.fit("a.tif"), "a.tif", out="l.tif", confidence="c.zarr")
     else:
-        tiled.segment("a.tif", out="l.tif", confidence="c.zarr", overlay="o.tif")
+        tiled.segment("a.tif", out="l.tif", confidence="c.zarr")
+        tiled.segment("a.tif", overlay="o.tif", volume=False)  # A volume's has only three slices.
     for name in ["l.tif", "c.zarr", "o.tif"][: 3 - by_tiles]:
         written = io.read_image(name)
         assert (written.axes[:4], written.time_step) == ("TZYX", (2.5, "min"))

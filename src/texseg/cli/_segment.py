@@ -14,6 +14,7 @@ from texseg.cli._batch import run_batch
 from texseg.cli._pairs import pair
 from texseg.cli._settings import METHODS, SettingsCommand, build_segmenter, prediction_settings
 from texseg.cli._worker import Asked
+from texseg.io._header import Selection
 from texseg.io._write import suffix as output_suffix
 from texseg.tiled._maps import EXTRA_MAPS, MAPS
 from texseg.tiled._outputs import VIEWS
@@ -130,10 +131,7 @@ def segment(
     passed_on = ("view", "pixel_size", "memory", "scheduler", "class_field", "volume")
     shared = {name: flags.pop(name) for name in passed_on}
     maps = {name: flags.pop(name) for name in EXTRA_MAPS}
-    loaded = _load(model, names, any_pixel_size) if model else None
-    is_volume = True if loaded and loaded.ndim == 3 else shared["volume"]
-    shared |= _reading.pop_selection(flags, is_volume, shared["pixel_size"])._asdict()
-    images = _reading.find_inputs(paths, is_volume, shared["pixel_size"])
+    reading = {name: flags.pop(name) for name in Selection._fields}
     segmenter = build_segmenter(method, flags)
     for name, value in {"seeds": seeds, **maps}.items():
         if value and name in MAPS and MAPS[name].needs_model:
@@ -141,8 +139,6 @@ def segment(
                 raise click.UsageError(f"--{name} needs --model; make one with `texseg fit`")
         elif value and name not in inspect.signature(segmenter.segment).parameters:
             raise click.UsageError(f"--{name} does not work with --method {method}")
-    if seeds and len(images) > 1 and not _paths.is_folder(seeds):
-        raise click.UsageError("--seeds marks one image; for more, use `texseg fit` and --model")
     if model and method != "default":
         raise click.UsageError("--model already fixes the classes; leave out --method")
     if not model and (value_range or reject_unknown or any_pixel_size):
@@ -154,6 +150,12 @@ def segment(
         settings = prediction_settings(segmenter, flags)
         settings |= {"value_range": value_range, "reject_unknown": reject_unknown}
 
+    loaded = _load(model, names, any_pixel_size) if model else None
+    is_volume = True if loaded and loaded.ndim == 3 else shared["volume"]
+    shared |= _reading.pop_selection(reading, is_volume, shared["pixel_size"])._asdict()
+    images = _reading.find_inputs(paths, is_volume, shared["pixel_size"])
+    if seeds and len(images) > 1 and not _paths.is_folder(seeds):
+        raise click.UsageError("--seeds marks one image; for more, use `texseg fit` and --model")
     for given in filter(None, (seeds, mask)):
         given.stat()  # One error, not one for each image.
     marks = pair("--seeds", images, [seeds] if seeds else [], shared=True)
