@@ -18,7 +18,7 @@
 #define IN_PLANE 0.25
 #define ALONG_Z 0.17
 #define MAX_DEVIATION 3.0  /* slices, at a smoothness of 1 */
-#define MIN_DEVIATION 0.3f /* below which the neighbours weigh next to nothing */
+#define MIN_DEVIATION 0.4f /* below which the neighbours weigh next to nothing */
 
 enum { RUN = 512 }; /* pixels at a time */
 
