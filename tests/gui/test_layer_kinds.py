@@ -47,6 +47,7 @@ def test_a_volume_has_its_scale_as_spacing(user, answers, tmp_path):
     layer = user.viewer.add_image(volume, scale=(3, 1, 1), units="nm")
     user.viewer.dims.set_current_step(0, 5)
     user.wait()
+    assert user.viewer.dims.current_step[0] == 5
     assert user.widget._size.text() == "3, 1, 1 nm"
     user.widget._size.selectAll()
     QTest.keyClicks(user.widget._size, "2,0.5,0.5um\r")

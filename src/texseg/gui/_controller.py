@@ -17,7 +17,8 @@ from qtpy.QtCore import QObject, QTimer, Signal
 from vispy.gloo import get_current_canvas
 
 from texseg._context import Progress
-from texseg.gui._images import Subject, channel_groups
+from texseg._units import PixelSize
+from texseg.gui._images import Subject, calibration, channel_groups
 from texseg.gui._jobs import Job, describe
 from texseg.gui._opening import add_layers, shown_arrays
 from texseg.gui._overlay import Overlay
@@ -135,6 +136,18 @@ class Controller(QObject):
             self._open(partial(Canvas, path, **self.reading))
         else:
             self.choose(next((s for s in self.subjects if s.canvas is canvas), canvas))
+
+    def calibrate(self, size: PixelSize | None) -> None:
+        """Give the image a pixel size, and keep to the slice that is shown."""
+        if subject := self.subject:
+            first, dims = subject.layers[0], self.viewer.dims
+            position = first.world_to_data(dims.point)
+            for layer in subject.layers:
+                for name, value in calibration(size, subject.axes).items():
+                    setattr(layer, name, value)
+            self.sync()  # Until our layers follow, the world has their units.
+            dims.set_point(range(-first.ndim, 0), first.data_to_world(position))
+            self.viewer.fit_to_view(layers=subject.layers)
 
     def pick_brush(self, class_id: int | None = None) -> None:
         """Make the mouse paint, with a class if one is given."""

@@ -105,15 +105,6 @@ class Subject:
         self.adopt(canvas)
         return canvas
 
-    def calibrate(self, viewer: Any, size: PixelSize | None) -> None:
-        """Give the layers a pixel size, and keep to the slice that is shown."""
-        first = self.layers[0]
-        position = first.world_to_data(viewer.dims.point)
-        for layer in self.layers:
-            for name, value in calibration(size, self.axes).items():
-                setattr(layer, name, value)
-        viewer.dims.set_point(range(-first.ndim, 0), first.data_to_world(position))
-
     def factors(self, image: ImageFile) -> list[float]:
         """Return how many of the layers' pixels lie in one of a level's, along each dimension."""
         lengths = dict(zip(image.axes.removesuffix("C"), image.shape, strict=True))

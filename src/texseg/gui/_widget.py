@@ -258,11 +258,10 @@ class PaintWidget(QWidget):
 
     def _set_size(self) -> None:
         controller, text = self._controller, self._size.text().strip()
-        if self._size.isModified() and (subject := controller.subject):
+        if self._size.isModified():
             self._size.setModified(False)
             with controller.editing():
-                subject.calibrate(controller.viewer, parse_size(text) if text else None)
-                controller.viewer.fit_to_view(layers=subject.layers)
+                controller.calibrate(parse_size(text) if text else None)
         self._size.clearFocus()
 
     def _set_doubt(self, index: int) -> None:

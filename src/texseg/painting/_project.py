@@ -414,6 +414,8 @@ class Project:
                 "erase those strokes, or unload the model to learn from them"
             )
         part = marked.read(box)
+        options = _options(marked, part, progress)
+        options["spacing"] = marked.spacing_for(model)
         return model.predict(
             part.pixels,
             seeds=part.seeds if part.seeds.any() else None,
@@ -421,7 +423,7 @@ class Project:
             novelty=doubt == "novel" and model._knows_novelty,
             threads=self._segmenter.threads,
             _inner=(slice(None),) * part.seeds.ndim,  # So it gives its verdict without a warning.
-            **_options(marked, part, progress) | {"spacing": marked.spacing_for(model)},
+            **options,
         )
 
 
