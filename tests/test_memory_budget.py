@@ -9,6 +9,7 @@ import pytest
 import tifffile
 
 from texseg import tiled
+from texseg.io._header import Selection
 from texseg.tiled import _sample
 
 # The system's own count of a child's peak would include the memory of this process.
@@ -62,7 +63,7 @@ def test_windows_keep_fine_structure_and_hold_each_seed_once_with_context(monkey
     pixels, marks, axes = image[..., 0], seeds, "YX"
     if is_stack:
         pixels, marks, axes = np.stack([pixels] * 2), np.stack([0 * seeds, seeds]), "ZYX"
-    source = _sample.Source.of(pixels, None, marks, axes=axes)
+    source = _sample.Source.of(pixels, None, marks, selection=Selection(axes))
     examples = (
         _sample.sample_slices(source, None, 10**9) if is_stack else _sample.sample(source, None)
     )
