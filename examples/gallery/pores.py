@@ -8,7 +8,8 @@ from texseg import io
 
 volume, truth = specimens.porous_rock()
 seeds = np.zeros(volume.shape, np.uint8)
-seeds[16] = specimens.strokes(truth[16], step=12)  # Strokes on one slice are enough.
+for z in range(4, len(volume), 6):
+    seeds[z] = specimens.strokes(truth[z], step=12)
 
 voxel = io.PixelSize(height=0.5, width=0.5, depth=1.0, unit="µm")
 result = texseg.segment(volume, spacing=voxel, seeds=seeds, min_size=50)
