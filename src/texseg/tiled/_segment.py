@@ -186,7 +186,7 @@ def segment(
     if (regions or _preview) and isinstance(segmenter, TextureSegmenter):
         computed["confidence"] = True
     kind: tuple[Any, ...]
-    choose = partial(_goes_by_tiles, options, computed, memory, bool(scheduler))
+    choose: Any = partial(_goes_by_tiles, options, computed, memory, bool(scheduler))
     tiled, is_seeded = None, seeds is not None and isinstance(segmenter, TextureSegmenter)
     if pixel_size and spacing is not None:
         raise TypeError("give either pixel_size or spacing")

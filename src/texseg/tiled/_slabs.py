@@ -115,7 +115,7 @@ def _scan(source: Source, side: int) -> Iterator[tuple[Source, tuple[slice, ...]
 
 def _places_by_class(source: Source, side: int) -> dict[int, list[Place]]:
     """List the blocks where each class is marked. Without seeds, what counts is one class."""
-    places, anywhere = defaultdict[int, list[Place]](list), {}
+    places, anywhere = defaultdict[int, list[Place]](list), dict[int, list[Place]]()
     for volume, window in _scan(source, side):
         seeds = volume.read_seeds(window)
         zs = range(window[0].stop - window[0].start)

@@ -258,7 +258,8 @@ def join(pixels: NDArray[Any], *masks: NDArray[Any] | None) -> Image:
     """Check pixels that have their bands last. Those count that every mask lets count."""
     image = check_image(pixels, None, -1, _CUBES if pixels.ndim == 4 else None)
     for mask in masks:
-        shape = image.shape[-np.ndim(mask) :]  # One slice may serve a whole volume.
+        # One slice may serve a whole volume.
+        shape = image.shape if mask is None else image.shape[-np.ndim(mask) :]
         valid = None if mask is None else np.broadcast_to(check_mask(mask, shape), image.shape)
         if valid is not None:
             image = Image(image.pixels, valid if image.mask is None else valid & image.mask)
