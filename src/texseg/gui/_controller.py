@@ -309,10 +309,14 @@ class Controller(QObject):
                 self.subjects.append(subject := add_layers(self.viewer, *opened))
                 self.sync()
                 # The brush's controls have yet to take their room from the canvas.
-                QTimer.singleShot(0, lambda: self.viewer.fit_to_view(layers=subject.layers))
+                QTimer.singleShot(0, partial(self._fit_view, subject))
 
         self.opening.start(read, show)
         self.changed.emit()
+
+    def _fit_view(self, subject: Subject) -> None:
+        if all(layer in self.viewer.layers for layer in subject.layers):
+            self.viewer.fit_to_view(layers=subject.layers)
 
     def _watch(self, event: Any = None, layer: Any = None) -> None:
         layer = layer or event.value
