@@ -17,6 +17,7 @@ Part = Literal["tuning", "held out", "all"]
 # The mosaics of one Prague set share their textures, so whole sets are held out.
 HELD_OUT_PRAGUE_SETS = ("tm03", "tm07", "tm13", "tm17")
 UNEVEN_TEXTURES = ("D038",)
+TILE = 128  # pixels along a texture in the sheets of materials
 
 
 class Case(NamedTuple):
@@ -61,6 +62,27 @@ def textures(data: Path, name: str, part: Part = "all") -> list[np.ndarray]:
     """Read the even single textures of "brodatz" or "vistex"."""
     paths = _select(sorted((data / "textures" / name).glob("*.png")), part)
     return [read(path) for path in paths if path.stem not in UNEVEN_TEXTURES]
+
+
+def materials(data: Path, part: Part = "all") -> list[np.ndarray]:
+    """Cut the tileable RGB textures out of the sheets. Whole sheets are held out."""
+    tiles = []
+    for path in _select(sorted((data / "materials").glob("*.webp")), part):
+        sheet = read(path)[..., :3]
+        for y in range(16, len(sheet) - TILE + 1, 176):
+            for x in range(16, sheet.shape[1] - TILE + 1, 144):
+                tile = sheet[y : y + TILE, x : x + TILE]
+                # A texture that does not fill its cell leaves white margins.
+                whole = all(edge.min() < 245 for edge in (*tile[[1, -2]], tile[:, 1], tile[:, -2]))
+                if whole and tile.mean(2).std() > 4:
+                    tiles.append(tile)
+    return tiles
+
+
+def is_even(tile: np.ndarray) -> bool:
+    """Tell a tile of one texture from one with patches that are large enough to be classes."""
+    tones = tile.mean(2)
+    return ndimage.uniform_filter(tones, 36, mode="wrap").std() < 0.35 * tones.std()
 
 
 def grey(case: Case) -> Case:

@@ -40,7 +40,7 @@ def image_and_channels(core, pattern, shape):
 @pytest.mark.parametrize("shape", [(1, 1, 1), (5, 9, 2), (33, 137, 3), (131, 17, 1), (24, 40, 10)])
 def test_cell_features(core, cpu, shape, pattern, monkeypatch):
     image, channels = image_and_channels(core, pattern, shape)
-    expected = oracle.cell_features(channels)
+    expected = oracle.cell_features(oracle.compress(channels))
     assert len(expected) == 76 + 10 * (len(channels) - 1)
 
     monkeypatch.setenv("TEXSEG_CPU", cpu)

@@ -162,14 +162,15 @@ def test_the_sample_finds_every_seed_that_counts(small_sample):
     assert np.mean(model.predict(IMAGE).labels == np.array([0, 5, 9, 700])[LAYOUT]) > 0.95
 
 
-def test_the_sample_is_bounded_and_finds_a_small_valid_part():
+def test_the_sample_is_bounded_and_finds_a_small_valid_part(monkeypatch):
+    monkeypatch.setattr(_sample, "MAX_SURVEYED_PIXELS", 2**24)
     image, mask = (np.broadcast_to(value, (10**6, 10**6)) for value in (np.uint8(7), True))
-    (example,) = _sample.sample(_sample.Source.of(image, mask), None)
-    assert example.image.shape == (12 * 128, 12 * 128)
+    examples = _sample.sample(_sample.Source.of(image, mask), None)
+    assert 0 < sum(example.image.pixels.size for example in examples) <= _sample.SAMPLE_PIXELS
     island = np.zeros((6000, 6000), bool)
     island[5990:, 3000:3010] = True
-    (example,) = _sample.sample(_sample.Source.of(image[:6000, :6000], island), None)
-    assert example.image.mask.sum() == 100
+    examples = _sample.sample(_sample.Source.of(image[:6000, :6000], island), None)
+    assert {example.image.mask.sum() for example in examples} == {100}
 
 
 def test_bad_arguments_get_a_clear_error(small_sample):

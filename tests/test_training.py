@@ -11,10 +11,10 @@ lazy import torch
 
 import texseg
 from texseg import metrics, synth
-from training import borders, embedding, images, merges, targets, weights
+from training import borders, embedding, images, merges, phases, targets, weights
 from training.__main__ import STAGES, main
 from training.core import Core
-from training.examples import FIRST_CROWDED_SEED, FIRST_TURNED_SEED, Examples
+from training.examples import FIRST_CROWDED_SEED, FIRST_RECURRING_SEED, FIRST_TURNED_SEED, Examples
 from training.probe import BORDER_INPUTS, Probe
 from training.run import Run
 lazy from training.networks import Network
@@ -41,12 +41,15 @@ def data(tmp_path_factory):
             image = synth.mosaic(layout, [textures[index - 1], textures[index]])
             save(f"{name}/{index}.png", images.as_rgb(image) if name[0] == "p" else image)
             save(f"{name}/{index}_truth.png", layout - 1)
+    (folder / "materials").mkdir()
+    for index, texture in enumerate(textures[:4]):
+        save(f"materials/{index}.webp", images.as_rgb(texture[:160, :160] // 2))
     return folder
 
 
 @pytest.fixture(scope="module")
 def examples(data):
-    return Examples(data)
+    return Examples(data, patterns=4)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +64,9 @@ def example():
     return image.astype(np.float32), truth
 
 
-@pytest.mark.parametrize("seed", [*range(18), FIRST_CROWDED_SEED, FIRST_TURNED_SEED + 1])
+@pytest.mark.parametrize(
+    "seed", [*range(18), FIRST_RECURRING_SEED, FIRST_CROWDED_SEED, FIRST_TURNED_SEED + 1]
+)
 def test_an_example_depends_on_its_seed_alone(examples, seed):
     (image, truth), settings = examples.draw_with_settings(seed, varied=True)
     other, _ = examples.draw_with_settings(seed + 100, varied=False)
@@ -72,7 +77,7 @@ def test_an_example_depends_on_its_seed_alone(examples, seed):
 
 
 def test_the_halves_share_no_image_and_leave_out_those_held_out(data, examples):
-    halves = [Examples(data, half) for half in (0, 1)]
+    halves = [Examples(data, half, patterns=1) for half in (0, 1)]
     for name in ("outex", "photos", "steel"):
         first, second = ([case.name for case in half.sets[name]] for half in halves)
         assert sorted(first + second) == [case.name for case in examples.sets[name]] == [*"0235"]
@@ -177,6 +182,13 @@ def test_merges_collects_both_answers(probe, examples):
     rows = np.vstack([row for s in range(6) for row in merges.collect(probe, examples, s, True)])
     wanted, weight = rows[:, merges.INPUTS :].T
     assert 0 <= wanted.min() < 0.01 and 0.99 < wanted.max() <= 1 and weight.min() > 0
+
+
+def test_phases_gain_on_an_alloy_and_lose_on_a_mosaic(probe, example):
+    inside = np.random.default_rng(0).random((40, 40)).repeat(4, 0).repeat(4, 1) < 0.3
+    alloy = np.random.default_rng(0).normal(inside, 0.1), inside.astype(np.uint8) + 1
+    assert max(row[-1] for row in phases.collect(probe, alloy)) > 0.3
+    assert max(row[-1] for row in phases.collect(probe, example)) < 0.02
 
 
 def test_border_answers_line_up_with_their_inputs(probe, examples):

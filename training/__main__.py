@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from training import borders, embedding, fusion, merges, weights
+from training import borders, embedding, fusion, merges, phases, weights
 from training.run import Run
 lazy from training import networks
 
@@ -13,6 +13,7 @@ STAGES = {
     "embedding": embedding.train,
     "merges": merges.train,
     "borders": borders.train,
+    "phases": phases.train,
     "marked_fusion": partial(fusion.train, marked=True),
     "unmarked_fusion": partial(fusion.train, marked=False),
 }
@@ -25,6 +26,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--out", type=Path, default=weights.SHIPPED, help="default: csrc/weights")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--share", type=float, default=1.0, help="of the examples and steps")
+    parser.add_argument("--resume", action="store_true", help="go on from csrc/weights")
     options = parser.parse_args(arguments)
     if not options.data.is_dir():
         parser.error(f"--data {options.data} is not a folder")
@@ -33,7 +35,7 @@ def main(arguments: list[str] | None = None) -> None:
     if options.share < 1 and options.out.resolve() == weights.SHIPPED:
         parser.error("a short run would spoil the library's weights; give it a folder as --out")
     options.out.mkdir(parents=True, exist_ok=True)
-    run = Run(options.data, options.out, options.seed, options.share)
+    run = Run(options.data, options.out, options.seed, options.share, options.resume)
     for name, train in STAGES.items():
         if name in options.stages or not options.stages:
             print(f"training {name}", flush=True)

@@ -62,18 +62,21 @@ def loss(network: Network, features: torch.Tensor, truth: torch.Tensor) -> torch
 
 
 def fit(
-    run: Run, examples: Examples, seeds: range, steps: int, network: Network | None = None
-) -> Network:
-    """Train a new network, or go on with one, more gently, on varied examples."""
-    probe, rng, again = run.probe(), np.random.default_rng(run.seed), network is not None
+    run: Run, examples: Examples, seeds: range, steps: int, start: np.ndarray | None = None
+) -> np.ndarray:
+    """Train a new network, or go on from `start`, more gently, on varied examples."""
+    probe, rng, again = run.probe(), np.random.default_rng(run.seed), start is not None
     grids = [collect(probe, examples, seed, varied=again) for seed in seeds]
     sample = np.concatenate([cells[truth > 0][::100] for cells, truth in grids])
-    network = network or Network(sample, WIDTH, DILATIONS, OUTPUTS)
+    network = Network(sample, WIDTH, DILATIONS, OUTPUTS)
+    if again:
+        network.load(start)
     optimise(network, lambda: loss(network, *crops(grids, rng)), steps, 2e-3 if again else 6e-3)
-    return network
+    return network.flatten()
 
 
 def train(run: Run) -> np.ndarray:
-    examples = Examples(run.data)
-    network = fit(run, examples, run.seeds(0, 12_000), run.steps(12_000))
-    return fit(run, examples, run.seeds(20_000, 4500), run.steps(3000), network).flatten()
+    examples, start = Examples(run.data), run.start("embedding")
+    if start is None:
+        start = fit(run, examples, run.seeds(0, 12_000), run.steps(12_000))
+    return fit(run, examples, run.seeds(20_000, 5000), run.steps(5000), start)

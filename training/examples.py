@@ -8,17 +8,18 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from benchmarks import datasets
 from texseg import synth
 from training.images import (
     Example,
     as_rgb,
+    blemished,
     curved,
     largest_squares,
     log_uniform,
     noise_texture,
+    patchwork,
     photographed,
     random_grain,
     rotated,
@@ -28,21 +29,35 @@ from training.images import (
     turned,
     zoomed,
 )
+from training.layouts import microstructure_layout, mosaic_layout
+from training.patterns import SIDE, heap, perforated_sheet, regular_pattern
 from training.probe import CELL
+from training.specimens import edges, smooth_noise
 
-# For each style of mosaic, the odds of Brodatz, VisTex, Prague, photo, noise and smooth textures.
+# For each style of mosaic, the odds of Brodatz, VisTex, Prague, photo, noise and smooth textures,
+# of materials, of regular patterns and of heaps.
 BANK_WEIGHTS = np.array(
-    [[1, 0, 0, 0, 0, 0], [4, 5, 6, 3, 2, 0], [3, 1, 2, 1, 3, 0], [1, 1, 2, 1, 1, 5]]
+    [
+        [1, 0, 0, 0, 0, 0, 0, 0, 0],
+        [3, 4, 5, 3, 1, 0, 6, 1, 1],
+        [3, 1, 2, 1, 2, 0, 4, 2, 2],
+        [1, 1, 2, 1, 1, 5, 1, 0.5, 0.5],
+        [1, 0.5, 0.5, 0.5, 0, 0, 2, 3, 3],
+        [3, 1, 1, 1, 0.3, 0.3, 4, 2.5, 0],
+    ]
 )
-# Seeds from these on draw crowded mosaics, and grains that differ in direction.
+GREY, COLOUR, MIXED, SMOOTH, COARSE, SINGLE = range(len(BANK_WEIGHTS))
+# Seeds from these on draw atlases, rims, recurring patches, crowded mosaics, and grains that
+# differ in direction.
+FIRST_ATLAS_SEED, FIRST_RIM_SEED, FIRST_RECURRING_SEED = 350_000, 360_000, 400_000
 FIRST_CROWDED_SEED, FIRST_TURNED_SEED = 500_000, 600_000
-MAX_PIXELS = 900**2  # the cells of a larger example are halved
+WINDOW = 32 * CELL  # pixels along a window of an atlas
 
 
 class Examples:
     """A seeded, endless source of examples, from all the material or from `half` 0 or 1 of it."""
 
-    def __init__(self, data: Path, half: int | None = None) -> None:
+    def __init__(self, data: Path, half: int | None = None, patterns: int = 300) -> None:
         def share(items: list, together: int = 1) -> list:
             return [item for i, item in enumerate(items) if half in (None, i // together % 2)]
 
@@ -58,24 +73,32 @@ class Examples:
             largest_squares(self.sets["photos"], 90),
             [noise_texture(rng) for _ in range(240)],
             [smooth_texture(rng) for _ in range(60)],
+            share(list(filter(datasets.is_even, datasets.materials(data, "tuning")))),
+            [regular_pattern(rng) for _ in range(patterns)],
+            [heap(rng) for _ in range(patterns)],
         ]
 
     def draw(self, seed: int) -> Example:
         """Make the example of this seed."""
         rng = np.random.default_rng([1, seed])
-        makers = [self._prague, self._photo, self._other_real, self._composed, self._plain]
-        image, truth = makers[rng.choice(5, p=[0.2, 0.21, 0.08, 0.4, 0.11])](rng)
+        makers = {
+            self._prague: 0.13,
+            self._photo: 0.16,
+            self._other_real: 0.06,
+            self._composed: 0.38,
+            self._one_coarse: 0.07,
+            self._microstructure: 0.11,
+            self._plain: 0.09,
+        }
+        image, truth = list(makers)[rng.choice(len(makers), p=list(makers.values()))](rng)
         if image.dtype == np.uint8:
             image = photographed(rng, image)
-        truth = truth.astype(np.uint8)
+        image, truth = blemished(rng, (image, truth.astype(np.uint8)))
         if rng.random() < 0.04:
             field = smooth_field(rng, truth.shape, 4)
             truth[field > max(0.7, field.mean())] = 0
         if rng.random() < 0.08:
-            # Gaps like those between the images of a fit.
-            step = int(rng.integers(10, 30)) * 8
-            truth[np.arange(len(truth)) % step >= step - 8] = 0
-            truth[:, np.arange(truth.shape[1]) % step >= step - 8] = 0
+            image, truth = patchwork(rng, (image, truth), CELL * int(rng.integers(12, 32)))
         return np.ascontiguousarray(image), truth
 
     def draw_with_settings(self, seed: int, *, varied: bool) -> tuple[Example, dict]:
@@ -87,7 +110,13 @@ class Examples:
             example = self.draw_turned(seed)
         elif seed >= FIRST_CROWDED_SEED:
             example = self.draw_crowded(seed)
-        elif varied and seed % 5 == 2:
+        elif seed >= FIRST_RECURRING_SEED:
+            example = self.draw_recurring(seed)
+        elif seed >= FIRST_RIM_SEED:
+            example = self._with_rim(np.random.default_rng([10, seed]))
+        elif seed >= FIRST_ATLAS_SEED:
+            example = self.draw_atlas(seed)
+        elif varied and seed % 7 == 2:
             example = self.draw_subtle(seed)
         elif varied and seed % 33 == 3:
             example = self.draw_large(seed)
@@ -95,30 +124,72 @@ class Examples:
             example = self.draw(seed)
         if (unlit := seed % 16 == 0) and varied:
             example = shade(np.random.default_rng(seed), example)
-        wanted = seed % 4 if seed >= FIRST_TURNED_SEED else (seed % 10 == 1) + (seed % 30 == 1)
+        # Seeds grow on halved cells in a large image.
+        wanted = seed % 4 if seed >= FIRST_TURNED_SEED else (seed % 15 == 1) + (seed % 45 == 1)
         room = int(np.log2(min(example[1].shape) / (16 * CELL)))
-        while example[1].size >> 2 * wanted > MAX_PIXELS:
-            wanted += 1
         return example, {"ignore_brightness": unlit, "halvings": max(min(wanted, room), 0)}
 
     def draw_large(self, seed: int) -> Example:
-        """Make a mosaic of one or two megapixels, whose cells must be reduced."""
+        """Make a large mosaic with a few small patches, whole or as an atlas of windows."""
         rng = np.random.default_rng([2, seed])
-        layout = zoomed(
-            self._layout(rng, (350, 350)).astype(np.uint8), rng.uniform(2.7, 4.2), nearest=True
-        )
-        return self._fill(rng, layout)
+        layout = mosaic_layout(rng, (350, 350)).astype(np.uint8)
+        layout = zoomed(layout, rng.uniform(2.3, 3.4), nearest=True)
+        for label in layout.max() + rng.integers(1, 3, rng.integers(5)):
+            centre = rng.integers(len(layout), size=2)
+            cv2.circle(layout, centre, int(rng.uniform(24, 100)), int(label), -1)
+        example = self._fill(rng, layout)
+        return patchwork(rng, example, WINDOW) if rng.random() < 0.5 else example
+
+    def draw_atlas(self, seed: int) -> Example:
+        """Make a sample of a large image, in which each of a few textures covers much."""
+        rng = np.random.default_rng([9, seed])
+        blocks = rng.integers(1, rng.integers(2, 7), (rng.integers(2, 14),) * 2, endpoint=True)
+        layout = zoomed(blocks.astype(np.uint8), rng.uniform(800, 1400) / len(blocks), nearest=True)
+        example = self._fill(rng, layout, rng.choice([GREY, GREY, MIXED, SINGLE]))
+        return patchwork(rng, example, WINDOW) if rng.random() < 0.7 else example
+
+    def _with_rim(self, rng: np.random.Generator) -> Example:
+        """Show a photograph's own rim, often darker or softer, which is no class of its own."""
+        plates = self.banks[0] + self.banks[1]
+        first, second = (as_rgb(plates[i]) for i in rng.choice(len(plates), 2, replace=False))
+        rim = rng.integers(0, 48, (2, 2))
+        image = np.pad(turned(first, int(rng.integers(8))), [*rim, (0, 0)], "symmetric")
+        truth, side = np.ones(image.shape[:2], np.uint8), int(rng.uniform(0.1, 0.5) * len(second))
+        y, x = rng.integers(len(second) - side, size=2)
+        image[y : y + side, x : x + side] = second[:side, :side]
+        truth[y : y + side, x : x + side] = 2
+        return photographed(rng, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)), truth
+
+    def draw_recurring(self, seed: int) -> Example:
+        """Make small patches of few textures, which a careless merge would take for one."""
+        rng = np.random.default_rng([8, seed])
+        side, kind = int(rng.uniform(250, 520)), rng.random()
+        if seed % 3 == 0:
+            return perforated_sheet(rng, side)
+        if kind < 0.5:
+            layout = (np.indices((side, side)) // int(rng.uniform(52, 100))).sum(axis=0) % 2 + 1
+        elif kind < 0.75:
+            classes, regions = int(rng.integers(2, 4)), side**2 // int(rng.uniform(60, 100)) ** 2
+            layout = synth.voronoi_layout(side, classes, n_regions=max(regions, 4), rng=rng)
+        else:
+            layout = synth.voronoi_layout(side // 2, int(rng.integers(3, 6)), rng=rng)
+        image, truth = self._fill(rng, layout.astype(np.uint8), rng.choice([GREY, MIXED, SINGLE]))
+        return photographed(rng, image), truth
+
+    def draw_texture(self, seed: int) -> Example:
+        """Make one natural or regular texture, but no heap, which may pass for phases."""
+        rng = np.random.default_rng([7, seed])
+        image, truth = self._fill(rng, np.ones(self._shape(rng), np.uint8), SINGLE)
+        return photographed(rng, image), truth
 
     def draw_crowded(self, seed: int) -> Example:
         """Make a mosaic of many small regions."""
         rng = np.random.default_rng([4, seed])
         shape = (int(rng.uniform(380, 600)),) * 2
-        while (
-            ndimage.morphological_gradient(layout := self._layout(rng, shape), 2)
-            .astype(bool)
-            .mean()
-            < 0.012
-        ):
+        if rng.random() < 0.5:
+            layout = synth.voronoi_layout(shape, int(rng.integers(10, 21)), rng=rng)
+            return self._fill(rng, layout, rng.choice([GREY, MIXED]))
+        while edges(layout := mosaic_layout(rng, shape)).mean() < 0.012:
             pass
         return self._fill(rng, layout)
 
@@ -157,7 +228,7 @@ class Examples:
         rng = np.random.default_rng([3, seed])
         side = int(rng.uniform(130, 380))
         layout = (
-            self._layout(rng, (side, side)) if rng.random() < 0.85 else np.ones((side, side), int)
+            mosaic_layout(rng, (side, side)) if rng.random() < 0.85 else np.ones((side, side), int)
         )
         layout = (layout.astype(np.uint8) - 1) % 5 + 1
         if rng.random() < 0.25:
@@ -231,59 +302,54 @@ class Examples:
         return self._crop(rng, self._real(rng, name, rng.choice([1, 1, 0.7])), 0.5)
 
     @staticmethod
-    def _layout(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-        side, kind = min(shape), rng.random()
-        if kind < 0.1:
-            return np.ones(shape, np.uint8)
-        if kind < 0.6:
-            regions = max(2, round(log_uniform(rng, 2, min(30, side * side / 3000 + 2))))
-            classes = regions if rng.random() < 0.7 else rng.integers(2, regions + 1)
-            spread = rng.choice([0, 0, 1, 2, 4, 8]) * (side > 160)
-            return synth.voronoi_layout(
-                shape, int(classes), n_regions=regions, spread=spread, rng=rng
-            )
-        if kind < 0.72:
-            step = rng.uniform(44, max(45, side / 2), 2) * [1, rng.choice([1, 1, 1, 9])]
-            shift = rng.uniform(0, 40, 2) * rng.integers(2)
-            rows, columns = ((np.arange(shape[i]) + shift[i]) // step[i] for i in range(2))
-            index = rows[:, None] * rng.choice([1, 1, columns[-1] + 1]) + columns
-            return (index % rng.choice([2, 2, 2, 3, 4, 16])).astype(np.uint8) + 1
-        layout = np.ones(shape, np.uint8)
-        many = kind < 0.84
-        radius = rng.uniform(16, 40) if many or kind < 0.93 else rng.uniform(0.08, 0.3) * side
-        kinds, square = rng.choice([1, 1, 2]) if many else 3, rng.random() < 0.4
-        placed = []
-        for index in range(int(layout.size / radius**2 / 6) if many else rng.integers(1, 4)):
-            reach = int(radius * rng.uniform(0.85, 1.15))
-            at = rng.uniform(0.05, 0.95, 2) * shape[::-1]
-            if all(np.abs(at - other).max() > 2.5 * radius for other in placed):
-                placed.append(at)
-                label, centre = int(2 + index % kinds), at.astype(int)
-                if square:
-                    cv2.rectangle(layout, centre - reach, centre + reach, label, -1)
-                else:
-                    cv2.circle(layout, centre, reach, label, -1)
-        return layout
-
-    @staticmethod
     def _shape(rng: np.random.Generator) -> tuple[int, int]:
         side = rng.uniform(90, 560) if rng.random() < 0.95 else rng.uniform(560, 780)
         return int(side), int(side * rng.uniform(0.8, 1.25))
 
     def _composed(self, rng: np.random.Generator) -> Example:
-        return self._fill(rng, self._layout(rng, self._shape(rng)))
+        return self._fill(rng, mosaic_layout(rng, self._shape(rng)))
 
-    def _fill(self, rng: np.random.Generator, layout: np.ndarray) -> Example:
-        weights = BANK_WEIGHTS[style := rng.choice(4, p=[0.32, 0.33, 0.2, 0.15])]
-        coloured = style == 1 or (style == 3 and rng.random() < 0.5)
+    def _one_coarse(self, rng: np.random.Generator) -> Example:
+        return self._fill(rng, np.ones(self._shape(rng), np.uint8), COARSE)
+
+    def _microstructure(self, rng: np.random.Generator) -> Example:
+        """Make phases of real textures, or of tone and faint grain, as a microscope shows them."""
+        layout = microstructure_layout(rng, tuple(rng.integers(220, 540, 2)))
+        if rng.random() < 0.3:
+            return self._fill(rng, layout)
+        bands = rng.choice([1, 1, 1, 3])
+        image = np.zeros((*layout.shape, bands), np.float32)
+        tones = rng.permutation(6)[:, None] + rng.normal(0, 0.2 + 0.1 * bands, (6, bands))
+        roughness = log_uniform(rng, 0.05, 1.2)
+        for label in np.unique(layout):
+            grain = smooth_noise(rng, layout.shape, log_uniform(rng, 0.5, 3))[..., None]
+            grain = grain * roughness * np.exp(rng.normal(0, 0.6)) + tones[label]
+            np.copyto(image, grain, "unsafe", (layout == label)[..., None])
+        if rng.random() < 0.4:  # An edge glows in an electron microscope.
+            glow = cv2.GaussianBlur(np.float32(edges(layout)), (0, 0), sigma := rng.uniform(1, 4))
+            image += glow[..., None] * sigma * rng.normal(2, 3)
+        image = np.atleast_3d(cv2.GaussianBlur(image, (0, 0), log_uniform(rng, 0.4, 2.5)))
+        image += log_uniform(rng, 0.02, 0.4) * smooth_field(rng, layout.shape, 4)[..., None]
+        image += log_uniform(rng, 0.03, 1.2) * rng.standard_normal(image.shape, np.float32)
+        return image.squeeze(), layout
+
+    def _fill(
+        self, rng: np.random.Generator, layout: np.ndarray, style: int | None = None
+    ) -> Example:
+        if style is None:
+            style = rng.choice(SINGLE, p=[0.16, 0.3, 0.28, 0.12, 0.14])
+        weights = BANK_WEIGHTS[style]
+        coloured = style == COLOUR or (style in (SMOOTH, COARSE, SINGLE) and rng.random() < 0.4)
         pool = [texture for bank in self.banks for texture in bank]
         odds = np.concatenate(
-            [[w / len(b)] * len(b) for w, b in zip(weights, self.banks, strict=True)]
+            [np.full(len(b), w) / len(b) for w, b in zip(weights, self.banks, strict=True)]
         )
         count = min(int(layout.max()), np.count_nonzero(odds))
         layout = (layout - 1) % count + 1
-        even_tone = style != 3 and rng.random() < 0.25
-        feather = log_uniform(rng, 0.7, 5) if rng.random() < (0.5 if style == 3 else 0.1) else 0
+        even_tone = style != SMOOTH and rng.random() < 0.25
+        feather = (
+            log_uniform(rng, 0.7, 5) if rng.random() < (0.5 if style == SMOOTH else 0.1) else 0
+        )
         image = np.zeros((*layout.shape, 3), np.float32)
         chosen = rng.choice(len(pool), count, replace=False, p=odds / odds.sum())
         for label in np.unique(layout):
@@ -305,8 +371,12 @@ class Examples:
     def _patch(
         rng: np.random.Generator, texture: np.ndarray, shape: tuple[int, int], *, tint: bool
     ) -> np.ndarray:
-        if rng.random() < 0.35 and len(texture) > 300:
-            texture = zoomed(texture, log_uniform(rng, 0.5, 1.3))
+        if texture.shape == (datasets.TILE, datasets.TILE, 3):
+            texture = zoomed(texture, log_uniform(rng, 0.8, 1.6))
+            texture = np.tile(texture, (repeats := max(shape) // len(texture) + 2, repeats, 1))
+        elif rng.random() < 0.45 and len(texture) > 300:
+            # Photographs are enlarged too, for coarse grain. Patterns are as coarse as they may be.
+            texture = zoomed(texture, log_uniform(rng, 0.5, 2.2 if len(texture) > SIDE else 1))
         texture = turned(texture, int(rng.integers(8)))
         if rng.random() < 0.25 and len(texture) > 1.4 * max(shape):
             rim = len(texture) // 7
@@ -325,7 +395,7 @@ class Examples:
 
     def _plain(self, rng: np.random.Generator) -> Example:
         """Make regions with no texture but white noise, or none at all, perhaps shaded."""
-        layout = self._layout(rng, self._shape(rng))
+        layout = mosaic_layout(rng, self._shape(rng))
         layout = (layout - 1) % 5 + 1
         bands = rng.choice([1, 1, 3])
         tones = np.stack([rng.permutation(5) + rng.uniform(0, 0.3, 5) for _ in range(bands)], 1)

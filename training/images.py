@@ -119,6 +119,47 @@ def photographed(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     return image
 
 
+def blemished(rng: np.random.Generator, example: Example) -> Example:
+    """At times add hot pixels, a saturated spot, a fill or empty magnification."""
+    (image, truth), flaw = example, rng.random()
+    if flaw > 0.15:
+        return example
+    if flaw > 0.11:
+        zoom = rng.uniform(1.5, 3)
+        window = np.s_[: int(640 / zoom), : int(640 / zoom)]
+        image = zoomed(image[window].astype(np.float32), zoom, nearest=rng.random() < 0.25)
+        noise = rng.standard_normal(image.shape, np.float32) * image.std() * rng.uniform(0, 0.15)
+        return image + noise, zoomed(truth[window], zoom, nearest=True)
+    image, truth = image.astype(np.float32), truth.copy()
+    wild = image.mean() + (image.std() + 1) * rng.choice([-1, 1, 1]) * log_uniform(rng, 3, 3000)
+    if flaw > 0.06:
+        image.flat[rng.integers(image.size, size=int(log_uniform(rng, 3, 150)))] = wild
+        return image, truth
+    inside = np.zeros_like(truth)
+    if flaw > 0.02:
+        centre = rng.integers(truth.shape[::-1])
+        cv2.circle(inside, centre, int(rng.uniform(12, 45)), 1, -1)
+    else:
+        inside[:, : rng.integers(16, truth.shape[1] // 3)] = 1
+    image[inside > 0], truth[inside > 0] = wild, truth.max() + 1
+    return image, truth
+
+
+def patchwork(rng: np.random.Generator, example: Example, side: int) -> Example:
+    """Cut an example into windows, and shuffle them with gaps between, as in an atlas."""
+    rows, columns = (length // side for length in example[1].shape)
+    if rows * columns < 2:
+        return example
+    corners = np.indices((rows, columns)).reshape(2, -1).T * side
+    image, truth = (whole[: rows * side, : columns * side].copy() for whole in example)
+    for (y, x), (top, left) in zip(corners, rng.permutation(corners), strict=True):
+        for to, source in zip((image, truth), example, strict=True):
+            to[y : y + side, x : x + side] = source[top : top + side, left : left + side]
+    truth[np.arange(len(truth)) % side >= side - 8] = 0
+    truth[:, np.arange(truth.shape[1]) % side >= side - 8] = 0
+    return image, truth
+
+
 def shade(rng: np.random.Generator, example: Example) -> Example:
     """Cast a hard or a soft shadow, or a veil of light, across an example."""
     image, truth = example

@@ -13,7 +13,14 @@ lazy import torch
 lazy from torch.nn import functional
 
 from training import embedding, targets
-from training.examples import FIRST_CROWDED_SEED, FIRST_TURNED_SEED, Examples
+from training.examples import (
+    FIRST_ATLAS_SEED,
+    FIRST_CROWDED_SEED,
+    FIRST_RECURRING_SEED,
+    FIRST_RIM_SEED,
+    FIRST_TURNED_SEED,
+    Examples,
+)
 from training.probe import MERGE_INPUTS, Edges, Probe
 from training.run import Run
 lazy from training.networks import Network, optimise
@@ -45,9 +52,11 @@ def collect(probe: Probe, examples: Examples, seed: int, by_truth: bool) -> list
     return rows
 
 
-def fit(rows: np.ndarray, steps: int) -> Network:
-    """Train on rows from `collect`."""
+def fit(rows: np.ndarray, steps: int, start: np.ndarray | None) -> np.ndarray:
+    """Train a new network on rows from `collect`, or go on from `start`, more gently."""
     network = Network(rows[::10, :INPUTS], WIDTH, DILATIONS, 1)
+    if start is not None:
+        network.load(start)
     table = torch.from_numpy(rows)
     draws = iter(torch.multinomial(table[:, -1], steps * BATCH, replacement=True).split(BATCH))
 
@@ -56,25 +65,33 @@ def fit(rows: np.ndarray, steps: int) -> Network:
         logits = network(batch[:, :INPUTS])[:, 0]
         return functional.binary_cross_entropy_with_logits(logits, batch[:, INPUTS])
 
-    optimise(network, loss, steps, 4e-3)
-    return network
+    optimise(network, loss, steps, 4e-3 if start is None else 1e-3)
+    return network.flatten()
 
 
 def train(run: Run) -> np.ndarray:
-    half = embedding.fit(run, Examples(run.data, 0), run.seeds(0, 5000), run.steps(6000))
-    unseen = Examples(run.data, 1), {"embedding": half.flatten()}
-    everything = Examples(run.data), {}
-    rows, so_far = [], {}
-    for (examples, drafts), first, count, steps in [
-        (unseen, 100_000, 400, 3000),
-        (unseen, 100_400, 3000, 8000),
-        (unseen, FIRST_CROWDED_SEED, 600, 8000),
-        (everything, 110_000, 2000, 8000),
-        (everything, 112_000, 1000, 25_000),
-        (everything, FIRST_TURNED_SEED, 260, 25_000),
-    ]:
+    half = embedding.fit(run, Examples(run.data, 0), run.seeds(0, 3000), run.steps(4000))
+    unseen, everything = (Examples(run.data, 1), {"embedding": half}), (Examples(run.data), {})
+    start = run.start("merges")
+    passes = [] if run.resume else [(unseen, 100_000, 400, 3000), (unseen, 100_400, 3000, 8000)]
+    passes += [
+        (unseen, 110_000, 2000, 0),
+        (unseen, FIRST_RECURRING_SEED, 500, 0),
+        (unseen, FIRST_CROWDED_SEED, 200, 0),
+        (unseen, FIRST_ATLAS_SEED, 250, 0),
+        (everything, FIRST_ATLAS_SEED + 250, 250, 0),
+        (unseen, FIRST_RIM_SEED, 200, 0),
+        (everything, FIRST_RIM_SEED + 200, 200, 0),
+        (everything, FIRST_RECURRING_SEED + 500, 300, 0),
+        (everything, FIRST_CROWDED_SEED + 200, 200, 0),
+        (everything, FIRST_TURNED_SEED, 60, 0),
+        (everything, 112_000, 1000, 8000),
+    ]
+    rows, so_far = [], {} if start is None else {"merges": start}
+    for (examples, drafts), first, count, steps in passes:
         probe = run.probe(**drafts, **so_far)
         for seed in run.seeds(first, count):
             rows += collect(probe, examples, seed, by_truth=not so_far)
-        so_far = {"merges": fit(np.concatenate(rows), run.steps(steps)).flatten()}
+        if steps:
+            so_far = {"merges": fit(np.concatenate(rows), run.steps(steps), start)}
     return so_far["merges"]

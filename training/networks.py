@@ -1,5 +1,6 @@
 """The networks of csrc/nn/network.c in PyTorch, and their training."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -18,6 +19,7 @@ def make_repeatable(seed: int) -> None:
     threadpool_limits(1)
     torch.set_num_threads(1)
     torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = False
     torch.manual_seed(seed)
 
 
@@ -60,6 +62,27 @@ class Network(nn.Module):
                 seen = taps((state * nodes[..., None]).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
             state = state + mix(seen).relu()
         return self.last(state)
+
+    @torch.no_grad()
+    def load(self, values: np.ndarray) -> None:
+        """Take the weights that `flatten` gave. The taps then stay, which halves a step's time."""
+        rest = torch.from_numpy(values)
+
+        def take(*shape: int) -> torch.Tensor:
+            nonlocal rest
+            taken, rest = rest.tensor_split([math.prod(shape)])
+            return taken.reshape(shape)
+
+        width, outputs = self.last.in_features, self.last.out_features
+        matrix = take(len(self.centre), width).T
+        self.first.weight[:] = matrix @ self.whiten.double().inverse().float()
+        self.first.bias[:] = take(width) + matrix @ self.centre
+        for taps, mix in zip(self.taps, self.mixes, strict=True):
+            if taps is not None:
+                taps.requires_grad_(False).weight[:, 0] = take(3, 3, width).permute(2, 0, 1)
+            mix.weight[:], mix.bias[:] = take(width, width).T, take(width)
+        padded = outputs + -outputs % weights.VECTOR
+        self.last.weight[:], self.last.bias[:] = take(width, padded).T[:outputs], rest[:outputs]
 
     @torch.no_grad()
     def flatten(self) -> np.ndarray:

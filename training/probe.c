@@ -1,4 +1,5 @@
 /* Runs the default method with hooks, and hands what its networks see to probe.py. */
+#include "features/illumination.h"
 #include "pipeline/stages.h"
 
 /* Each may be NULL. `edges` may change the logits, and `classes` the labels. */
@@ -10,11 +11,14 @@ typedef struct hooks {
     size_t (*classes)(uint32_t *labels, size_t count);
     /* Gets the inputs at each place of the span, and then 1 if the place has a node. */
     void (*band)(const float *grid, size_t first, size_t second, ptrdiff_t row, ptrdiff_t column);
+    void (*phases)(const texseg_place *places, const uint8_t *labels, size_t count,
+                   const float *inputs);
 } hooks;
 
 /* The sizes that the Python side relies on. */
 _Static_assert(TXS_CELL == 8 && TXS_SPAN_NODES == 80 && sizeof(txs_edge) == 12, "see probe.py");
-_Static_assert(TXS_MERGE_INPUTS == 72 && TXS_BORDER_INPUTS == 20, "see probe.py");
+_Static_assert(TXS_MERGE_INPUTS == 76 && TXS_BORDER_INPUTS == 20 && TXS_PHASE_INPUTS == 60,
+               "see probe.py");
 
 static void show_edges(void *user, const txs_label_map *map, txs_edges *edges) {
     if (edges->count)
@@ -38,33 +42,47 @@ static void show_band(void *user, const txs_band *band, ptrdiff_t row, ptrdiff_t
     ((hooks *)user)->band(grid[0][0], band->classes[0], band->classes[1], row, column);
 }
 
-static bool show_cells(txs_call *call, txs_cells cells, size_t halvings, const hooks *show) {
-    for (txs_cells fine = cells; halvings--; fine = cells)
-        if (!txs_halve_cells(call, &fine, &cells))
-            return false;
-    show->cells(cells.features, cells.height, cells.width, cells.columns);
-    return true;
+/* It is a hook even if the caller has none, so that the other hooks always see regions. */
+static void show_phases(void *user, const txs_points *points, const txs_phases *phases,
+                        const float *inputs) {
+    if (((hooks *)user)->phases)
+        ((hooks *)user)->phases(points->places, phases->labels, points->count, inputs);
 }
 
 /* Stops after the last stage that the caller looks at. */
 static bool run(txs_call *call, txs_dataset *dataset, size_t halvings, hooks *show,
                 uint16_t *labels) {
     dataset->hooks = (txs_hooks){.on_edges = show->edges ? show_edges : NULL,
+                                 .on_phases = show_phases,
                                  .on_classes = show->classes ? show_classes : NULL,
                                  .on_band = show->band ? show_band : NULL,
-                                 .user = show,
-                                 .atlas_levels = halvings + 1};
+                                 .user = show};
     if (labels)
         return txs_segment(call, dataset, NULL, NULL, &(texseg_outputs){.labels = labels}, NULL);
-    txs_features features;
-    if (!txs_extract_features(call, dataset->sources, &dataset->blank.preprocessing, false,
-                              &features))
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    txs_cells fine, cells;
+    if (!txs_extract_cells(call, dataset->sources, preprocessing, &fine) ||
+        !txs_normalise_illumination(call, &fine, preprocessing, &cells))
         return false;
-    if (show->cells)
-        return show_cells(call, features.normalised, halvings, show);
-    txs_learned learned;
-    return dataset->sources->valid_count &&
-           txs_learn(call, dataset, &features, &(txs_seeds){NULL, {0}}, TXS_FOR_LABELS, &learned);
+    for (fine = cells; halvings--; fine = cells)
+        if (!txs_halve_cells(call, &fine, &cells))
+            return false;
+    if (show->cells) {
+        show->cells(cells.features, cells.height, cells.width, cells.columns);
+        return true;
+    }
+    size_t n_classes = dataset->settings.n_classes;
+    txs_merge_settings settings = txs_plan_merging(dataset);
+    txs_descriptors descriptors;
+    txs_hierarchy hierarchy;
+    txs_label_map classes;
+    if (!txs_count_valid_cells(&cells) ||
+        !txs_find_descriptors(call, dataset->embedding_network, &cells, preprocessing->channels,
+                              &descriptors) ||
+        !txs_build_hierarchy(call, &descriptors, &settings, &hierarchy))
+        return false;
+    settings.min_classes = settings.max_classes = n_classes;
+    return !n_classes || txs_cut_hierarchy(call, &descriptors, &hierarchy, &settings, &classes);
 }
 
 /* `n_classes` is 0 to find the count. `labels` is NULL to stop before the borders. */

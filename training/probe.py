@@ -15,7 +15,7 @@ from training.images import Example
 
 CELL = 8  # pixels
 SPAN = 80  # nodes of 2 x 2 pixels along a block and its halo
-MERGE_INPUTS, BORDER_INPUTS = 72, 20
+MERGE_INPUTS, BORDER_INPUTS, PHASE_INPUTS = 76, 20, 60
 
 
 class Edges(NamedTuple):
@@ -37,6 +37,14 @@ class Band(NamedTuple):
     corner: tuple[int, int]  # of the span, in pixels; it may lie outside the image
 
 
+class Phases(NamedTuple):
+    """A candidate for phases: a clustering of a sample of pixels."""
+
+    places: tuple[np.ndarray, np.ndarray]  # their rows and their columns
+    labels: np.ndarray  # from 0
+    inputs: np.ndarray  # (PHASE_INPUTS,)
+
+
 _floats, _labels = ctypes.POINTER(ctypes.c_float), ctypes.POINTER(ctypes.c_uint32)
 _size, _offset = ctypes.c_size_t, ctypes.c_ssize_t
 _HOOKS = {
@@ -44,6 +52,9 @@ _HOOKS = {
     "edges": ctypes.CFUNCTYPE(None, _labels, _size, _labels, _floats, _size),
     "classes": ctypes.CFUNCTYPE(_size, _labels, _size),
     "band": ctypes.CFUNCTYPE(None, _floats, _size, _size, _offset, _offset),
+    "phases": ctypes.CFUNCTYPE(
+        None, ctypes.POINTER(_size), ctypes.POINTER(ctypes.c_uint8), _size, _floats
+    ),
 }
 
 
@@ -80,10 +91,12 @@ class Probe:
         on_edges: Callable[[Edges], None] | None = None,
         on_classes: Callable[[np.ndarray], None] | None = None,
         on_band: Callable[[Band], None] | None = None,
+        on_phases: Callable[[Phases], None] | None = None,
     ) -> np.ndarray | None:
-        """Discover classes on cells that were halved so often. With `borders`, go on to labels.
+        """Merge regions on cells that were halved so often, or with `borders` make their labels.
 
-        `on_classes` gets the class of each full-size cell, and may change it in place.
+        Only `on_edges` is called without `borders`. `on_classes` gets the class of each cell, and
+        may change it in place.
         """
         size, errors = np.array(example[1].shape), []
 
@@ -111,7 +124,12 @@ class Probe:
             corner = (row * CELL, column * CELL)
             show(on_band, Band(grid[..., :-1], grid[..., -1] > 0, (first, second), corner))
 
-        wanted = [(edges, on_edges), (classes, on_classes), (band, on_band)]
+        def phases(places, labels, count, inputs):
+            _, rows, columns = as_array(places, (count, 3)).T
+            labels, inputs = as_array(labels, (count,)), as_array(inputs, (PHASE_INPUTS,))
+            show(on_phases, Phases((rows, columns), labels, inputs))
+
+        wanted = [(edges, on_edges), (classes, on_classes), (band, on_band), (phases, on_phases)]
         hooks = {hook.__name__: hook for hook, given in wanted if given}
         labels = np.empty(size, np.uint16) if borders else None
         self._call(example, ignore_brightness, halvings, n_classes, hooks, labels)

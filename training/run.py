@@ -20,6 +20,7 @@ class Run:
     out: Path
     seed: int = 0  # of the first weights and the batches; an example has a seed of its own
     share: float = 1.0
+    resume: bool = False  # whether to go on from the weights in csrc/weights
 
     def seeds(self, first: int, count: int) -> range:
         """Give the seeds of this run's share of `count` examples."""
@@ -28,6 +29,10 @@ class Run:
     def steps(self, count: int) -> int:
         """Give this run's share of `count` training steps."""
         return max(math.ceil(count * self.share), MIN_STEPS)
+
+    def start(self, name: str) -> np.ndarray | None:
+        """Give the weights that a network starts from, or None for random ones."""
+        return weights.read(weights.SHIPPED / f"{name}.inc") if self.resume else None
 
     def core(self, **drafts: np.ndarray) -> core.Core:
         """Load the core. Each network is taken from `drafts`, or `out`, or else csrc/weights."""

@@ -11,11 +11,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from benchmarks import datasets
-
-TILE = 128  # pixels along a texture in the sheets of materials
 
 type Rng = np.random.Generator
 type Shape = tuple[int, int]
@@ -153,17 +150,7 @@ def _standardised(picture: np.ndarray) -> np.ndarray:
 
 def read_tiles(data: Path) -> list[np.ndarray]:
     """Read the photographs of textures, standardised. Those that are listed often are drawn so."""
-    tiles = []
-    for path in sorted((data / "materials").glob("*.webp")):
-        with Image.open(path) as picture:
-            sheet = np.asarray(picture.convert("RGB"))
-        for y in range(16, len(sheet) - TILE + 1, 176):
-            for x in range(16, sheet.shape[1] - TILE + 1, 144):
-                tile = sheet[y : y + TILE, x : x + TILE]
-                # A texture that does not fill its cell leaves white margins.
-                whole = all(edge.min() < 245 for edge in (*tile[[1, -2]], tile[:, 1], tile[:, -2]))
-                if whole and tile.mean(2).std() > 4:
-                    tiles.append(_standardised(tile))
+    tiles = [_standardised(tile) for tile in datasets.materials(data)]
     # These are few but large, so unlike the tiles they do not repeat within an image.
     large = [
         _standardised(picture)
@@ -183,7 +170,7 @@ def texture(rng: Rng, tiles: list[np.ndarray], mosaic: bool) -> Pattern:
 
     def draw(rng: Rng, shape: Shape) -> np.ndarray:
         if kind == "photograph":
-            small = len(tile) == TILE
+            small = len(tile) == datasets.TILE
             move = cv2.getRotationMatrix2D(
                 tuple(rng.uniform(0, len(tile), 2)), angle, zoom if small else zoom**0.5 - 0.2
             )

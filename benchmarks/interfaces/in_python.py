@@ -38,6 +38,7 @@ def _methods(scene: Scene, model: texseg.Model) -> Runs:
     return {
         "segment": partial(default.segment, image, **seen),
         "with seeds": partial(default.segment, image, seeds=seeds, **seen),
+        "another count": partial(default.segment(image, **seen).with_classes, 2),
         "new strokes": partial(painter.update, seeds),
         "with min_size": partial(texseg.segment, image, min_size=200, threads=1, **seen),
         "fit": partial(default.fit, image, seeds=seeds, masks=scene.mask, channel_axis=2),

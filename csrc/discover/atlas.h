@@ -1,35 +1,43 @@
-/* Discovery of classes on the cells of one image or several, of any size. */
+/* The cells on which classes are found: those of one image or several, or a sample of them. */
 #ifndef TXS_DISCOVER_ATLAS_H
 #define TXS_DISCOVER_ATLAS_H
 
-#include "discover/merge.h"
+#include "features/cells.h"
+#include "features/label_map.h"
 
-/* The grids of one or more images, reduced alike and laid side by side, and their classes. */
+/* A rectangle of one image's cells, and where it lies in the atlas. */
+typedef struct txs_atlas_window {
+    size_t image;
+    txs_span ys, xs;
+    size_t top, left;
+} txs_atlas_window;
+
+/* Windows side by side, with gaps of cells that do not count. They are in the order of their
+ * images. */
 typedef struct txs_atlas {
-    size_t halvings, across;        /* `across` tiles, one for each image, make a row */
-    size_t tile_height, tile_width; /* with the gap between tiles */
+    size_t count;
+    txs_atlas_window *windows;
+    bool sampled; /* whether some cells that count are left out */
     txs_cells cells;
-    uint16_t *seed_labels; /* NULL without seeds */
-    txs_label_map classes;
 } txs_atlas;
 
-/* Makes room for the images. `levels` is 0 to choose how often their grids are halved, or else 1
- * more than that number. */
-bool txs_new_atlas(txs_call *call, const txs_source *sources, size_t count,
-                   const txs_preprocessing *preprocessing, bool seeded, size_t levels,
-                   txs_atlas *atlas);
+/* Chooses the windows. Some pixel must count. */
+bool txs_plan_atlas(txs_call *call, const txs_source *sources, size_t count,
+                    const txs_preprocessing *preprocessing, txs_atlas *atlas);
 
-/* Puts an image's cells, and any seed labels, in its tile. An atlas of one image may borrow the
- * cells. */
-bool txs_paste_cells(txs_call *call, const txs_cells *cells, const uint16_t *seed_labels,
-                     size_t tile, txs_atlas *atlas);
+/* The windows of an image, as indices. */
+txs_span txs_windows_of(const txs_atlas *atlas, size_t image);
 
-/* Fills the atlas's classes, once every image is pasted. */
-bool txs_classify_atlas(txs_call *call, size_t channels, const txs_merge_settings *merge_settings,
-                        txs_atlas *atlas);
+/* Copies an image's cells into its windows. If `lasting` cells are the whole atlas, it borrows
+ * them. The first paste allocates the atlas's cells, which no txs_release frees. */
+bool txs_paste_cells(txs_call *call, const txs_cells *cells, bool lasting, size_t image,
+                     txs_atlas *atlas);
 
-/* Brings the classes of a tile back down to the image's own cells. Allocates their labels. */
-bool txs_copy_classes_down(txs_call *call, const txs_atlas *atlas, size_t tile,
-                           const txs_cells *cells, float smoothness, txs_label_map *classes);
+/* The image and the cell of it that an atlas's cell comes from. The cell must count. */
+texseg_place txs_origin_of_cell(const txs_atlas *atlas, size_t y, size_t x);
+
+/* Allocates the classes of an image's cells: those of the atlas in its windows, and else 0. */
+bool txs_copy_classes(txs_call *call, const txs_atlas *atlas, const txs_label_map *found,
+                      size_t image, const txs_cells *cells, txs_label_map *classes);
 
 #endif

@@ -122,7 +122,8 @@ static bool measure_signal(txs_call *call, const txs_cells *cells, const float *
 static bool find_slow_features(txs_call *call, const txs_cells *cells,
                                txs_descriptors *descriptors) {
     txs_dense dense = TXS_KERNELS(call, dense);
-    size_t mark = txs_mark(call), size = cells->columns, count = txs_cell_count(cells);
+    size_t mark = txs_mark(call), size = cells->columns, count = txs_cell_count(cells),
+           valid = txs_max(txs_count_valid_cells(cells), 1);
     float *mean = TXS_ZEROS(call, float, size),
           *batch = TXS_NEW(call, float, TXS_SCATTER_BATCH *size);
     float *noise = TXS_NEW(call, float, size *size), *signal = TXS_NEW(call, float, size *size);
@@ -134,9 +135,9 @@ static bool find_slow_features(txs_call *call, const txs_cells *cells,
     find_mean(dense, cells, mean);
     if (!measure_signal(call, cells, mean, txs_start_scatter(dense, size, batch, signal)))
         return false;
-    measure_noise(cells, txs_ceil_div(count, MAX_SAMPLES),
+    measure_noise(cells, txs_ceil_div(valid, MAX_SAMPLES),
                   txs_start_scatter(dense, size, batch, noise));
-    txs_loading loading = {DIAGONAL_LOADING + LOADING_CELLS / (float)count, MIN_VARIANCE};
+    txs_loading loading = {DIAGONAL_LOADING + LOADING_CELLS / (float)valid, MIN_VARIANCE};
     txs_whitening(dense, noise, size, loading, whiten);
 
     /* With N whitened, the problem is a plain one of eigenvectors. */

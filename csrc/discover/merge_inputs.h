@@ -28,7 +28,7 @@ typedef struct txs_merge_inputs {
     float log_part_distances[TXS_PARTS]; /* squared, between the means */
     float root_embedding_distance, log_distance;
     float log_separation; /* the squared distance between the centroids, over the two sizes */
-    float root_small_share, root_large_share; /* of the image */
+    float root_small_share, root_large_share; /* of the image, or of a crop of a large one */
 
     /* The image: the mean distances between the regions of two cells drawn at random. */
     float log_image_distance, log_image_embedding_distance;
@@ -41,6 +41,12 @@ typedef struct txs_merge_inputs {
         float contrast, embedding_contrast;
     } depths[TXS_DEPTHS];
     float contrast_deviation;
+
+    /* Colours. A hard edge swamps the statistics of the flat regions beside it, so the values that
+     * most of their cells share are compared too. */
+    float log_colour_separation; /* their squared distance, over the sum of their variances */
+    float same_flat_value, other_flat_value; /* 1 or 0; both 0 unless both regions are flat */
+    float log_flat_cells;                    /* inside the smaller region */
 } txs_merge_inputs;
 
 _Static_assert(sizeof(txs_merge_inputs) == TXS_MERGE_INPUTS * sizeof(float),

@@ -2,8 +2,8 @@
  * since shading parts one texture further than two textures may lie apart. So a small network
  * weighs how far the means differ against how much each region varies along that same direction,
  * how much of the difference is made in one step at the border, and how the pair compares with the
- * others in the image. It is told neither the image's size nor the count of regions. Two rules then
- * add to its logit: one for flat regions, and one for colours that do not overlap.
+ * others in the image. It is told neither the image's size nor the count of regions. Two rules add
+ * to its logit: for colours that do not overlap, and for flat slivers.
  *
  * Reference: Nunez-Iglesias and others, Machine learning of hierarchical clustering, 2013.
  * Cost: about 8000 products an edge.
@@ -24,9 +24,8 @@
 #define COLOUR_FLOOR 0.01f
 #define CONTRAST_GAIN 0.25f /* brings a log magnitude to about 1 */
 
-/* The two rules. */
-#define RULE_LOGIT 6.0f             /* enough to overrule all but the network's surest scores */
 #define CLEAR_COLOUR_DISTANCE 0.05f /* squared channel units that are plain to see */
+#define RULE_LOGIT 6.0f             /* enough to overrule all but the network's surest scores */
 #define FLAT_CONTRAST 0.12f  /* a log magnitude well below that of the noise floor, which is 1 */
 enum { MIN_FLAT_CELLS = 6 }; /* inside a region, for it to be more than a sliver */
 #define DISJOINT_VARIANCES 16.0f /* four standard deviations */
@@ -34,6 +33,9 @@ enum { MIN_FLAT_CELLS = 6 }; /* inside a region, for it to be more than a sliver
 #define MIN_DISJOINT_CELLS 20.0f
 #define MIN_DISJOINT_SHARE 0.025f
 #define MIN_DISJOINT_WEIGHT 0.5f
+/* Sizes and shares are as in an image of at most so many cells, so that a region counts for as much
+ * in a slide as in a crop of it. */
+#define MAX_WHOLE (64.0f * 64.0f)
 
 static float log_input(float value, float floor) {
     return 0.5f * txs_fast_log(value + floor);
@@ -69,7 +71,7 @@ static txs_region_inputs region_inputs(const txs_region_graph *graph, size_t lab
     const float *mean = txs_mean_of(graph, label), *smoothed = node->smoothed_variances;
     float size = graph->regions->sizes[label];
     txs_region_inputs in = {
-        .log_size = log_input(size, SIZE_FLOOR),
+        .log_size = log_input(fminf(size, MAX_WHOLE), SIZE_FLOOR),
         .mean_sample_weight = graph->regions->totals[label] / size,
         .log_shape_index = log_input(node->perimeter / sqrtf(size + SIZE_FLOOR), SHAPE_FLOOR),
         .image_edge_share = node->image_edge / (node->image_edge + node->perimeter + SIZE_FLOOR),
@@ -109,6 +111,23 @@ static void add_border_inputs(const txs_edge_features *border, float colour_dist
     in->contrast_deviation = squash(sqrtf(fabsf(each * border->contrast_squares - step * step)));
 }
 
+static float colour_variance(const txs_region_graph *graph, const txs_edge *edge) {
+    float sum = 0.0f;
+    for (size_t part = TXS_LUMINANCE_PART; part <= TXS_CHROMA_PART; part++)
+        sum +=
+            graph->nodes[edge->small].variances[part] + graph->nodes[edge->large].variances[part];
+    return sum;
+}
+
+static void add_flat_inputs(const txs_node_features *small, const txs_node_features *large,
+                            txs_merge_inputs *in) {
+    bool flat = small->flat_value && large->flat_value;
+    float distance = flat ? txs_colour_distance(small->flat_value, large->flat_value) : 0.0f;
+    in->same_flat_value = flat && distance < TXS_SAME_COLOUR;
+    in->other_flat_value = flat && distance > CLEAR_COLOUR_DISTANCE;
+    in->log_flat_cells = flat ? log_input((float)small->flat_cells, SIZE_FLOOR) : 0.0f;
+}
+
 static void write_inputs(const txs_region_graph *graph, const image_summary *whole, size_t index,
                          txs_merge_inputs *in) {
     const txs_edge *edge = &graph->edges->list[index];
@@ -134,41 +153,35 @@ static void write_inputs(const txs_region_graph *graph, const image_summary *who
     float small = graph->regions->sizes[edge->small], large = graph->regions->sizes[edge->large];
     in->log_separation =
         log_input((dy * dy + dx * dx) / (small + large + SIZE_FLOOR), SEPARATION_FLOOR);
-    in->root_small_share = sqrtf(small / whole->size);
-    in->root_large_share = sqrtf(large / whole->size);
+    in->root_small_share = sqrtf(fminf(small / fminf(whole->size, MAX_WHOLE), 0.5f));
+    in->root_large_share = sqrtf(fminf(large / fminf(whole->size, MAX_WHOLE), 1.0f));
     in->log_image_distance = log_input(whole->distance, MAHALANOBIS_FLOOR);
     in->log_image_embedding_distance = log_input(whole->embedding_distance, EMBEDDING_FLOOR);
-    add_border_inputs(border, distances[TXS_LUMINANCE_PART] + distances[TXS_CHROMA_PART], in);
+    float colour_distance = distances[TXS_LUMINANCE_PART] + distances[TXS_CHROMA_PART];
+    in->log_colour_separation =
+        log_input(colour_distance / (colour_variance(graph, edge) + PART_FLOOR), MAHALANOBIS_FLOOR);
+    add_border_inputs(border, colour_distance, in);
+    add_flat_inputs(a, b, in);
 }
 
-/* Two sizeable regions whose colours do not overlap at all, like a lake and a desert. The network
- * saw such pairs as parts of one object too, and so doubts what a user would not. */
+/* Two sizeable regions whose colours do not overlap at all, like a lake and a desert. Photographs
+ * show such pairs as parts of one object too, so the network doubts what a user would not. */
 static bool colours_are_disjoint(const txs_region_graph *graph, const image_summary *whole,
                                  const txs_edge *edge) {
-    float distance = txs_colour_distance(txs_mean_of(graph, edge->small) + TXS_AT_COLOUR,
-                                         txs_mean_of(graph, edge->large) + TXS_AT_COLOUR);
-    float variance = 0.0f;
-    for (size_t part = TXS_LUMINANCE_PART; part <= TXS_CHROMA_PART; part++)
-        variance +=
-            graph->nodes[edge->small].variances[part] + graph->nodes[edge->large].variances[part];
     float size = graph->regions->sizes[edge->small];
     bool solid = graph->regions->totals[edge->small] > MIN_DISJOINT_WEIGHT * size;
-    return solid && size > fmaxf(MIN_DISJOINT_CELLS, MIN_DISJOINT_SHARE * whole->size) &&
-           distance > DISJOINT_VARIANCES * variance + CLEAR_COLOUR_DISTANCE;
+    float distance = txs_colour_distance(txs_mean_of(graph, edge->small) + TXS_AT_COLOUR,
+                                         txs_mean_of(graph, edge->large) + TXS_AT_COLOUR);
+    return solid &&
+           size > fmaxf(MIN_DISJOINT_CELLS, MIN_DISJOINT_SHARE * fminf(whole->size, MAX_WHOLE)) &&
+           distance > DISJOINT_VARIANCES * colour_variance(graph, edge) + CLEAR_COLOUR_DISTANCE;
 }
 
-/* A hard edge swamps the statistics of the flat regions beside it, so their flat values decide: two
- * that differ stay apart, and a sliver joins the flat region whose value it has. */
-static float logit_by_flat_value(const txs_region_graph *graph, const txs_edge *edge) {
-    const txs_node_features *small = &graph->nodes[edge->small],
-                            *large = &graph->nodes[edge->large];
-    if (!small->flat_value || !large->flat_value || large->flat_cells < MIN_FLAT_CELLS)
-        return 0.0f;
-    float distance = txs_colour_distance(small->flat_value, large->flat_value);
-    if (small->flat_cells >= MIN_FLAT_CELLS)
-        return distance > CLEAR_COLOUR_DISTANCE ? -2.0f * RULE_LOGIT : 0.0f;
-    bool flat = txs_mean_of(graph, edge->large)[TXS_AT_CONTRAST] < FLAT_CONTRAST;
-    return flat && distance < TXS_SAME_COLOUR ? RULE_LOGIT : 0.0f;
+/* A sliver of the same flat value as a flat region, such as the gap between a shape and the rim. */
+static bool is_flat_sliver(const txs_region_graph *graph, const txs_edge *edge,
+                           const txs_merge_inputs *in) {
+    return in->same_flat_value > 0.0f && graph->nodes[edge->large].flat_cells >= MIN_FLAT_CELLS &&
+           txs_mean_of(graph, edge->large)[TXS_AT_CONTRAST] < FLAT_CONTRAST;
 }
 
 bool txs_run_merge_network(txs_call *call, const txs_network *network,
@@ -189,7 +202,8 @@ bool txs_run_merge_network(txs_call *call, const txs_network *network,
     const float *logit = txs_finish_pass(&pass);
     for (txs_edge *edge = edges->list; edge < edges->list + edges->count;
          edge++, logit += network->outputs)
-        edge->logit = *logit + logit_by_flat_value(graph, edge) -
-                      (colours_are_disjoint(graph, &whole, edge) ? RULE_LOGIT : 0.0f);
+        edge->logit =
+            *logit - (colours_are_disjoint(graph, &whole, edge) ? RULE_LOGIT : 0.0f) +
+            (is_flat_sliver(graph, edge, &inputs[edge - edges->list]) ? RULE_LOGIT : 0.0f);
     return true;
 }

@@ -1,10 +1,15 @@
 sources += files(
   'atlas.c',
   'descriptors.c',
+  'fill.c',
+  'growth.c',
   'merge.c',
   'merge_scores.c',
   'oversegment.c',
+  'phase_scores.c',
+  'phases.c',
   'region_graph.c',
   'regions.c',
+  'survey.c',
   'variances.c',
 )

@@ -6,7 +6,7 @@
 #include "features/label_map.h"
 #include "linalg/lda.h"
 
-enum { TXS_MAX_REGIONS = 600 }; /* room for two of each of TEXSEG_MAX_CLASSES, and some spare */
+enum { TXS_MAX_REGIONS = 1200 }; /* the first regions of the largest atlas, and some spare */
 
 /* Whether two regions hold different ids, and so may never be one. `ids` may be NULL. */
 static inline bool txs_ids_clash(const uint16_t *ids, size_t a, size_t b) {

@@ -47,24 +47,28 @@ static bool add_planes(txs_call *call, txs_features *features, const txs_planes 
     return txs_ok(call);
 }
 
-bool txs_extract_features(txs_call *call, const txs_source *source,
-                          const txs_preprocessing *preprocessing, bool for_pixels,
-                          txs_features *features) {
-    *features = (txs_features){.source = source, .preprocessing = preprocessing};
-    if (!for_pixels)
-        return add_cells(call, features);
+bool txs_add_pixel_features(txs_call *call, txs_features *features) {
+    const txs_source *source = features->source;
+    const txs_preprocessing *preprocessing = features->preprocessing;
     /* The pyramid comes first, so that its work space and the cells never take memory together. */
     txs_planes pyramid[TXS_MAX_LEVELS], spectra[TXS_SPECTRAL_LEVELS];
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, PYRAMID_SHARE);
     txs_extract_pyramid(call, source, preprocessing, pyramid);
     txs_set_progress(call, whole, PYRAMID_SHARE, 1.0);
-    return add_cells(call, features) &&
+    return (features->n_grids || add_cells(call, features)) &&
            add_planes(call, features, pyramid, txs_pyramid_levels(preprocessing),
                       txs_name_pixel_feature) &&
            (!txs_has_spectra(preprocessing) ||
             (txs_extract_spectra(call, source, preprocessing, spectra) &&
              add_planes(call, features, spectra, TXS_SPECTRAL_LEVELS, txs_name_band)));
+}
+
+bool txs_extract_features(txs_call *call, const txs_source *source,
+                          const txs_preprocessing *preprocessing, bool for_pixels,
+                          txs_features *features) {
+    *features = (txs_features){.source = source, .preprocessing = preprocessing};
+    return for_pixels ? txs_add_pixel_features(call, features) : add_cells(call, features);
 }
 
 size_t txs_list_pixel_inputs(const txs_preprocessing *preprocessing, txs_input *list) {

@@ -33,6 +33,9 @@ bool txs_extract_features(txs_call *call, const txs_source *source,
                           const txs_preprocessing *preprocessing, bool for_pixels,
                           txs_features *features);
 
+/* Adds the other grids to features that have only those of cells. */
+bool txs_add_pixel_features(txs_call *call, txs_features *features);
+
 static inline const txs_grid *txs_pixel_grids(const txs_features *features) {
     return features->grids + TXS_CELL_GRIDS;
 }

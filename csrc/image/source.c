@@ -146,6 +146,52 @@ bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *sour
     return txs_ok(call);
 }
 
+txs_source *txs_open_sources(txs_call *call, const texseg_image *images, size_t count) {
+    if (!TXS_REQUIRE(call, images && count >= 1 && count <= TEXSEG_MAX_IMAGES,
+                     "there must be 1 to %d images", TEXSEG_MAX_IMAGES))
+        return NULL;
+    size_t largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = txs_max(largest, txs_sample_count(&images[i]));
+    txs_limit_workers(call, largest);
+    txs_source *sources = TXS_NEW(call, txs_source, count);
+    for (size_t i = 0; i < count; i++)
+        if (!TXS_REQUIRE(call, images[i].bands == images->bands && images[i].dtype == images->dtype,
+                         "image %zu differs from the first in its dtype or its number of bands",
+                         i) ||
+            !txs_open_source(call, &images[i], &sources[i]))
+            return NULL;
+    return sources;
+}
+
+const txs_source *txs_share_scales(txs_source *sources, size_t count) {
+    const txs_source *lead = sources;
+    for (size_t i = 1; i < count; i++)
+        if (lead->constant && sources[i].valid_count)
+            lead = &sources[i];
+    for (size_t i = 0; i < count; i++)
+        sources[i].scales = lead->scales;
+    return lead;
+}
+
+bool txs_mask_source(txs_call *call, const txs_source *source, const uint8_t *mask,
+                     txs_source *masked) {
+    texseg_image image = source->image;
+    image.mask = mask;
+    image.mask_row_stride = (ptrdiff_t)source->width;
+    image.mask_column_stride = 1;
+    bool opened = txs_open_source(call, &image, masked);
+    masked->image.mask = NULL; /* the source has noted which pixels count */
+    return opened;
+}
+
+bool txs_any_valid(const txs_source *source, txs_span ys, txs_span xs) {
+    bool any = !source->valid;
+    for (size_t y = ys.begin; y < ys.end && !any; y++)
+        any = memchr(source->valid + y * source->width + xs.begin, 1, xs.end - xs.begin);
+    return any;
+}
+
 double txs_original_value(const txs_source *source, size_t band, double value) {
     const txs_scale *scale = &source->scales[band];
     double pivot =

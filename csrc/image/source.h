@@ -33,6 +33,20 @@ typedef struct txs_source {
 /* Checks the image and estimates its scale. Values under the mask have no effect on anything. */
 bool txs_open_source(txs_call *call, const texseg_image *image, txs_source *source);
 
+/* Opens images of one dtype and one number of bands. NULL on failure. */
+txs_source *txs_open_sources(txs_call *call, const texseg_image *images, size_t count);
+
+/* Gives all the sources the scales of the first that is not constant, and returns that one. */
+const txs_source *txs_share_scales(txs_source *sources, size_t count);
+
+/* A source of the same image, with scales of its own, in which only the pixels of
+ * mask[height][width] count. */
+bool txs_mask_source(txs_call *call, const txs_source *source, const uint8_t *mask,
+                     txs_source *masked);
+
+/* Whether any pixel of a rectangle counts. */
+bool txs_any_valid(const txs_source *source, txs_span ys, txs_span xs);
+
 /* Reads columns x to x + count of row y. Both may lie outside the image. Any thread may read. */
 void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x, size_t count,
                   float *out);

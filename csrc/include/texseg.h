@@ -55,7 +55,8 @@ typedef struct texseg_allocator {
     void *user;
 } texseg_allocator;
 
-/* Told the stage's name and the share of it that is done. Returns nonzero to cancel. */
+/* Told the stage's name and the share of it that is done. Returns nonzero to cancel. Without
+ * seeds, texseg_segment reports "phases" before it takes the memory of the pixel classifier. */
 typedef int (*texseg_progress)(void *user, const char *stage, double done);
 
 typedef struct texseg_context texseg_context;
@@ -460,6 +461,11 @@ TEXSEG_API texseg_verdict texseg_evidence_verdict(const texseg_evidence *evidenc
 /* A static string that gives the cause and its remedy, or "" for TEXSEG_FAMILIAR. */
 TEXSEG_API const char *texseg_verdict_message(texseg_verdict verdict);
 
+/* The analysis of an image without seeds, from which any count of classes is quickly reached. It
+ * never changes. The image's samples, or the painter that it came from, must outlive it unchanged.
+ */
+typedef struct texseg_hierarchy texseg_hierarchy;
+
 /* Where the results of a labelling go. Start from {0}, and set `size` and those that you want.
  * Later versions may add fields at the end. */
 typedef struct texseg_outputs {
@@ -477,6 +483,9 @@ typedef struct texseg_outputs {
      * count. A model of format 1 has none. */
     float *novelty;
     texseg_evidence *evidence;
+    /* Without seeds, texseg_segment_into and texseg_painter_update set this to a hierarchy for the
+     * caller to destroy. With seeds, on failure or if no pixel counts, they set it to NULL. */
+    texseg_hierarchy **hierarchy;
 } texseg_outputs;
 
 /* As texseg_segment, with any of the outputs. */
@@ -484,6 +493,27 @@ TEXSEG_API texseg_status texseg_segment_into(texseg_context *context, const texs
                                              const uint16_t *seeds,
                                              const texseg_texture_settings *settings,
                                              const texseg_outputs *outputs, texseg_model **model);
+
+/* Gives what texseg_segment_into would with this `n_classes` and no `max_classes`. */
+TEXSEG_API texseg_status texseg_hierarchy_cut(texseg_context *context,
+                                              const texseg_hierarchy *hierarchy, size_t n_classes,
+                                              const texseg_outputs *outputs, texseg_model **model);
+
+/* NULL is allowed. */
+TEXSEG_API void texseg_hierarchy_destroy(texseg_hierarchy *hierarchy);
+
+/* A pixel of one of several images. */
+typedef struct texseg_place {
+    size_t image, y, x;
+} texseg_place;
+
+/* For choosing what to fit on, among images of one dtype and band count. Writes up to `wanted`
+ * places whose textures are as unlike one another as can be found cheaply, and how many there are.
+ * Each is the middle of a block of 32 x 32 pixels in which some pixel counts. */
+TEXSEG_API texseg_status texseg_find_distinct_places(texseg_context *context,
+                                                     const texseg_image *images, size_t count,
+                                                     size_t wanted, texseg_place *places,
+                                                     size_t *found);
 
 #define TEXSEG_CORRECTION_REACH 128 /* pixels; it adds to a model's halo */
 

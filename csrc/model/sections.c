@@ -86,10 +86,9 @@ static void serialise_pixel_classifier(txs_stream *s, txs_model *model) {
                      "the model has %llu pixel features, but this texseg has %zu; fit it again",
                      stored, inputs))
         return;
-    /* Probabilities come in the order of the ids, and the classifier's outputs in that of the
-     * classes. */
-    for (size_t k = 1; k < classes; k++)
-        txs_expect(s, model->ids[k] < model->ids[k + 1]);
+    /* Each output of the classifier gives a column of the probabilities. */
+    uint16_t ids[TEXSEG_MAX_CLASSES];
+    txs_expect(s, txs_list_model_ids(model, ids) == classes);
     size_t hidden =
         txs_serialise_count(s, model->pixels.hidden, TXS_VECTOR, TXS_MAX_HIDDEN, TXS_VECTOR);
     if (txs_has_spectra(preprocessing))

@@ -10,7 +10,11 @@ enum {
 
     /* In: an edge of the region graph (discover/merge_inputs.h).
      * Out: the logit that its two regions are one class. */
-    TXS_MERGE_INPUTS = 72,
+    TXS_MERGE_INPUTS = 76,
+
+    /* In: a clustering of pixels, beside the regions (discover/phase_scores.c).
+     * Out: by how much its intersection over union is likely to exceed theirs. */
+    TXS_PHASE_INPUTS = 60,
 
     /* In: a node of 2 x 2 pixels in the narrow band between two classes (kernels/narrow_band.h).
      * Out: its four pixels' logits of the first class, and then of the second. */

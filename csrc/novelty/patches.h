@@ -54,13 +54,6 @@ static inline float *txs_patch_rows(const txs_patches *patches, size_t patch) {
     return patches->rows + patch * patches->cells * patches->columns;
 }
 
-/* A random index in one of so many `parts` of 0..size. Even steps could follow a stripe. */
-static inline size_t txs_pick_in_part(size_t part, size_t parts, size_t size, uint32_t *random) {
-    size_t begin = (size_t)((uint64_t)part * size / parts);
-    size_t end = (size_t)((uint64_t)(part + 1) * size / parts);
-    return begin + (size_t)((double)txs_random_unit(random) * (double)(end - begin));
-}
-
 /* Takes one image's share from its labelled cells. The first draw allocates the rows, which no
  * txs_release frees. It does nothing to patches that are all zeros. */
 bool txs_draw_patches(txs_call *call, const txs_features *features, const txs_label_map *classes,

@@ -1,4 +1,5 @@
 /* Checks images and settings, and chooses one preprocessing for all the images. */
+#include "discover/fill.h"
 #include "pipeline/stages.h"
 #include "weights/weights.h"
 
@@ -50,25 +51,14 @@ bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
     *dataset = (txs_dataset){.settings = defaults,
                              .count = count,
                              .embedding_network = &txs_embedding_network,
-                             .merge_network = &txs_merge_network};
+                             .merge_network = &txs_merge_network,
+                             .phase_network = &txs_phase_network};
     texseg_texture_settings *settings = &dataset->settings;
     if (!txs_read_settings(call, given, settings, sizeof defaults) ||
         !check_settings(call, settings) ||
-        !TXS_REQUIRE(call, images && count >= 1 && count <= TEXSEG_MAX_IMAGES,
-                     "there must be 1 to %d images", TEXSEG_MAX_IMAGES))
+        !(dataset->sources = txs_open_sources(call, images, count)) ||
+        !(dataset->content = txs_mask_fill(call, dataset->sources, count)))
         return false;
-    size_t largest = 0;
-    for (size_t i = 0; i < count; i++)
-        largest = txs_max(largest, txs_sample_count(&images[i]));
-    txs_limit_workers(call, largest);
-
-    txs_source *sources = dataset->sources = TXS_NEW(call, txs_source, count);
-    for (size_t i = 0; i < count; i++)
-        if (!TXS_REQUIRE(call, images[i].bands == images->bands && images[i].dtype == images->dtype,
-                         "image %zu differs from the first in its dtype or its number of bands",
-                         i) ||
-            !txs_open_source(call, &images[i], &sources[i]))
-            return false;
     txs_model *model = &dataset->blank;
     *model = (txs_model){.dtype = images->dtype,
                          .smoothness = (float)settings->smoothness,
@@ -76,8 +66,11 @@ bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
                          .preprocessing.ignore_brightness = settings->ignore_brightness,
                          .preprocessing.compress_outliers = true,
                          .borders = txs_border_network};
-    if (!txs_choose_channels(call, sources, count, &model->preprocessing))
+    if (!txs_choose_channels(call, dataset->content, count, &model->preprocessing))
         return false;
+    for (size_t i = 0; i < count; i++)
+        dataset->sources[i].scales = model->preprocessing.scales;
     choose_range(settings, model);
-    return txs_choose_working_level(call, sources, count, settings->scale, &model->preprocessing);
+    return txs_choose_working_level(call, dataset->content, count, settings->scale,
+                                    &model->preprocessing);
 }

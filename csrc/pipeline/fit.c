@@ -4,6 +4,7 @@
 
 /* Where the stages end, as shares of the time, for progress reports. */
 #define EXTRACTED 0.3
+#define FOUND 0.5
 #define LEARNED 0.8
 
 enum { MAX_TALLIED = 16 }; /* images that judge the classifiers, beside those that a class needs */
@@ -54,8 +55,19 @@ static const float *judge_classifiers(txs_call *call, const txs_dataset *dataset
     return txs_describe_classes(call, marks, &learned->pixel_fit, tallies);
 }
 
-bool txs_fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
-             txs_learned *learned, const float **cues) {
+/* Finds classes in place of seeds. Phases need the pixel classifier's features too. */
+static bool find_classes(txs_call *call, const txs_dataset *dataset, txs_features *features,
+                         txs_seeds *seeds) {
+    txs_analysis *analysis = TXS_NEW(call, txs_analysis, 1);
+    if (!analysis || !txs_analyse(call, dataset, features, analysis))
+        return false;
+    txs_set_progress(call, call->progress, 1.0, 1.0);
+    return txs_cut_analysis(call, dataset, analysis, seeds) &&
+           (!features || !txs_needs_pixels(seeds) || txs_add_pixel_features(call, features));
+}
+
+bool txs_fit(txs_call *call, const txs_dataset *dataset, txs_seeds *seeds, txs_learned *learned,
+             const float **cues) {
     size_t valid = 0;
     for (size_t i = 0; i < dataset->count; i++)
         valid += dataset->sources[i].valid_count;
@@ -69,7 +81,12 @@ bool txs_fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
                                           txs_needs_pixels(seeds), features))
         return false;
 
-    txs_set_progress(call, whole, features ? EXTRACTED : 0.0,
+    double extracted = features ? EXTRACTED : 0.0;
+    txs_set_progress(call, whole, extracted, FOUND);
+    if (!seeds->images && !find_classes(call, dataset, features, seeds))
+        return false;
+
+    txs_set_progress(call, whole, seeds->atlas ? FOUND : extracted,
                      txs_needs_pixels(seeds) ? LEARNED : 1.0);
     if (!txs_learn(call, dataset, features, seeds, TXS_FOR_OTHER_IMAGES, learned))
         return false;

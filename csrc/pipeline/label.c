@@ -17,9 +17,7 @@ bool txs_label_regions(txs_call *call, const txs_model *model, const txs_feature
                        txs_labelling *labelling) {
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, CLASSIFIED);
-    /* Cells keep the classes that were discovered on them. The classifier then gives confidence
-     * only. */
-    bool discovered = learned && !learned->seed_labels.cells;
+    bool discovered = learned && learned->settled;
     txs_priors priors = {NULL, NULL};
     if (learned)
         priors = (txs_priors){learned->seed_labels.cells, learned->classes.labels};
@@ -113,7 +111,8 @@ bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *feat
     txs_fused out = {outputs->labels, outputs->confidence,
                      txs_ask_for_probabilities(call, outputs, opinions.classes)};
     return txs_ok(call) && (!marked || weigh_classifiers(call, marked, &opinions, &fusion)) &&
-           txs_fuse(call, &opinions, &fusion, model->smoothness, out);
+           txs_fuse(call, &opinions, &fusion, model->smoothness, out) &&
+           txs_sort_columns(call, features->source, model, out.probabilities);
 }
 
 bool txs_apply_constraints(txs_call *call, const txs_source *source, txs_constraints constraints,

@@ -1,14 +1,13 @@
 /* From features to a classifier, by way of training labels on cells.
  *
- * Without seeds, discover/ finds the labels, on all the images together. With seeds, each image's
+ * Without seeds, the labels are the regions that discover.c found. With seeds, each image's
  * seeded cells are the labels. They also grow into the regions that they lie in, so that even one
  * seeded pixel gives a good sample, though the grown cells weigh less.
  *
  * Cost: linear in the cells. Training takes a bounded sample of them.
  */
 #include "classify/augment.h"
-#include "discover/atlas.h"
-#include "features/illumination.h"
+#include "discover/growth.h"
 #include "pipeline/stages.h"
 
 /* Rows of the training set, for one image and for several. Seeds get as many again for grown cells.
@@ -17,16 +16,12 @@ enum { BUDGET_OF_ONE = 1536, BUDGET_OF_SEVERAL = 16384 };
 /* Marks of the pixel classifier. */
 enum { MARKS_FOR_THIS_IMAGE = 1024, MARKS_FOR_OTHER_IMAGES = 16384 };
 
-/* The cells of a doubled image hold so few pixels that chance makes them differ more. So its merge
- * logits get DOUBLED_BIAS, and more where it has only about FEW_CELLS cells. */
-#define DOUBLED_BIAS 1.0f
-#define FEW_CELLS 110.0f
 #define SAMPLED_FOR_OTHERS 0.8 /* of the time to learn pixels; training takes the rest */
 #define LABELS_SHARE 0.85      /* of the time, for progress reports; training takes the rest */
 
 bool txs_open_seeds(txs_call *call, const txs_dataset *dataset, const uint16_t *const *images,
                     txs_seeds *seeds) {
-    *seeds = (txs_seeds){NULL, {0}};
+    *seeds = (txs_seeds){0};
     for (size_t i = 0; images && i < dataset->count; i++)
         seeds->images = images[i] ? images : seeds->images;
     const texseg_texture_settings *s = &dataset->settings;
@@ -48,17 +43,6 @@ static size_t budget(const txs_dataset *dataset) {
     return dataset->count > 1 ? BUDGET_OF_SEVERAL : BUDGET_OF_ONE;
 }
 
-static txs_merge_settings merge_settings(const txs_dataset *dataset, size_t min_classes,
-                                         size_t max_classes) {
-    return (txs_merge_settings){dataset->embedding_network,
-                                dataset->merge_network,
-                                min_classes,
-                                max_classes,
-                                .smoothness = dataset->blank.smoothness,
-                                .callback = dataset->hooks.on_edges,
-                                .user = dataset->hooks.user};
-}
-
 /* Gives image i its share of a pass over the images, which spans `from` to `to` of `whole`. */
 static void set_image_progress(txs_call *call, const txs_dataset *dataset, size_t i,
                                txs_progress whole, double from, double to) {
@@ -68,113 +52,85 @@ static void set_image_progress(txs_call *call, const txs_dataset *dataset, size_
 
 /* ---- Without seeds ---- */
 
-/* Discovery needs the cells alone, so no other features are extracted for it. */
-static bool paste_image(txs_call *call, const txs_dataset *dataset, size_t i, txs_atlas *atlas) {
-    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
-    size_t mark = txs_mark(call);
-    txs_cells cells, normalised;
-    if (txs_extract_cells(call, &dataset->sources[i], preprocessing, &cells) &&
-        txs_normalise_illumination(call, &cells, preprocessing, &normalised))
-        txs_paste_cells(call, &normalised, NULL, i, atlas);
-    txs_release(call, mark);
-    return txs_ok(call);
+static bool is_drawn(const txs_seeds *found, size_t image) {
+    txs_span windows = txs_windows_of(found->atlas, image);
+    return windows.begin < windows.end || image == found->filled_image;
 }
 
-static bool discover_classes(txs_call *call, const txs_dataset *dataset, txs_atlas *atlas) {
-    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
-    const texseg_texture_settings *s = &dataset->settings;
-    size_t max_classes = s->n_classes     ? s->n_classes
-                         : s->max_classes ? s->max_classes
-                                          : TEXSEG_MAX_CLASSES;
-    txs_merge_settings settings = merge_settings(dataset, txs_max(s->n_classes, 1), max_classes);
-    if (preprocessing->working_level < 0)
-        settings.merge_bias =
-            DOUBLED_BIAS + FEW_CELLS / (float)txs_count_valid_cells(&atlas->cells);
-    return txs_classify_atlas(call, preprocessing->channels, &settings, atlas);
-}
-
-static bool sample_one_image(txs_call *call, const txs_dataset *dataset,
-                             const txs_features *features, txs_atlas *atlas, txs_learned *learned) {
-    txs_label_map *classes = &learned->classes;
-    if (!txs_paste_cells(call, &features->normalised, NULL, 0, atlas) ||
-        !discover_classes(call, dataset, atlas) ||
-        !txs_copy_classes_down(call, atlas, 0, &features->normalised, dataset->blank.smoothness,
-                               classes))
+static bool label_cells(txs_call *call, const txs_dataset *dataset, const txs_seeds *found,
+                        size_t image, const txs_features *features, txs_label_map *classes) {
+    if (!txs_copy_classes(call, found->atlas, &found->regions, image, &features->cells, classes))
         return false;
+    if (found->filled_image != SIZE_MAX)
+        txs_label_fill(dataset, image, (uint32_t)++classes->count, classes->labels);
     if (dataset->hooks.on_classes) {
         dataset->hooks.on_classes(dataset->hooks.user, classes);
         txs_renumber(call, classes, NULL);
     }
-    if (txs_new_training_set(call, features->preprocessing->channels, classes->count, 1,
-                             budget(dataset), &learned->training_set))
-        txs_draw_cells(features, classes, INFINITY, &learned->training_set);
-    txs_draw_patches(call, features, classes, &learned->patches);
     return txs_ok(call);
 }
 
-/* Takes two passes: one to fill the atlas, and one to sample each image's classes. */
-static bool sample_several_images(txs_call *call, const txs_dataset *dataset, txs_atlas *atlas,
-                                  txs_learned *learned) {
-    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
-    txs_progress whole = call->progress;
-    for (size_t i = 0; i < dataset->count; i++) {
-        set_image_progress(call, dataset, i, whole, 0.0, 0.4);
-        if (!paste_image(call, dataset, i, atlas))
-            return false;
-    }
-    txs_set_progress(call, whole, 0.4, 0.5);
-    if (!discover_classes(call, dataset, atlas) ||
-        !txs_new_training_set(call, preprocessing->channels, atlas->classes.count, dataset->count,
-                              budget(dataset), &learned->training_set))
-        return false;
-    for (size_t i = 0, mark = txs_mark(call); i < dataset->count; i++, txs_release(call, mark)) {
-        set_image_progress(call, dataset, i, whole, 0.5, 1.0);
-        txs_features features;
-        txs_label_map classes;
-        if (!txs_extract_features(call, &dataset->sources[i], preprocessing, false, &features) ||
-            !txs_copy_classes_down(call, atlas, i, &features.normalised, dataset->blank.smoothness,
-                                   &classes))
-            return false;
-        txs_draw_cells(&features, &classes, INFINITY, &learned->training_set);
-        txs_draw_patches(call, &features, &classes, &learned->patches);
-    }
-    return true;
+static bool draw_found(txs_call *call, const txs_features *features, const txs_label_map *classes,
+                       txs_learned *learned) {
+    txs_draw_cells(features, classes, INFINITY, &learned->training_set);
+    return txs_draw_patches(call, features, classes, &learned->patches);
 }
 
-static bool sample_discovered(txs_call *call, const txs_dataset *dataset,
-                              const txs_features *features, txs_learned *learned) {
-    txs_atlas atlas;
-    return txs_new_atlas(call, dataset->sources, dataset->count, &dataset->blank.preprocessing,
-                         false, dataset->hooks.atlas_levels, &atlas) &&
-           (features ? sample_one_image(call, dataset, features, &atlas, learned)
-                     : sample_several_images(call, dataset, &atlas, learned));
+static bool sample_one_image(txs_call *call, const txs_dataset *dataset,
+                             const txs_features *features, const txs_seeds *found,
+                             txs_learned *learned) {
+    txs_label_map *classes = &learned->classes;
+    if (!label_cells(call, dataset, found, 0, features, classes))
+        return false;
+    size_t labelled = 0;
+    for (size_t cell = 0; cell < txs_cell_count(&features->cells); cell++)
+        labelled += classes->labels[cell] > 0;
+    learned->settled = labelled == txs_count_valid_cells(&features->cells) &&
+                       txs_merges_in_detail(txs_count_valid_cells(&found->atlas->cells));
+    return txs_new_training_set(call, features->preprocessing->channels, classes->count, 1,
+                                budget(dataset), &learned->training_set) &&
+           draw_found(call, features, classes, learned);
+}
+
+static bool sample_several_images(txs_call *call, const txs_dataset *dataset,
+                                  const txs_seeds *found, txs_learned *learned) {
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    size_t draws = 0, classes = found->regions.count + (found->filled_image != SIZE_MAX);
+    for (size_t i = 0; i < dataset->count; i++)
+        draws += is_drawn(found, i);
+    learned->patches.images = draws;
+    if (!txs_new_training_set(call, preprocessing->channels, classes, draws, budget(dataset),
+                              &learned->training_set))
+        return false;
+    txs_progress whole = call->progress;
+    for (size_t i = 0, mark = txs_mark(call); i < dataset->count; i++, txs_release(call, mark)) {
+        set_image_progress(call, dataset, i, whole, 0.0, 1.0);
+        txs_features features;
+        txs_label_map cells;
+        if (is_drawn(found, i) &&
+            (!txs_extract_features(call, &dataset->sources[i], preprocessing, false, &features) ||
+             !label_cells(call, dataset, found, i, &features, &cells) ||
+             !draw_found(call, &features, &cells, learned)))
+            return false;
+    }
+    return true;
 }
 
 /* ---- With seeds ---- */
 
-/* Regions that hold no seed, and that merge with none that does, are left at 0. */
 static bool grow_seeds(txs_call *call, const txs_dataset *dataset, const txs_features *features,
                        size_t n_classes, txs_learned *learned) {
-    const txs_cells *cells = &features->normalised;
-    txs_merge_settings settings = merge_settings(dataset, 1, TXS_MAX_REGIONS);
+    txs_merge_settings settings = txs_plan_merging(dataset);
+    settings.max_classes = TXS_MAX_REGIONS;
     settings.seed_classes = n_classes;
-    txs_atlas atlas;
-    if (!txs_new_atlas(call, features->source, 1, features->preprocessing, true,
-                       dataset->hooks.atlas_levels, &atlas) ||
-        !txs_paste_cells(call, cells, learned->seed_labels.cells, 0, &atlas) ||
-        !txs_classify_atlas(call, features->preprocessing->channels, &settings, &atlas) ||
-        !txs_copy_classes_down(call, &atlas, 0, cells, settings.smoothness, &learned->classes))
-        return false;
-    for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
-        learned->classes.labels[cell] = atlas.classes.ids[learned->classes.labels[cell]];
-    learned->classes.count = n_classes;
-    return true;
+    return txs_grow_seeds(call, &features->normalised, features->preprocessing->channels,
+                          learned->seed_labels.cells, &settings, &learned->classes);
 }
 
 /* Makes up to two draws from one image: of the seeded cells, and of those that they grew into. */
 static bool sample_seeded_image(txs_call *call, const txs_dataset *dataset,
                                 const txs_features *features, const uint16_t *seeds,
-                                const txs_seed_ids *ids, txs_learned *learned) {
+                                const txs_seed_ids *ids, bool grow, txs_learned *learned) {
     const txs_cells *cells = &features->cells;
     txs_seed_labels *seeded = &learned->seed_labels;
     learned->classes = (txs_label_map){cells->height, cells->width, ids->count,
@@ -190,9 +146,9 @@ static bool sample_seeded_image(txs_call *call, const txs_dataset *dataset,
             txs_take_cell(features, seeded->outnumbered[label] - 1, label, 1.0f, 1.0f,
                           &learned->training_set);
 
-    /* Seeds that cover half the cells need no growing, and fine structure has no regions to grow
-     * into. */
-    if (!seeded->marked || learned->pixel_fit.fine ||
+    /* Seeds that cover half the cells need no growing, and fine structure or phases have no regions
+     * to grow into. */
+    if (!seeded->marked || learned->pixel_fit.fine || !grow ||
         2 * seeded->marked > txs_count_valid_cells(cells))
         return true;
     if (grow_seeds(call, dataset, features, ids->count, learned))
@@ -209,7 +165,8 @@ typedef struct more_samples {
 static bool sample_image(txs_call *call, const txs_dataset *dataset, const txs_features *features,
                          const txs_seeds *seeds, size_t i, more_samples *more,
                          txs_learned *learned) {
-    return sample_seeded_image(call, dataset, features, seeds->images[i], &seeds->ids, learned) &&
+    return sample_seeded_image(call, dataset, features, seeds->images[i], &seeds->ids,
+                               !seeds->atlas, learned) &&
            txs_draw_patches(call, features, &learned->classes, &learned->patches) &&
            (!more ||
             (txs_sample_pixels(call, features, i, seeds->images[i], &seeds->ids, &more->pixels) &&
@@ -288,7 +245,8 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
     if (!(txs_needs_pixels(seeds)
               ? learn_pixels(call, dataset, features, seeds, for_others, learned)
           : seeds->images ? sample_seeded(call, dataset, features, seeds, NULL, learned)
-                          : sample_discovered(call, dataset, features, learned)) ||
+          : features      ? sample_one_image(call, dataset, features, seeds, learned)
+                          : sample_several_images(call, dataset, seeds, learned)) ||
         !txs_learn_familiar(call, &learned->patches, &model->familiar) ||
         !txs_fit_class_gaussians(call, &learned->training_set, &model->gaussians))
         return false;
@@ -298,9 +256,9 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
     txs_set_progress(call, whole, LABELS_SHARE, 1.0);
     if (seeds->images)
         txs_augment_context(&learned->training_set);
-    if (!seeds->images && purpose == TXS_FOR_LABELS)
+    if (learned->settled && purpose == TXS_FOR_LABELS)
         return txs_ok(call);
-    /* LDA is enough for the classes discovered in one image, and where cells have little say. */
-    bool mlp = (seeds->images || for_others) && !learned->pixel_fit.fine;
+    /* LDA is enough for classes that are settled, and where cells have little say. */
+    bool mlp = (!learned->settled || for_others) && !learned->pixel_fit.fine;
     return txs_train_region_classifier(call, &learned->training_set, mlp, &model->classifier);
 }

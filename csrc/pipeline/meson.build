@@ -1,5 +1,6 @@
 sources += files(
   'dataset.c',
+  'discover.c',
   'extract.c',
   'fit.c',
   'label.c',

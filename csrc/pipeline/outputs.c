@@ -4,14 +4,16 @@
 bool txs_read_predict_outputs(txs_call *call, const texseg_outputs *given,
                               texseg_outputs *outputs) {
     *outputs = (texseg_outputs){0};
-    return TXS_REQUIRE(call, given, "outputs is NULL") &&
-           TXS_REQUIRE(call,
-                       given->size >= offsetof(texseg_outputs, confidence) &&
-                           given->size <= sizeof *outputs,
-                       "outputs.size is %zu; it must be sizeof(texseg_outputs), at most %zu",
-                       given->size, sizeof *outputs) &&
-           txs_read_settings(call, given, outputs, sizeof *outputs) &&
-           TXS_REQUIRE(call, outputs->labels, "labels is NULL");
+    bool read = TXS_REQUIRE(call, given, "outputs is NULL") &&
+                TXS_REQUIRE(call,
+                            given->size >= offsetof(texseg_outputs, confidence) &&
+                                given->size <= sizeof *outputs,
+                            "outputs.size is %zu; it must be sizeof(texseg_outputs), at most %zu",
+                            given->size, sizeof *outputs) &&
+                txs_read_settings(call, given, outputs, sizeof *outputs);
+    if (read && outputs->hierarchy)
+        *outputs->hierarchy = NULL;
+    return TXS_REQUIRE(call, outputs->labels, "labels is NULL");
 }
 
 bool txs_read_outputs(txs_call *call, const texseg_outputs *given, texseg_outputs *outputs) {
@@ -60,6 +62,24 @@ bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_f
     }
     float *out = txs_ask_for_probabilities(call, outputs, columns.count);
     return out && txs_pixel_probabilities(call, features, labelling, &columns, out);
+}
+
+bool txs_sort_columns(txs_call *call, const txs_source *source, const txs_model *model,
+                      float *probabilities) {
+    size_t classes = model->gaussians.count, moved = 0;
+    uint8_t columns[TEXSEG_MAX_CLASSES] = {0};
+    for (size_t k = 0; probabilities && k < classes; k++) {
+        for (size_t other = 0; other < classes; other++)
+            columns[k] += model->ids[other + 1] < model->ids[k + 1];
+        moved += columns[k] != k;
+    }
+    for (size_t i = 0; moved && i < source->height * source->width; i++, probabilities += classes) {
+        float held[TEXSEG_MAX_CLASSES];
+        memcpy(held, probabilities, classes * sizeof *held);
+        for (size_t k = 0; k < classes; k++)
+            probabilities[columns[k]] = held[k];
+    }
+    return txs_ok(call);
 }
 
 float *txs_ask_for_probabilities(txs_call *call, const texseg_outputs *outputs, size_t classes) {

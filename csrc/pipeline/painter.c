@@ -21,6 +21,7 @@ static texseg_painter *create(txs_call *call, const texseg_image *image,
         return NULL;
     /* The source has noted which pixels count, and nothing may point to the caller's memory. */
     painter->dataset.sources->image.mask = NULL;
+    painter->dataset.content->image = painter->dataset.sources->image;
     painter->arena = txs_detach_memory(call);
     return painter;
 }

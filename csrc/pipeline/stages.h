@@ -2,7 +2,9 @@
  *
  *     image          txs_open_dataset       checks it, and chooses the preprocessing
  *     features       txs_extract_features   cells and, for seeds, the pixel pyramid
- *     classifier     txs_learn              from seeds, or from classes that discover/ finds
+ *     classes        txs_analyse, and       without seeds, finds regions or phases
+ *                    txs_cut_analysis
+ *     classifier     txs_learn              from seeds, or from those
  *     probabilities  txs_label_regions      by the region classifier, then borders
  *                    txs_label_pixels       by that and the pixel classifier, fused
  *     labels         txs_apply_constraints  seeds and min_size
@@ -15,7 +17,7 @@
 #define TXS_PIPELINE_STAGES_H
 
 #include "classify/training_set.h"
-#include "discover/merge.h"
+#include "discover/phases.h"
 #include "labels/seeds.h"
 #include "model/model.h"
 #include "novelty/evidence.h"
@@ -28,6 +30,7 @@
 /* Where training looks into the pipeline and steers it. All are 0 in the public functions. */
 typedef struct txs_hooks {
     txs_edges_callback *on_edges;
+    txs_phases_callback *on_phases;
     /* Is shown the classes that were found on an image's cells, and may change their labels and
      * count. They are numbered afresh afterwards. It serves a dataset of one image. */
     void (*on_classes)(void *user, txs_label_map *classes);
@@ -35,7 +38,6 @@ typedef struct txs_hooks {
     /* Is shown what fusion is given for a marked image, with the cues of txs_describe_classes. */
     void (*on_opinions)(void *user, const txs_opinions *opinions, const float *cues);
     void *user;
-    size_t atlas_levels; /* as `levels` in txs_new_atlas */
 } txs_hooks;
 
 /* Checked images and settings. */
@@ -43,8 +45,9 @@ typedef struct txs_dataset {
     texseg_texture_settings settings;
     size_t count;
     txs_source *sources;
-    txs_model blank; /* a model with its preprocessing and border network, but no classes yet */
-    const txs_network *embedding_network, *merge_network;
+    txs_source *content; /* the same, or others in which a fill does not count */
+    txs_model blank;     /* a model with its preprocessing and border network, but no classes yet */
+    const txs_network *embedding_network, *merge_network, *phase_network;
     txs_hooks hooks;
     bool for_itself; /* whether the images are slices of the only volume that is to be labelled */
 } txs_dataset;
@@ -52,13 +55,41 @@ typedef struct txs_dataset {
 bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
                       const texseg_texture_settings *settings, txs_dataset *dataset);
 
-/* ---- learn.c ---- */
+/* ---- discover.c ---- */
 
-/* A dataset's seeds. Without any, `images` is NULL. */
+/* What a dataset's classes are learned from: seeds, or else regions. */
 typedef struct txs_seeds {
-    const uint16_t *const *images; /* for each image, its seeds or NULL */
+    const uint16_t *const *images; /* for each image, its seeds or NULL; NULL if none has any */
     txs_seed_ids ids;
+    /* Not NULL if the classes were found. Any seeds then mark phases, and bind no pixel. */
+    const txs_atlas *atlas;
+    txs_label_map regions; /* on the atlas */
+    size_t filled_image;   /* one that shows a fill, which is the last class; or SIZE_MAX */
 } txs_seeds;
+
+/* All that is known of a dataset without seeds, whatever the count of classes. */
+typedef struct txs_analysis {
+    txs_atlas atlas;
+    txs_descriptors descriptors;
+    txs_hierarchy hierarchy;
+    txs_points *points; /* NULL if there can be no phases */
+    size_t filled_image;
+} txs_analysis;
+
+/* `features` are those of a dataset of one image, or else NULL. Some pixel must count. */
+bool txs_analyse(txs_call *call, const txs_dataset *dataset, const txs_features *features,
+                 txs_analysis *analysis);
+
+/* Finds as many classes as the dataset's settings ask for. */
+bool txs_cut_analysis(txs_call *call, const txs_dataset *dataset, const txs_analysis *analysis,
+                      txs_seeds *seeds);
+
+/* Counts an image's cells that hold only fill. Unless `cells` is NULL, they get `label` there. */
+size_t txs_label_fill(const txs_dataset *dataset, size_t image, uint32_t label, uint32_t *cells);
+
+txs_merge_settings txs_plan_merging(const txs_dataset *dataset);
+
+/* ---- learn.c ---- */
 
 /* Checks the seeds, which may be NULL, and that the settings allow the classes that they mark. */
 bool txs_open_seeds(txs_call *call, const txs_dataset *dataset, const uint16_t *const *images,
@@ -86,6 +117,7 @@ typedef struct txs_learned {
     /* What is known of the cells of a dataset of one image: */
     txs_seed_labels seed_labels; /* with `cells` NULL if there are no seeds */
     txs_label_map classes;       /* discovered, or grown from seeds, with 0 where none reached */
+    bool settled; /* whether those are final, so that the classifier gives confidence only */
 } txs_learned;
 
 /* Learns classes. A dataset of one image needs its `features`. For several they are NULL, and each
@@ -153,6 +185,11 @@ bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_f
                              const txs_labelling *labelling, const uint16_t *labelled_with,
                              const texseg_outputs *outputs);
 
+/* Puts probabilities, which may be NULL, from the order of a model's labels into that of its ids.
+ */
+bool txs_sort_columns(txs_call *call, const txs_source *source, const txs_model *model,
+                      float *probabilities);
+
 /* Asks the caller for room for the probabilities. NULL if none are wanted, or on failure. */
 float *txs_ask_for_probabilities(txs_call *call, const texseg_outputs *outputs, size_t classes);
 
@@ -161,9 +198,10 @@ bool txs_write_nothing(txs_call *call, size_t pixels, const texseg_outputs *outp
 
 /* ---- fit.c ---- */
 
-/* Learns a model for other images. `cues`, unless NULL, gets those that its fusion was set by. */
-bool txs_fit(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
-             txs_learned *learned, const float **cues);
+/* Learns a model for other images. Without seeds, `seeds` gets what is found. `cues`, unless NULL,
+ * gets those that its fusion was set by. */
+bool txs_fit(txs_call *call, const txs_dataset *dataset, txs_seeds *seeds, txs_learned *learned,
+             const float **cues);
 
 /* ---- predict.c ---- */
 
@@ -186,7 +224,7 @@ bool txs_predict_source(txs_call *call, const txs_model *model, const txs_source
 /* ---- segment.c ---- */
 
 /* Runs every stage on a dataset of one image. `features` are its own, with the pyramid, or NULL to
- * extract them. `model` may be NULL. */
+ * extract them. `model` may be NULL. If a hierarchy is asked for, only txs_end may follow. */
 bool txs_segment(txs_call *call, const txs_dataset *dataset, const txs_features *features,
                  const uint16_t *seeds, const texseg_outputs *outputs, texseg_model **model);
 

@@ -125,6 +125,10 @@ static bool add_depth_channels(txs_call *call, const texseg_volume *volumes, sli
             txs_new_slice_reader(call, &volumes[slices.at[i].volume], preprocessing);
         txs_add_depth_bands(call, &reader, slices.at[i].z, planes, source);
         txs_release(call, mark);
+        txs_source *content = &dataset->content[i];
+        content->bands = source->bands;
+        content->scales = source->scales;
+        content->depth_bands = source->depth_bands;
     }
     return txs_ok(call);
 }

@@ -57,6 +57,13 @@ static inline float txs_fast_exp(float x) {
                                             r * (0.16666667f + r * (0.041917f + r * 0.0083333f)))));
 }
 
+/* A random index in one of so many `parts` of 0..size. Even steps could follow a stripe. */
+static inline size_t txs_pick_in_part(size_t part, size_t parts, size_t size, uint32_t *random) {
+    size_t begin = (size_t)((uint64_t)part * size / parts);
+    size_t end = (size_t)((uint64_t)(part + 1) * size / parts);
+    return begin + (size_t)((double)txs_random_unit(random) * (double)(end - begin));
+}
+
 /* The probability of a logit. */
 static inline float txs_sigmoid(float logit) {
     return 1.0f / (1.0f + txs_fast_exp(-logit));

@@ -32,6 +32,11 @@ static const float merges[] = {
 };
 NETWORK(txs_merge_network, merges, TXS_MERGE_INPUTS, 48, TXS_VECTOR, 0, 0);
 
+static const float phases[] = {
+#include "weights/phases.inc"
+};
+NETWORK(txs_phase_network, phases, TXS_PHASE_INPUTS, 32, TXS_VECTOR, 0);
+
 static const float borders[] = {
 #include "weights/borders.inc"
 };

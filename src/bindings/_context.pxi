@@ -47,9 +47,11 @@ cdef class Context:
     def __dealloc__(self):
         texseg_context_destroy(self.pointer)
 
-    cdef int interrupted(self, double share) noexcept:
+    cdef int interrupted(self, double share, bint phases) noexcept:
         try:
             PyErr_CheckSignals()
+            if phases and hasattr(self.progress, "before_phases"):
+                self.progress.before_phases()
             if share >= self.next_share:
                 self.next_share = min(share + PROGRESS_STEP, 1.0) if share < 1.0 else INFINITY
                 self.progress(share)
@@ -70,10 +72,12 @@ cdef class Context:
 
 cdef int on_report(void *context, const char *stage, double done) noexcept nogil:
     cdef double share = texseg_context_share_done((<Context>context).pointer)
-    if share < (<Context>context).next_share and seconds_now() < (<Context>context).next_check:
+    cdef bint phases = strcmp(stage, "phases") == 0
+    cdef bint due = phases or share >= (<Context>context).next_share
+    if not due and seconds_now() < (<Context>context).next_check:
         return 0
     with gil:
-        return (<Context>context).interrupted(share)
+        return (<Context>context).interrupted(share, phases)
 
 
 cdef void *address(array) except? NULL:

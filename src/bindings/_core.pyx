@@ -5,6 +5,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.string cimport strcmp
 
 from texseg.libtexseg cimport *
 
@@ -17,6 +18,7 @@ include "_quadtree.pxi"
 include "_histogram.pxi"
 include "_texture.pxi"
 include "_volume.pxi"
+include "_discovery.pxi"
 include "_metadata.pxi"
 include "_painter.pxi"
 include "_features.pxi"

@@ -10,6 +10,8 @@ LARGE_PIXELS = 2**25
 LARGE_BYTES = 2**28
 PROGRAM_BYTES = 120 * 10**6  # Python, the libraries, and what does not grow with the image.
 SEED_BYTES = 8  # What seeds add for each pixel: they, a checked copy, and the distances from them.
+PHASES = 4  # The most that are found unasked. They take the pixel classifier, as seeds do,
+PHASE_BYTES = 24  # and so much more for each pixel, since the analysis is kept.
 
 _MAX_CHANNELS = 8  # The core reduces more bands to these, and keeps their spectra beside them.
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}

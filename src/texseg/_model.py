@@ -310,6 +310,7 @@ def new_result(
     model: Model | None,
     size: PixelSize | None,
     evidence: Evidence | None = None,
+    **extras: Any,
 ) -> Result:
     """Take over the outputs that the core has filled."""
     return Result._from_labels(
@@ -323,4 +324,5 @@ def new_result(
         spacing=size and _metadata.sides_of(size),
         unit=(size and size.unit) or None,
         _evidence=evidence,
+        **extras,
     )

@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike, NDArray
 from texseg import _core
 from texseg._context import new_context
 from texseg._evidence import Evidence
-from texseg._inputs import Image, frame_of
+from texseg._hierarchy import Hierarchy
+from texseg._inputs import Image, check_integer, frame_of
 from texseg._metadata import Spacing, check_spacing, sides_of, size_in
 from texseg._regions import Columns, Regions
 from texseg._xarray import Frame, labelled
@@ -106,6 +107,7 @@ class Result:
     preview: NDArray[Any]
     preview_step: int
     _evidence: Evidence | None = None
+    _hierarchy: Hierarchy | None = None
     _valid: NDArray[np.bool_] | None
     _regions: Regions
     _frame: Frame | None = None
@@ -162,6 +164,29 @@ class Result:
     def mask(self) -> NDArray[np.bool_]:
         """(H, W), True where pixels counted."""
         return np.broadcast_to(True, self.labels.shape) if self._valid is None else self._valid
+
+    def with_classes(self, n_classes: int) -> Result:
+        """Return the result for another count of classes, from the same analysis.
+
+        It is what `segment` gives with this `n_classes`, and needs a result of the default method
+        without seeds.
+
+        Parameters
+        ----------
+        n_classes : int
+
+        Returns
+        -------
+        Result
+        """
+        check_integer("n_classes", n_classes, 1, 255)
+        if self._hierarchy is None:
+            raise ValueError(
+                "with_classes needs a result of the default method without seeds or a model, "
+                "since those fix the classes"
+            )
+        result: Result = self._hierarchy.cut(n_classes)
+        return result
 
     def regions(self) -> NDArray[np.uint32]:
         """Number the regions of one class: 8-connected, or 26-connected in a volume.

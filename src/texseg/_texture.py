@@ -1,7 +1,8 @@
 """The default method."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from texseg import _core
 from texseg._context import Progress, check_threads, new_context
+from texseg._hierarchy import Hierarchy, steady
 from texseg._inputs import (
     MAX_ID,
     Image,
@@ -142,6 +144,10 @@ class TextureSegmenter:
         context = new_context(self.threads, progress)
         marks = None if seeds is None else check_seeds(seeds, image.shape)
         outputs = new_outputs(image, confidence, probabilities)
+        analysis = None
+        if marks is None:
+            image = image if painter else steady(image)
+            analysis = _core.HierarchyHandle(outputs, (image, painter))
         arguments = context, image, marks, self._settings(), outputs
         if painter:
             handle = painter.update(context, marks, outputs)
@@ -149,10 +155,26 @@ class TextureSegmenter:
             handle = _core.segment_volume(*arguments, sides_of(size))
         else:
             handle = _core.segment_texture(*arguments)
-        model = None if handle is None else Model._from_handle(handle)
-        if model and size:
-            model = model.with_metadata(spacing=size)
-        return new_result(context, image, outputs, model, size)
+        again = partial(self._cut, size, confidence, probabilities)
+        hierarchy = None if marks is not None else Hierarchy(image, analysis, again)
+        return _result(context, image, size, outputs, handle, hierarchy)
+
+    def _cut(
+        self,
+        size: PixelSize | None,
+        confidence: bool,
+        probabilities: bool,
+        hierarchy: Hierarchy,
+        n_classes: int,
+    ) -> Result:
+        """Answer `Result.with_classes`, from the analysis if that is still kept."""
+        counted = replace(self, n_classes=n_classes, max_classes=None)
+        image, analysis = hierarchy.image, hierarchy.analysis
+        if not analysis:
+            return counted._segment(image, size, None, confidence, probabilities, None)
+        context, outputs = new_context(self.threads), new_outputs(image, confidence, probabilities)
+        handle = analysis.cut(context, n_classes, outputs)
+        return _result(context, image, size, outputs, handle, hierarchy)
 
     def fit(
         self,
@@ -239,6 +261,20 @@ def _common_size(sizes: Sequence[PixelSize | None]) -> PixelSize | None:
             "resample them, or pass spacing= to treat them as alike"
         )
     return known[0] if known else None
+
+
+def _result(
+    context: _core.Context,
+    image: Image,
+    size: PixelSize | None,
+    outputs: _core.Outputs,
+    handle: _core.ModelHandle | None,
+    hierarchy: Hierarchy | None,
+) -> Result:
+    model = None if handle is None else Model._from_handle(handle)
+    if model and size:
+        model = model.with_metadata(spacing=size)
+    return new_result(context, image, outputs, model, size, _hierarchy=hierarchy)
 
 
 def _for_each(name: str, values: Any, count: int, several: bool) -> list[Any]:

@@ -253,6 +253,8 @@ cdef extern from "texseg.h" nogil:
     void texseg_evidence_add(texseg_evidence *total, const texseg_evidence *part)
     texseg_verdict texseg_evidence_verdict(const texseg_evidence *evidence)
     const char *texseg_verdict_message(texseg_verdict verdict)
+    ctypedef struct texseg_hierarchy:
+        pass
     ctypedef struct texseg_outputs:
         size_t size
         uint16_t *labels
@@ -261,6 +263,16 @@ cdef extern from "texseg.h" nogil:
         void *user
         float *novelty
         texseg_evidence *evidence
+        texseg_hierarchy **hierarchy
+    texseg_status texseg_hierarchy_cut(
+        texseg_context *context, const texseg_hierarchy *hierarchy, size_t n_classes,
+        const texseg_outputs *outputs, texseg_model **model)
+    void texseg_hierarchy_destroy(texseg_hierarchy *hierarchy)
+    ctypedef struct texseg_place:
+        size_t image, y, x
+    texseg_status texseg_find_distinct_places(
+        texseg_context *context, const texseg_image *images, size_t count, size_t wanted,
+        texseg_place *places, size_t *found)
     texseg_status texseg_segment_into(
         texseg_context *context, const texseg_image *image, const uint16_t *seeds,
         const texseg_texture_settings *settings, const texseg_outputs *outputs,

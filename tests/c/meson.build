@@ -2,6 +2,7 @@
 topics = {
   'stages': {},  # The slowest start first.
   'many_threads': {},
+  'discovery': {},
   'runtime': {},
   'image': {},
   'regions': {},

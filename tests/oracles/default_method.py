@@ -71,6 +71,13 @@ def downsample(v):
     return v
 
 
+def compress(channels):
+    """Make the luminance logarithmic beyond 10, and chroma beyond 24."""
+    limits = np.where(np.arange(len(channels)), 24, 10)[:, None, None]
+    inner = channels.clip(-limits, limits)
+    return (inner + np.sign(channels) * np.log1p(abs(channels - inner))).astype(np.float32)
+
+
 def cell_features(channels):
     """Give each feature of the cells by name, from (channels, height, width)."""
     rim = [(0, 0), *((HALO, HALO + -n % CELL) for n in channels.shape[1:])]

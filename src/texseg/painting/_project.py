@@ -367,10 +367,7 @@ class Project:
         kept = self._prepare(marked, box, progress)
         result = kept.unaided or kept.painter.update(None, confidence=True, progress=progress)
         self._prepared = kept._replace(unaided=result)
-        if n_classes is None:
-            return result
-        part, counted = marked.read(box), replace(self._segmenter, n_classes=n_classes)
-        return counted.segment(part.pixels, confidence=True, **_options(marked, part, progress))
+        return result if n_classes is None else result.with_classes(n_classes)
 
     def _from_own_strokes(
         self, marked: Marked, box: Box, doubt: Doubt | None, progress: Progress | None

@@ -169,5 +169,10 @@ def _sorting_warnings() -> Iterator[None]:
             remarks.append(message)
 
     with warnings.catch_warnings(action="always", append=True):
+        # Python's default shows a text only once, though it may hold for many files.
+        filters: Any = warnings.filters
+        filters[:] = [
+            ("always", *rest) if how == "default" else (how, *rest) for how, *rest in filters
+        ]
         usual, warnings.showwarning = warnings.showwarning, show  # type: ignore[assignment]
         yield

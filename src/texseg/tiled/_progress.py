@@ -1,6 +1,19 @@
 """Sharing one progress callback among the steps of a run."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from texseg._context import Progress, check_progress
+
+
+class Guarded(NamedTuple):
+    """A progress callback with a check that the core runs once it has chosen fine phases."""
+
+    progress: Progress
+    before_phases: Callable[[], object]
+
+    def __call__(self, share: float) -> None:
+        self.progress(share)
 
 
 def rising(callback: Progress | None) -> Progress:

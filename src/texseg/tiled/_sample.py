@@ -17,12 +17,16 @@ from texseg._core import valid_pixels
 from texseg._inputs import Image
 from texseg.io._header import Window
 from texseg.tiled._source import Source
+from texseg.tiled._survey import Part, most_distinct
 
 WINDOWS = 144
-WINDOW, SEEDED_WINDOW = 128, 256  # Seeds grow into what lies around them, so they get more room.
+# Without seeds, windows are as large as their bytes allow, so that whole regions show.
+MIN_WINDOW, SEEDED_WINDOW, WINDOW = 128, 256, 512
+MIN_WINDOWS = 24
 SAMPLE_PIXELS = WINDOWS * SEEDED_WINDOW**2
 SAMPLE_BYTES = 2**26
-MAX_UNMARKED_SLICES = 16
+MAX_SLICES_OF_ONE_CLASS, MAX_WHOLE_SLICES = 16, 1024
+MAX_SURVEYED_PIXELS = 2**32  # Of a larger image or stack, an even part is surveyed.
 FIT_BYTES = 60 * 10**6  # What fitting takes beside the examples and the one in hand.
 _SCAN_BYTES, _SCAN_SIDE = 2**23, 1024
 _SPARE_BYTES = 2**25
@@ -51,7 +55,7 @@ def sample_bytes(source: Source, scale: float | None, share: float = 1.0) -> int
     """Estimate what a sample takes, with its masks and seeds."""
     side, context, count = _plan(source, scale, share)
     each = source.pixel_bytes + 1 + 2 * (source.seeds is not None)
-    return min(count * (side + 2 * context) ** 2, 3 * math.prod(source.shape)) * each
+    return min(count * (side + 2 * context) ** 2, 3 * math.prod(source.stack + source.shape)) * each
 
 
 def require_fit(examples: Sequence[Example], scale: float | None, memory: int, held: int) -> None:
@@ -60,7 +64,7 @@ def require_fit(examples: Sequence[Example], scale: float | None, memory: int, h
         return
     largest = max((example.image for example in examples), key=lambda image: image.pixels.size)
     pixels, pixel_bytes = math.prod(largest.shape), largest.bands * largest.pixels.itemsize
-    seeded = count_classes(example.seeds for example in examples)
+    seeded = count_classes(example.seeds for example in examples) or _budget.PHASES
     each = _budget.working_bytes(pixel_bytes, largest.bands, scale, seeded)
     held += sum(math.prod(e.image.shape) * (pixel_bytes + 1 + 2 * bool(seeded)) for e in examples)
     _budget.require(held + pixels * each + FIT_BYTES, memory, "fitting a model")
@@ -75,13 +79,10 @@ def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Exam
         examples = _read(source, [source.whole])
     elif source.seeds is not None:
         examples = _search(source, side, context, count)
+    elif one_id:
+        examples = _spread_or_search(source, side, context, count)
     else:
-        spread = list(_spread(source.shape, side + 2 * context, count))
-        examples = _read(source, spread)
-        if 2 * len(examples) <= len(spread):
-            examples = _search(source, side, context, count)
-        if examples and not one_id:  # A known class would learn the seams as its own.
-            return [_patchwork(examples)]
+        return _sample_unmarked([source], side, count)
     return [example._replace(seeds=one_id or example.seeds) for example in examples]
 
 
@@ -98,9 +99,15 @@ def sample_slices(source: Source, scale: float | None, memory: int, held: int = 
         chosen = [s for s in slices if any(np.any(s.read_seeds(w)) for w in _scan(s, _SCAN_SIDE))]
         is_large |= pixels > sample_pixels(source)
     else:
-        valid = [s for s in slices if not s.may_be_masked or _has_valid(s)]
-        picks = np.linspace(0, len(valid) - 1, min(len(valid), MAX_UNMARKED_SLICES))
-        chosen = [valid[round(pick)] for pick in picks]
+        chosen = [s for s in slices if not s.may_be_masked or _has_valid(s)]
+        if one_id:
+            chosen = _spaced(chosen, MAX_SLICES_OF_ONE_CLASS)
+        elif len(chosen) > min(max(sample_pixels(source) // pixels, 1), MAX_WHOLE_SLICES) or (
+            is_large and source.stack and chosen
+        ):
+            side, _, count = _plan(source, scale, 1)
+            _budget.require(held + sample_bytes(source, scale), memory, "fitting a model")
+            return _sample_unmarked(chosen, side, count)
     if source.stack and chosen:
         share, whole = 1 / len(chosen), pixels * (source.pixel_bytes + 3)
         needed = len(chosen) * (sample_bytes(source, scale, share) if is_large else whole)
@@ -123,10 +130,44 @@ def sample_slices(source: Source, scale: float | None, memory: int, held: int = 
 def _plan(source: Source, scale: float | None, share: float) -> tuple[int, int, int]:
     """Return the side of the blocks, the context that is read about each, and their number."""
     is_marked = source.seeds is not None
-    side = max(SEEDED_WINDOW if is_marked else WINDOW, 16 * int(scale or 0))
+    side = SEEDED_WINDOW if is_marked else WINDOW
+    budget = share * sample_pixels(source)
+    while not is_marked and side > MIN_WINDOW and MIN_WINDOWS * side**2 > budget:
+        side //= 2
+    side = max(side, 16 * int(scale or 0))
     context = side // 4 * is_marked
     fitting = SAMPLE_BYTES // (source.pixel_bytes * (side + 2 * context) ** 2)
     return side, context, min(max(int(share * min(SAMPLE_PIXELS // side**2, fitting)), 4), WINDOWS)
+
+
+def _sample_unmarked(slices: Sequence[Source], side: int, count: int) -> list[Example]:
+    """Spread half of the windows evenly, and put the rest where the slices differ most."""
+    shape = slices[0].shape
+    count = min(count * side**2 // (min(side, shape[0]) * min(side, shape[1])), WINDOWS)
+    even = _spaced(slices, count // 2)
+    examples = [
+        example
+        for turn, s in enumerate(even)
+        for example in _spread_or_search(s, side, 0, count // 2 // len(even), turn)
+    ]
+    places = list(product(slices, _scan(slices[0], _SCAN_SIDE)))
+    share = MAX_SURVEYED_PIXELS / (len(slices) * math.prod(shape))
+    parts = (
+        Part(s, window[0].start, window[1].start, s.read(window, spare=_SPARE_BYTES))
+        for s, window in _evenly(places, min(math.ceil(share * len(places)), len(places)))
+    )
+    for source, top, left, image in most_distinct(parts, count - count // 2):
+        top, left = top + (image.shape[0] - side) // 2, left + (image.shape[1] - side) // 2
+        examples += _read(source, [_window(shape, max(top, 0), max(left, 0), side)])
+    return examples
+
+
+def _spread_or_search(
+    source: Source, side: int, context: int, count: int, turn: int = 0
+) -> list[Example]:
+    spread = list(_spread(source.shape, side + 2 * context, count, turn))
+    examples = _read(source, spread)
+    return examples if 2 * len(examples) > len(spread) else _search(source, side, context, count)
 
 
 def _search(source: Source, side: int, context: int, count: int) -> list[Example]:
@@ -160,20 +201,6 @@ def _marked_once(side: int, example: Example, window: Window, corner: tuple[int,
     return example._replace(seeds=seeds)
 
 
-def _patchwork(examples: Sequence[Example]) -> Example:
-    """Join windows into one image, since classes are counted best where their regions meet."""
-    first = examples[0].image
-    height, width = first.shape
-    across = math.ceil(math.sqrt(len(examples)))
-    mask = np.zeros((math.ceil(len(examples) / across) * height, across * width), bool)
-    pixels = np.zeros((*mask.shape, first.bands), first.pixels.dtype)
-    for index, (image, *_) in enumerate(examples):
-        top, left = index // across * height, index % across * width
-        place = np.s_[top : top + height, left : left + width]
-        pixels[place], mask[place] = image.pixels, True if image.mask is None else image.mask
-    return Example(Image(pixels, mask), None)
-
-
 def _read(source: Source, windows: Sequence[Window]) -> list[Example]:
     """Read the windows, and leave out those that hold nothing to learn from."""
     examples = []
@@ -193,13 +220,13 @@ def _origin(source: Source, window: Window) -> str:
     return " ".join(filter(None, parts + [f"near x={x} y={y}"] * (window != source.whole)))
 
 
-def _spread(shape: tuple[int, int], side: int, count: int) -> Iterator[Window]:
+def _spread(shape: tuple[int, int], side: int, count: int, turn: int) -> Iterator[Window]:
     """Yield about `count` windows, one in each cell of an even grid."""
     height, width = shape
     rows = min(max(round(math.sqrt(count * height / width)), 1), count, -(-height // side))
     columns = min(count // rows, -(-width // side))
     # Each is shifted within its cell, so that the grid cannot fall in step with a regular layout.
-    shifts = np.random.default_rng(0)
+    shifts = np.random.default_rng(turn)
     for row in range(rows):
         top = row * height // rows + shifts.integers(max(height // rows - side, 0) + 1)
         for column in range(columns):
@@ -253,6 +280,11 @@ def _ids(marks: NDArray[Any]) -> list[int]:
 
 def _valid(image: Image) -> NDArray[np.bool_]:
     return np.asarray(valid_pixels(new_context(1), image))
+
+
+def _spaced[T](items: Sequence[T], count: int) -> list[T]:
+    """Pick up to `count` items, from the first to the last."""
+    return [items[round(at)] for at in np.linspace(0, len(items) - 1, min(len(items), count))]
 
 
 def _evenly[T](items: Sequence[T], count: int) -> list[T]:

@@ -34,7 +34,7 @@ from texseg.tiled._outputs import (
     held_bytes,
     new_overlay,
 )
-from texseg.tiled._progress import rising, step
+from texseg.tiled._progress import Guarded, rising, step
 from texseg.tiled._run import Pieces, PiecesOf, in_turn, run
 from texseg.tiled._source import Source
 from texseg.tiled._spacing import given_size, joined, with_depth_of
@@ -245,7 +245,8 @@ def segment(
     tiling, spare = Tiling.whole(source.shape), 0
     pieces_of: PiecesOf
     if is_whole:
-        pixels, result = _segment_whole(segmenter, source, computed, step(report, 0, 0.9))
+        guarded = Guarded(step(report, 0, 0.9), partial(_require_phases, source, computed, memory))
+        pixels, result = _segment_whole(segmenter, source, computed, guarded)
         model, classes = result.model, result.classes.tolist()
         pieces_of = partial(_just, keep(pixels, result, tiling[0, 0, 0]))
     else:
@@ -416,6 +417,13 @@ def _blank_model(source: Source) -> Model:
 
 def _just(piece: Piece, plane: Source, progress: Progress) -> Pieces:
     yield piece
+
+
+def _require_phases(source: Source, maps: dict[str, Any], memory: int) -> None:
+    """Refuse phases that break the budget. Few images have any, so it is not set aside for them."""
+    each = _budget.working_bytes(source.pixel_bytes, source.bands, None, _budget.PHASES)
+    each += map_bytes(maps, _budget.PHASES) + _budget.PHASE_BYTES
+    _budget.require(math.prod(source.shape) * each, memory, "labelling its fine phases")
 
 
 def _segment_whole(segmenter: Any, source: Source, maps: dict[str, Any], progress: Progress) -> Any:

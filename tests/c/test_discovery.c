@@ -1,0 +1,81 @@
+/* Finding classes without seeds: phases, a fill, the hierarchy and the survey. */
+#include "support.h"
+
+enum { SIDE = 112, FRAME = 10, PIXELS = SIDE * SIDE, LONG = 35000 * 8, WANTED = 3 };
+
+static uint8_t pixels[LONG * 2];
+
+typedef struct outcome {
+    uint16_t first[PIXELS], second[PIXELS];
+    texseg_place places[WANTED];
+} outcome;
+
+/* Bright specks in noise, within a black frame. */
+static void draw_framed_alloy(void) {
+    uint64_t state = 3;
+    for (size_t y = FRAME; y < SIDE - FRAME; y++)
+        for (size_t x = FRAME; x < SIDE - FRAME; x++) {
+            uint64_t speck = 1 + (y / 5 * 131 + x / 5) * 2654435761u;
+            random_unit(&speck);
+            pixels[y * SIDE + x] =
+                (uint8_t)((random_unit(&speck) < 0.3 ? 200 : 90) + 16 * random_unit(&state));
+        }
+}
+
+static texseg_status cut_and_survey(texseg_context *context, const void *input, void *out) {
+    outcome *result = out;
+    texseg_hierarchy *hierarchy;
+    texseg_texture_settings settings;
+    texseg_texture_defaults(&settings, sizeof settings);
+    settings.n_classes = 2;
+    settings.scale = 8;
+    texseg_outputs outputs = {sizeof outputs, result->first, .hierarchy = &hierarchy};
+    texseg_status status = texseg_segment_into(context, input, NULL, &settings, &outputs, NULL);
+    CHECK((status == TEXSEG_OK) == (hierarchy != NULL));
+    outputs = (texseg_outputs){sizeof outputs, .labels = result->second};
+    if (status == TEXSEG_OK)
+        status = texseg_hierarchy_cut(context, hierarchy, 3, &outputs, NULL);
+    texseg_hierarchy_destroy(hierarchy);
+    size_t found;
+    return status != TEXSEG_OK
+               ? status
+               : texseg_find_distinct_places(context, input, 1, WANTED, result->places, &found);
+}
+
+static void finds_the_fill_and_the_phases(texseg_context *context, const texseg_image *image) {
+    static outcome result;
+    CHECK(cut_and_survey(context, image, &result) == TEXSEG_OK);
+    uint16_t of_tone[3] = {0};
+    size_t right = 0;
+    for (size_t i = PIXELS / 2; i < PIXELS; i++)
+        of_tone[pixels[i] / 90] =
+            i % SIDE == SIDE / 2 || i % SIDE == 0 ? result.second[i] : of_tone[pixels[i] / 90];
+    for (size_t i = 0; i < PIXELS; i++)
+        right += result.second[i] == of_tone[pixels[i] / 90];
+    CHECK(of_tone[0] + of_tone[1] + of_tone[2] == 1 + 2 + 3 && right > PIXELS * 9 / 10);
+    texseg_outputs outputs = {sizeof outputs, .labels = result.second};
+    CHECK(texseg_hierarchy_cut(context, NULL, 2, &outputs, NULL) == TEXSEG_INVALID_ARGUMENT);
+}
+
+/* A strip too long for the atlas is sampled, for the sanitizers to watch. */
+static void samples_a_long_strip(texseg_context *context) {
+    static uint16_t labels[2 * LONG];
+    draw_two_textures(pixels, 2, LONG, 1);
+    texseg_image image = texseg_packed_image(pixels, TEXSEG_UINT8, 2, LONG, 1);
+    texseg_texture_settings settings;
+    texseg_texture_defaults(&settings, sizeof settings);
+    settings.n_classes = 2;
+    CHECK(texseg_segment(context, &image, NULL, &settings, labels, NULL, NULL) == TEXSEG_OK);
+    CHECK(labels[LONG / 4] + labels[LONG - LONG / 4] == 3);
+}
+
+int main(void) {
+    texseg_context *context = texseg_context_create(NULL);
+    draw_framed_alloy();
+    texseg_image image = texseg_packed_image(pixels, TEXSEG_UINT8, SIDE, SIDE, 1);
+    finds_the_fill_and_the_phases(context, &image);
+    check_robustness(cut_and_survey, &image, sizeof(outcome));
+    samples_a_long_strip(context);
+    texseg_context_destroy(context);
+    return 0;
+}

@@ -1,0 +1,224 @@
+"""Finding classes without seeds: in large and many images, despite blemishes, and as phases."""
+
+import gc
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+from scenes import IMAGE, LAYOUT, mosaic, texture
+from scipy import ndimage
+
+import texseg
+from texseg import _hierarchy, metrics, synth, tiled
+
+SEGMENTER = texseg.TextureSegmenter(threads=1)
+
+
+def iou(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+def repeated(index, shape):
+    tile = texture(index, (256, 256))
+    return np.tile(tile, -(-np.array(shape) // 256))[: shape[0], : shape[1]]
+
+
+def alloy(seed=0, share=0.3, side=300):
+    """Draw irregular particles about ten pixels wide, and where they lie."""
+    rng = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(rng.normal(size=(side, side)), 3.5)
+    inside = field > np.quantile(field, 1 - share)
+    return rng.normal(80 + 90 * inside, 8).astype(np.uint8), inside
+
+
+@pytest.fixture(scope="module")
+def slide():
+    """Two textures, and a small square of a third that an even sample would miss."""
+    truth = np.ones((2200, 4400), np.uint8)
+    truth[:, 2200:] = 2
+    truth[700:830, 3010:3140] = 3
+    return synth.mosaic(truth, [repeated(k, truth.shape) for k in (1, 2, 0)]), truth
+
+
+class TestScale:
+    NEAR = np.s_[512:1024, 2816:3328]
+
+    def test_a_rare_class_is_found_in_a_large_image(self, slide):
+        image, truth = (array[:1500, 1800:3800] for array in slide)
+        result = texseg.segment(image)
+        assert result.n_classes == 3
+        assert iou(result.labels == 3, truth == 3) > 0.85
+
+    def test_the_sample_for_tiles_seeks_out_a_rare_class(self, slide):
+        labels = tiled.fit(slide[0]).predict(slide[0][self.NEAR]).labels
+        assert iou(labels == 3, slide[1][self.NEAR] == 3) > 0.85
+
+    def test_a_class_in_one_slice_of_many_is_found(self):
+        stack = np.stack([repeated(1, (128, 128))] * 60)
+        stack[37, :, :64] = texture(2, (128, 64))
+        labels = tiled.fit(stack, axes="ZYX").predict(stack[37]).labels
+        assert (labels[:, :60] == 2).all()
+        assert (labels[:, 68:] == 1).all()
+
+    def test_many_small_images_give_the_classes_of_a_few(self):
+        textures = [texture(k, (512, 512)) for k in range(3)]
+        layouts = [synth.voronoi_layout(128, 3, rng=i) for i in range(12)]
+        images = [
+            synth.mosaic(layouts[i % 12], [each[2 * i :, 7 * i % 380 :] for each in textures])
+            for i in range(160)
+        ]
+        model = SEGMENTER.fit(images)
+        assert len(model.classes) == 3
+        assert metrics.accuracy(model.predict(IMAGE), LAYOUT) > 0.95
+
+    def test_a_masked_region_is_segmented_as_its_crop(self):
+        frame, mask = np.zeros((1800, 1800), np.uint8), np.zeros((1800, 1800), bool)
+        place = np.s_[801:1081, 403:733]
+        frame[place], mask[place] = IMAGE, True
+        assert metrics.accuracy(texseg.segment(frame, mask=mask).labels[place], LAYOUT) > 0.97
+
+    @pytest.mark.parametrize(("order", "noise"), [(0, 0), (3, 3)])
+    def test_empty_magnification_is_undone(self, order, noise):
+        large = ndimage.zoom(IMAGE.astype(float), 3, order=order, grid_mode=True, mode="reflect")
+        result = texseg.segment(np.random.default_rng(0).normal(large, noise))
+        assert result.model.scale > 8
+        assert metrics.accuracy(result.labels[1::3, 1::3], LAYOUT) > 0.96
+
+
+class TestBlemishes:
+    @pytest.mark.parametrize(
+        ("dtype", "fill", "width"),
+        [
+            ("f4", -9999, 27),
+            ("f4", -3.4e38, 150),
+            ("u2", 65535, 21),
+            ("u1", 0, 130),
+            ("u1", 128, 40),
+        ],
+    )
+    def test_a_fill_is_one_class_and_leaves_the_others_alone(self, dtype, fill, width):
+        framed = np.pad(IMAGE.astype(dtype), width, constant_values=fill)
+        result, truth = texseg.segment(framed), np.pad(LAYOUT, width, constant_values=4)
+        assert result.n_classes == 4
+        assert metrics.accuracy(result, truth) > 0.97
+        assert metrics.accuracy(result.model.predict(framed), truth) > 0.97
+
+    def test_a_fill_counts_among_the_classes_asked_for(self):
+        framed = np.pad(IMAGE, 24)
+        assert [texseg.segment(framed, n_classes=k).n_classes for k in (1, 2, 5)] == [1, 2, 5]
+
+    def test_images_of_fill_alone_share_its_class(self):
+        model = SEGMENTER.fit([np.zeros_like(IMAGE), IMAGE, np.pad(IMAGE, 30)])
+        assert len(model.classes) == 4
+
+    def test_clipped_pores_are_no_fill(self):
+        image, inside = alloy(share=0.4)
+        image[inside] = 255
+        assert iou(texseg.segment(image, n_classes=2).labels == 2, inside) > 0.9
+
+    def test_a_saturated_spot_changes_nothing_away_from_it(self):
+        image = IMAGE.astype(np.uint16)
+        image[100:140, 40:80] = 65535
+        assert metrics.accuracy(texseg.segment(image), LAYOUT) > 0.95
+
+    @pytest.mark.parametrize("bands", [1, 2, 3])
+    @pytest.mark.parametrize("unit", [1e-4, 1e4])
+    def test_the_units_of_a_band_of_noise_do_not_matter(self, bands, unit):
+        noise = np.random.default_rng(0).normal(0, 30 * unit, LAYOUT.shape)
+        image = np.dstack([mosaic(LAYOUT, rng) for rng in range(bands)] + [noise])
+        assert metrics.accuracy(texseg.segment(image), LAYOUT) > 0.96
+
+    @pytest.mark.parametrize("dtype", ["f4", "f8"])
+    def test_rounding_is_no_texture(self, dtype):
+        light = 1 + np.add.outer(np.arange(200) / 77, np.arange(200) / 256).astype(dtype)
+        flat = light * np.array(0.7, dtype) / light
+        assert np.ptp(flat) > 0
+        assert texseg.segment(flat).n_classes == 1
+
+
+class TestPhases:
+    @pytest.mark.parametrize("n_classes", [2, None])
+    def test_an_alloy_is_split_into_its_phases(self, n_classes):
+        image, inside = alloy()
+        result = texseg.segment(image, n_classes=n_classes)
+        assert result.n_classes == 2
+        assert iou(result.labels == 2, inside) > 0.9
+
+    def test_a_model_of_phases_labels_other_images(self):
+        model = SEGMENTER.fit([alloy(seed)[0] for seed in (1, 2)])
+        image, inside = alloy()
+        assert iou(pickle.loads(pickle.dumps(model)).predict(image).labels == 2, inside) > 0.9
+
+    @pytest.mark.parametrize("seed", range(4))
+    def test_nearly_equal_phases_are_numbered_by_area(self, seed):
+        image, _ = alloy(seed, share=0.495, side=200)
+        result = texseg.segment(image, n_classes=2, probabilities=True)
+        assert (result.labels == 1).mean() >= 0.5
+        for each in (result, result.model.predict(image, probabilities=True)):
+            assert np.mean(each.probabilities.argmax(axis=2) + 1 == result.labels) > 0.97
+
+    @pytest.mark.parametrize(("across", "count"), [(12, 1), (24, 1), (32, 1), (52, 2)])
+    def test_small_holes_on_a_grid_are_a_texture_and_large_ones_a_class(self, across, count):
+        y, x = np.indices((512, 512)) % (2 * across) - across
+        sheet = np.random.default_rng(0).normal(180 - 120 * (np.hypot(y, x) < across / 2), 6)
+        assert texseg.segment(sheet).n_classes == count
+
+    def test_a_budget_that_phases_would_break_is_named(self):
+        image = np.tile(alloy()[0], (4, 4))
+        tiled.segment(repeated(0, image.shape), memory="150MB")
+        with pytest.raises(ValueError, match=r"fine phases.*set memory="):
+            tiled.segment(image, memory="150MB")
+
+
+class TestWithClasses:
+    @pytest.mark.parametrize("image", [IMAGE, alloy()[0]], ids=["regions", "phases"])
+    def test_it_gives_what_segment_gives(self, image):
+        result = texseg.segment(image, max_classes=3, confidence=True)
+        for count in (5, 1, 2, 3):
+            result = result.with_classes(count)
+            direct = texseg.segment(image, n_classes=count, confidence=True)
+            assert result.n_classes == count
+            assert np.array_equal(result.labels, direct.labels)
+            assert np.array_equal(result.confidence, direct.confidence)
+
+    def test_a_higher_count_splits_off_a_real_class(self):
+        assert metrics.accuracy(texseg.segment(IMAGE, n_classes=2).with_classes(3), LAYOUT) > 0.97
+
+    def test_a_count_past_the_real_one_gives_no_sliver(self):
+        shares = [each.share for each in texseg.segment(IMAGE).with_classes(5).summary()]
+        assert min(shares) > 0.01
+
+    def test_it_outlives_the_image_a_painter_and_a_pickle(self):
+        image, expected = IMAGE.copy(), texseg.segment(IMAGE, n_classes=2).labels
+        results = [texseg.segment(image), texseg.Painter(image).update(None)]
+        image[:] = 0
+        gc.collect()
+        for result in [*results, pickle.loads(pickle.dumps(results[0]))]:
+            assert np.array_equal(result.with_classes(2).labels, expected)
+
+    def test_old_results_let_their_analysis_go_and_still_answer(self):
+        results = [texseg.segment(IMAGE) for _ in range(_hierarchy.MAX_KEPT + 1)]
+        assert [bool(each._hierarchy.analysis) for each in results[:2]] == [False, True]
+        assert np.array_equal(*(each.with_classes(2).labels for each in results[:2]))
+        last = weakref.ref(results.pop()._hierarchy)
+        assert last() is None
+
+    def test_a_large_image_that_has_changed_is_refused(self, monkeypatch):
+        monkeypatch.setattr(_hierarchy, "MAX_COPIED_BYTES", 1000)
+        image = IMAGE.copy()
+        result = texseg.segment(image)
+        assert result.with_classes(2).n_classes == 2
+        with pytest.raises(ValueError, match="pickled"):
+            pickle.loads(pickle.dumps(result)).with_classes(2)
+        image //= 2
+        with pytest.raises(ValueError, match="has changed"):
+            result.with_classes(2)
+
+    def test_it_needs_a_count_and_a_result_without_seeds(self):
+        result = texseg.segment(IMAGE)
+        with pytest.raises(ValueError, match="n_classes"):
+            result.with_classes(0)
+        for fixed in (result.model.predict(IMAGE), texseg.segment(IMAGE, seeds=LAYOUT)):
+            with pytest.raises(ValueError, match="without seeds"):
+                fixed.with_classes(2)
