@@ -9,6 +9,7 @@
 #include "discover/survey.h"
 
 #include <float.h>
+#include <math.h>
 
 #include "runtime/elementary.h"
 

@@ -21,7 +21,7 @@ static texseg_model *sound_model(size_t bands) {
     CHECK(texseg_fit(context, &image, &marks, 1, NULL, &model) == TEXSEG_OK);
     const char *const names[2] = {"pore", "\xce\xb1 \xe7\x9f\xb3 \xf0\x9f\xaa\xa8"};
     const uint32_t colours[2] = {0xff102030, 0};
-    texseg_metadata metadata = {sizeof metadata, names, colours, 0.5, 0.25, "nm"};
+    texseg_metadata metadata = {sizeof metadata, names, colours, 0.5, 0.25, "nm", 0.0};
     texseg_model *named;
     CHECK(texseg_model_with_metadata(context, model, &metadata, &named) == TEXSEG_OK);
     texseg_model_destroy(model);

@@ -13,13 +13,13 @@ typedef struct outcome {
 /* Bright specks in noise, within a black frame. */
 static void draw_framed_alloy(void) {
     uint64_t state = 3;
+    uint8_t tones[SIDE / 5][SIDE / 5];
+    for (size_t y = 0; y < SIDE / 5; y++)
+        for (size_t x = 0; x < SIDE / 5; x++)
+            tones[y][x] = random_unit(&state) < 0.3 ? 200 : 90;
     for (size_t y = FRAME; y < SIDE - FRAME; y++)
-        for (size_t x = FRAME; x < SIDE - FRAME; x++) {
-            uint64_t speck = 1 + (y / 5 * 131 + x / 5) * 2654435761u;
-            random_unit(&speck);
-            pixels[y * SIDE + x] =
-                (uint8_t)((random_unit(&speck) < 0.3 ? 200 : 90) + 16 * random_unit(&state));
-        }
+        for (size_t x = FRAME; x < SIDE - FRAME; x++)
+            pixels[y * SIDE + x] = (uint8_t)(tones[y / 5][x / 5] + 16 * random_unit(&state));
 }
 
 static texseg_status cut_and_survey(texseg_context *context, const void *input, void *out) {
@@ -45,14 +45,12 @@ static texseg_status cut_and_survey(texseg_context *context, const void *input, 
 static void finds_the_fill_and_the_phases(texseg_context *context, const texseg_image *image) {
     static outcome result;
     CHECK(cut_and_survey(context, image, &result) == TEXSEG_OK);
-    uint16_t of_tone[3] = {0};
+    /* By area: the matrix, the frame, and the specks. */
+    const uint16_t of_tone[3] = {2, 1, 3};
     size_t right = 0;
-    for (size_t i = PIXELS / 2; i < PIXELS; i++)
-        of_tone[pixels[i] / 90] =
-            i % SIDE == SIDE / 2 || i % SIDE == 0 ? result.second[i] : of_tone[pixels[i] / 90];
     for (size_t i = 0; i < PIXELS; i++)
         right += result.second[i] == of_tone[pixels[i] / 90];
-    CHECK(of_tone[0] + of_tone[1] + of_tone[2] == 1 + 2 + 3 && right > PIXELS * 9 / 10);
+    CHECK(right > PIXELS * 9 / 10);
     texseg_outputs outputs = {sizeof outputs, .labels = result.second};
     CHECK(texseg_hierarchy_cut(context, NULL, 2, &outputs, NULL) == TEXSEG_INVALID_ARGUMENT);
 }

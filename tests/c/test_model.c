@@ -47,7 +47,7 @@ static texseg_status load_and_predict(texseg_context *context, const void *input
 
 static const char *const names[2] = {NULL, "\xc2\xb5 phase"};
 static const uint32_t colours[2] = {0xff000000, 0};
-static const texseg_metadata metadata = {sizeof metadata, names, colours, 2.0, 0.5, "nm"};
+static const texseg_metadata metadata = {sizeof metadata, names, colours, 2.0, 0.5, "nm", 0.0};
 
 static texseg_status name_and_measure(texseg_context *context, const void *model, void *size) {
     texseg_model *copy;
