@@ -3,7 +3,7 @@
  * weighs how far the means differ against how much each region varies along that same direction,
  * how much of the difference is made in one step at the border, and how the pair compares with the
  * others in the image. It is told neither the image's size nor the count of regions. Two rules add
- * to its logit: for colours that do not overlap, and for flat slivers.
+ * to its logit: for colours that do not overlap, and for flat regions.
  *
  * Reference: Nunez-Iglesias and others, Machine learning of hierarchical clustering, 2013.
  * Cost: about 8000 products an edge.
@@ -177,11 +177,16 @@ static bool colours_are_disjoint(const txs_region_graph *graph, const image_summ
            distance > DISJOINT_VARIANCES * colour_variance(graph, edge) + CLEAR_COLOUR_DISTANCE;
 }
 
-/* A sliver of the same flat value as a flat region, such as the gap between a shape and the rim. */
-static bool is_flat_sliver(const txs_region_graph *graph, const txs_edge *edge,
-                           const txs_merge_inputs *in) {
-    return in->same_flat_value > 0.0f && graph->nodes[edge->large].flat_cells >= MIN_FLAT_CELLS &&
-           txs_mean_of(graph, edge->large)[TXS_AT_CONTRAST] < FLAT_CONTRAST;
+/* A hard edge swamps the statistics of the flat regions beside it, so their flat values decide: two
+ * that differ stay apart, and a sliver joins the flat region whose value it has. */
+static float logit_by_flat_value(const txs_region_graph *graph, const txs_edge *edge,
+                                 const txs_merge_inputs *in) {
+    if (graph->nodes[edge->large].flat_cells < MIN_FLAT_CELLS)
+        return 0.0f;
+    if (graph->nodes[edge->small].flat_cells >= MIN_FLAT_CELLS && in->other_flat_value > 0.0f)
+        return -2.0f * RULE_LOGIT;
+    bool flat = txs_mean_of(graph, edge->large)[TXS_AT_CONTRAST] < FLAT_CONTRAST;
+    return flat ? RULE_LOGIT * in->same_flat_value : 0.0f;
 }
 
 bool txs_run_merge_network(txs_call *call, const txs_network *network,
@@ -202,8 +207,7 @@ bool txs_run_merge_network(txs_call *call, const txs_network *network,
     const float *logit = txs_finish_pass(&pass);
     for (txs_edge *edge = edges->list; edge < edges->list + edges->count;
          edge++, logit += network->outputs)
-        edge->logit =
-            *logit - (colours_are_disjoint(graph, &whole, edge) ? RULE_LOGIT : 0.0f) +
-            (is_flat_sliver(graph, edge, &inputs[edge - edges->list]) ? RULE_LOGIT : 0.0f);
+        edge->logit = *logit - (colours_are_disjoint(graph, &whole, edge) ? RULE_LOGIT : 0.0f) +
+                      logit_by_flat_value(graph, edge, &inputs[edge - edges->list]);
     return true;
 }

@@ -24,6 +24,8 @@ enum {
 #define MIN_GAIN 0.08f
 #define MIN_GAIN_OVER_ONE_CLASS 0.03f /* or over one that covers NEARLY_ALL */
 #define NEARLY_ALL 0.9f
+#define MIN_LEFT                                                                                   \
+    0.45f /* of the tone's variance; regions that leave less have left only their rims */
 #define MIN_GAIN_OVER_A_SPLIT -0.12f
 #define FLOOR 1e-3f /* added to a share or a variance that is logged or divides */
 
@@ -269,7 +271,9 @@ bool txs_choose_phases(txs_call *call, const txs_points *points, const txs_descr
     float best = regions->count > hierarchy->found.count  ? MIN_GAIN_OVER_A_SPLIT
                  : in.regions.greatest_share > NEARLY_ALL ? MIN_GAIN_OVER_ONE_CLASS
                                                           : MIN_GAIN;
-    for (size_t kind = 0; kind < TXS_PHASE_KINDS; kind++) {
+    bool explained = regions->count == hierarchy->found.count &&
+                     in.regions.log_left_tones[0] < log_input(MIN_LEFT);
+    for (size_t kind = 0; kind < TXS_PHASE_KINDS && (!explained || settings->callback); kind++) {
         txs_phases phases;
         txs_start_phases(points, kind, axes, &phases);
         while (phases.count < most && txs_split_phases(points->count, axes, &phases)) {
