@@ -165,9 +165,8 @@ bool txs_plan_atlas(txs_call *call, const txs_source *sources, size_t count,
             atlas->windows[atlas->count] = enclose(&sources[i], i, txs_cell_side(preprocessing));
             cells += area(&atlas->windows[atlas->count++]);
         }
-    atlas->sampled = cells > MAX_CELLS || (atlas->count > WINDOWS && cells > MIN_CELLS);
-    if (!txs_ok(call) ||
-        (atlas->sampled && !sample_windows(call, sources, count, preprocessing, atlas)))
+    bool sampled = cells > MAX_CELLS || (atlas->count > WINDOWS && cells > MIN_CELLS);
+    if (!txs_ok(call) || (sampled && !sample_windows(call, sources, count, preprocessing, atlas)))
         return false;
     pack_windows(atlas);
     return true;

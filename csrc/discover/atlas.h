@@ -17,7 +17,6 @@ typedef struct txs_atlas_window {
 typedef struct txs_atlas {
     size_t count;
     txs_atlas_window *windows;
-    bool sampled; /* whether some cells that count are left out */
     txs_cells cells;
 } txs_atlas;
 

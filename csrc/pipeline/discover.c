@@ -13,9 +13,6 @@ enum { FILL_SEEDS = 64, MANY_WINDOWS = 8 };
  * chance evens out. */
 #define DOUBLED_BIAS 1.0f
 #define FEW_CELLS 110.0f
-/* The windows of a sample come from far apart, so each class varies more than in one image and
- * hides its differences from the others. */
-#define SAMPLED_BIAS -1.0f
 #define PASTED 0.5 /* of the time to analyse, for progress reports */
 
 txs_merge_settings txs_plan_merging(const txs_dataset *dataset) {
@@ -33,8 +30,6 @@ static txs_merge_settings plan_discovery(const txs_dataset *dataset, const txs_a
     if (dataset->blank.preprocessing.working_level < 0 && atlas->count < MANY_WINDOWS)
         settings.merge_bias =
             DOUBLED_BIAS + FEW_CELLS / (float)txs_count_valid_cells(&atlas->cells);
-    if (atlas->sampled)
-        settings.merge_bias += SAMPLED_BIAS;
     return settings;
 }
 
