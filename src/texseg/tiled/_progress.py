@@ -1,12 +1,13 @@
 """Sharing one progress callback among the steps of a run."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from texseg._context import Progress, check_progress
 
 
-class Guarded(NamedTuple):
+@dataclass(frozen=True)
+class Guarded:
     """A progress callback with a check that the core runs once it has chosen fine phases."""
 
     progress: Progress
