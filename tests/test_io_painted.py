@@ -65,6 +65,25 @@ def test_strokes_are_lifted_off_a_copy(kind, suffix, reduction, brush):
         assert np.mean(found[cover == 1]) > 0.7
 
 
+@pytest.mark.parametrize("kind", ["grey", "colour"])
+@pytest.mark.parametrize("reduction", [1, 2])
+def test_a_jpeg_gives_every_paint_or_is_refused(kind, reduction):
+    save("a.png", IMAGES[kind])
+    shown = Image.fromarray(IMAGES[kind]).reduce(reduction)
+    paints = [(255, 127, 39), (237, 28, 36), (163, 73, 164)]  # Alike, and the first two cross.
+    picture, covers = paint_on(shown, paints, 7, smooth=2)
+    picture.save("wide.jpg", quality=75)
+    seeds = io.read_seeds("wide.jpg", like=io.read_image("a.png"))
+    assert np.abs(np.subtract(list(seeds.colours.values()), paints)).max() < 25
+    for class_id, cover in enumerate(covers, 1):
+        assert np.mean(cover[seeds.ids[::reduction, ::reduction] == class_id] > 0) > 0.99
+
+    ImageDraw.Draw(picture).line((20, 85, 120, 90), (0, 162, 232), 2)
+    picture.save("thin.jpg", quality=75)
+    with pytest.raises(ValueError, match=r"stroke at x=\d+, y=8\d .* save the copy as PNG"):
+        io.read_seeds("thin.jpg", like=io.read_image("a.png"))
+
+
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 def test_black_and_white_are_paints_too(mode):
     picture, covers = paint_on(Image.fromarray(IMAGES["grey"]), ["white", "black"], 4)
