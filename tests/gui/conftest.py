@@ -1,6 +1,7 @@
 """One real viewer for all the tests, since starting one takes seconds. See `make test-gui`."""
 
 import gc
+import os
 import sys
 
 import napari
@@ -13,7 +14,8 @@ from texseg.gui import dock
 
 
 @pytest.fixture(scope="session")
-def viewer():
+def viewer(tmp_path_factory):
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))  # Unsaved strokes go there.
     viewer = napari.Viewer()
     viewer.window.resize(1000, 640)
     gc.freeze()  # napari collects garbage for each layer that it removes.

@@ -1,5 +1,7 @@
 """The buttons for files, the command, and napari's own way to the widget."""
 
+import subprocess
+import sys
 import threading
 
 import napari
@@ -138,6 +140,37 @@ def test_a_failed_save_or_load_is_a_message_and_loses_nothing(user, answers, fol
     user.press("save strokes")
     assert np.array_equal(io.read_seeds(folder / "strokes.png"), before)
     assert "•" not in user.widget._buttons["save strokes"].text()
+
+
+QUITTER = """
+import sys, napari
+from qtpy.QtCore import QTimer
+from texseg.gui import dock
+viewer = napari.Viewer()
+viewer.open(sys.argv[1], plugin="napari")
+controller = dock(viewer)._controller
+controller.sync()
+controller.project.names[3] = "pore"
+viewer.layers["texseg strokes"].paint((40, 30), 3)
+QTimer.singleShot(0, viewer.window._qt_window.close)
+napari.run()
+"""
+
+
+def test_unsaved_strokes_outlast_napari(user, answers, folder):
+    subprocess.run([sys.executable, "-c", QUITTER, folder / "a.tif"], check=True)
+    restore, kept = user.widget._buttons["restore"], user.controller.recovery.folder
+    answers += [folder / "b.tif", folder / "a.tif", folder / "a_strokes.tif"]
+    user.press("open")
+    assert not restore.isVisible()
+    user.press("open")
+    user.press("restore")
+    assert user.controller.canvas.strokes[40, 30] == 3
+    assert user.widget.project.names == {3: "pore"}
+    assert not restore.isVisible()
+    assert len(list(kept.iterdir())) == 1  # They are still unsaved.
+    user.press("save strokes")
+    wait_until(lambda: not list(kept.iterdir()))
 
 
 def test_the_command_opens_the_image_with_the_widget_docked(user, folder, monkeypatch):

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, finalize
 
 from napari.layers import Image
 from napari.utils.notifications import show_error
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, QStandardPaths, QTimer, Signal
 from vispy.gloo import get_current_canvas
 
 from texseg._context import Progress
@@ -24,10 +24,12 @@ from texseg.gui._opening import add_layers, shown_arrays
 from texseg.gui._overlay import Overlay
 from texseg.painting import Canvas, Project, Update
 from texseg.painting._project import Doubt
+from texseg.painting._recovery import Recovery
 from texseg.painting._strokes import Box, holds
 from texseg.painting._views import Marked
 
 _SETTLING_MS = 120  # How long the camera rests before a new view is labelled.
+_KEEPING_MS = 1500  # How long the brush rests before unsaved strokes are copied to the disk.
 _BRUSH = 5
 _WATCHED = ("data", "name", "blending", "scale", "units", "translate", "rotate", "shear", "affine")
 
@@ -58,12 +60,17 @@ class Controller(QObject):
         self.doubt: Doubt | None = None
         self.error = ""
         self.saved: dict[Canvas, Any] = {}  # The strokes that are in files.
+        data = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
+        self.recovery = Recovery(Path(data, "texseg", "unsaved"), self.project, self.saved)
+        finalize(self, self.recovery.update)  # As the viewer goes, or Python exits.
         self.labelling, self.opening = Job(), Job()
         self.is_active = self._is_syncing = self._is_dragging = self._wants_brush = False
         self._asked: Any = None  # All that the labels depend on, as of the last job.
         self._brush = 1, _BRUSH  # The class and the size, which pass from image to image.
         self._wanted: Image | None = None
-        self._soon, self._settled = self._timer(0), self._timer(_SETTLING_MS)
+        self._soon, self._settled = self._timer(0, self.sync), self._timer(_SETTLING_MS, self.sync)
+        self._keeping = self._timer(_KEEPING_MS, self._keep_strokes)
+        self.changed.connect(self._keeping.start)
         for job in (self.labelling, self.opening):
             job.failed.connect(self.fail)
             job.ended.connect(self.changed)
@@ -344,11 +351,18 @@ class Controller(QObject):
     def _sync_when_settled(self, event: Any) -> None:
         self._settled.start()
 
-    def _timer(self, milliseconds: int) -> QTimer:
+    def _keep_strokes(self) -> None:
+        try:
+            self.recovery.update()
+        except OSError as error:
+            self.changed.disconnect(self._keeping.start)  # Once is enough to be told.
+            self.fail(OSError(f"unsaved strokes will not outlast napari: {describe(error)}"))
+
+    def _timer(self, milliseconds: int, action: Callable[[], None]) -> QTimer:
         timer = QTimer(self)
         timer.setSingleShot(True)
         timer.setInterval(milliseconds)
-        timer.timeout.connect(self.sync)
+        timer.timeout.connect(action)
         return timer
 
 

@@ -112,6 +112,8 @@ class PaintWidget(QWidget):
             button("clear", "Clear", self._clear),
         )
         files.addRow("Strokes", strokes)
+        restore = button("restore", "Restore this image's unsaved strokes", self._restore)
+        restore.setToolTip("They were left when napari last closed.")
         model = _row(
             button("load model", "Load…", actions.load_model),
             button("save model", "Save…", actions.save_model),
@@ -125,6 +127,7 @@ class PaintWidget(QWidget):
         files.addRow("Labels", labels)
         layout = QVBoxLayout(self)
         layout.addLayout(form)
+        layout.addWidget(restore)
         layout.addWidget(self._table, 1)
         layout.addLayout(editing)
         layout.addWidget(self._status)
@@ -213,7 +216,8 @@ class PaintWidget(QWidget):
         }
         for key, value in enabled.items():
             self._buttons[key].setEnabled(bool(value))
-        is_unsaved = any(controller.saved.get(c) is not c.strokes for c in marked)
+        self._buttons["restore"].setVisible(bool(canvas and controller.recovery.find(canvas)))
+        is_unsaved = not all(map(controller.recovery.is_saved, marked))
         self._buttons["save strokes"].setText("Save… •" if is_unsaved else "Save…")
         is_busy = actions.task.is_running or controller.opening.is_running
         if not is_busy:
@@ -291,6 +295,11 @@ class PaintWidget(QWidget):
         with self._controller.editing():
             if self._controller.canvas:
                 self._controller.canvas.clear()
+
+    def _restore(self) -> None:
+        with self._controller.editing():
+            if canvas := self._controller.canvas:
+                self._controller.recovery.restore(canvas)
 
     def _unload(self) -> None:
         with self._controller.editing():

@@ -21,6 +21,10 @@ class Block(NamedTuple):
     marks: NDArray[np.uint16]
     ids: frozenset[int]
 
+    @classmethod
+    def of(cls, marks: NDArray[np.uint16]) -> Self:
+        return cls(marks, frozenset(np.unique_values(marks[marks > 0]).tolist()))
+
 
 @dataclass(frozen=True, eq=False)
 class Strokes:
@@ -137,7 +141,7 @@ def _overlaps(box: Box) -> Iterator[tuple[Corner, tuple[Any, ...], Box]]:
 
 
 def _store(blocks: dict[Corner, Block], corner: Corner, marks: NDArray[np.uint16]) -> None:
-    if ids := frozenset(np.unique_values(marks[marks > 0]).tolist()):
-        blocks[corner] = Block(marks, ids)
+    if (block := Block.of(marks)).ids:
+        blocks[corner] = block
     else:
         del blocks[corner]
