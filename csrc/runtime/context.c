@@ -2,9 +2,21 @@
 #define _DEFAULT_SOURCE /* madvise */
 #include "runtime/context.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #ifdef __linux__
 #include <sys/mman.h>
+#endif
+
+#ifdef MADV_POPULATE_WRITE
+/* Maps fresh pages in one go, since they are soon written and a fault for each is slower. The heap
+ * grows upwards, so a block whose last whole page is mapped has been used before. */
+static void populate(char *memory, size_t bytes, size_t page) {
+    char *first = memory - (uintptr_t)memory % page;
+    unsigned char mapped;
+    if (mincore(first + (bytes / page - 1) * page, page, &mapped) || !(mapped & 1))
+        madvise(first, bytes, MADV_POPULATE_WRITE);
+}
 #endif
 
 static void *system_allocate(void *user, size_t bytes) {
@@ -19,12 +31,24 @@ static void *system_allocate(void *user, size_t bytes) {
     }
 #endif
 #ifdef MADV_POPULATE_WRITE
-    /* A smaller one is mapped in one go. It is soon written, and a fault for each page is slower.
-     */
     if (memory && bytes >= 32 * page && bytes < large)
-        madvise(memory - (uintptr_t)memory % page, bytes, MADV_POPULATE_WRITE);
+        populate(memory, bytes, page);
 #endif
     return memory;
+}
+
+/* glibc returns free memory to the system once it exceeds twice the largest block yet freed (see
+ * mallopt(3)). A small image, tile or slice would then get all its pages afresh, at a fifth of its
+ * time. Freeing one large block, which is never touched, raises that limit to 48 MB. It changes
+ * nothing in a program that has set the limit itself. */
+static void keep_freed_memory(void) {
+#ifdef __GLIBC__
+    static atomic_flag done = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&done)) {
+        void *volatile block = malloc((size_t)24 << 20);
+        free(block);
+    }
+#endif
 }
 
 static void system_release(void *user, void *memory) {
@@ -65,6 +89,8 @@ texseg_context *texseg_context_create(const texseg_allocator *allocator) {
     texseg_allocator chosen = {system_allocate, system_release, NULL};
     if (allocator)
         chosen = *allocator;
+    else
+        keep_freed_memory();
     if (!chosen.allocate || !chosen.release)
         return NULL;
     /* The allocator promises no alignment, so the context records where its block began. */
