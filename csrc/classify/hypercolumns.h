@@ -1,5 +1,5 @@
 /* Hypercolumns: the features of several grids at one pixel, and a perceptron on them at every
- * pixel. Each grid's step is a power of two. */
+ * pixel. Each grid is a view of txs_planes. */
 #ifndef TXS_CLASSIFY_HYPERCOLUMNS_H
 #define TXS_CLASSIFY_HYPERCOLUMNS_H
 
@@ -9,27 +9,35 @@
 /* Writes the features of all the grids, in order, interpolated at a pixel. */
 void txs_sample_hypercolumn(const txs_grid *grids, size_t n_grids, size_t y, size_t x, float *out);
 
+/* A level's rows of the first layer, in 16 bits. */
+typedef struct txs_level_weights {
+    size_t pairs;
+    const int16_t *weights; /* [pairs][hidden] pairs */
+    const float *scales;    /* [hidden] */
+} txs_level_weights;
+
 /* Runs a network, whose inputs are the grids' features in order, at the nodes of the finest grid.
- * One task keeps one, and does not move it once it has started. */
+ * One task keeps one, and does not move it once it has started. It may then be given other grids of
+ * the same shapes, and other biases. */
 typedef struct txs_hypercolumn_pass {
-    txs_dense dense;
+    const txs_perceptron_kernels *kernels;
     const txs_grid *grids;
     size_t n_grids;
     txs_mlp mlp;
+    txs_level_weights levels[TXS_MAX_LEVELS];
+    size_t bytes; /* of working memory */
     txs_collapse hidden;
-    float *features;
+    int16_t *inputs;
 } txs_hypercolumn_pass;
 
-/* A pass that still needs txs_start_hypercolumns. */
-txs_hypercolumn_pass txs_plan_hypercolumns(const txs_call *call, const txs_source *source,
+/* Allocates a pass that still needs txs_start_hypercolumns. Check txs_ok before use. */
+txs_hypercolumn_pass txs_plan_hypercolumns(txs_call *call, const txs_source *source,
                                            const txs_grid *grids, size_t n_grids, txs_mlp mlp);
 
-size_t txs_hypercolumn_floats(const txs_hypercolumn_pass *pass);
+/* Begins a strip of at most TXS_STRIP_WIDTH nodes. `memory` must start out as zeros. */
+void txs_start_hypercolumns(txs_hypercolumn_pass *pass, void *memory, txs_span xs);
 
-/* Begins a strip of at most TXS_STRIP_WIDTH nodes. The floats of `memory` must start out finite. */
-void txs_start_hypercolumns(txs_hypercolumn_pass *pass, float *memory, txs_span xs);
-
-/* Writes out[outputs][TXS_ROW_STRIDE] for row y of the strip, or adds to it. */
-void txs_run_hypercolumns(txs_hypercolumn_pass *pass, size_t y, bool add, float *out);
+/* Writes out[outputs][TXS_ROW_STRIDE] for row y of the strip. */
+void txs_run_hypercolumns(txs_hypercolumn_pass *pass, size_t y, float *out);
 
 #endif

@@ -20,7 +20,8 @@
 #define MIN_VARIANCE 1e-3f    /* of an input within a class */
 
 enum {
-    BATCH = TXS_MAX_BATCH,
+    BATCH = TXS_BATCH,
+    AHEAD = 4,         /* rows, by which fetching leads their use */
     WARM_UP_STEPS = 8, /* the optimiser has no bias correction, so its first steps are long */
     NOISE_TABLE = 2048 /* places at which a row's noise may begin */
 };
@@ -36,11 +37,11 @@ txs_noisy_training txs_new_noisy_training(txs_call *call, const txs_pixel_sample
     t.handicaps = TXS_NEW(call, float, inputs);
     t.trainer = txs_new_trainer(call, inputs, TXS_PIXEL_HIDDEN, classes);
     t.table = TXS_NEW(call, float, NOISE_TABLE + inputs);
+    t.silence = TXS_ZEROS(call, float, inputs);
     t.gains = TXS_NEW(call, float, inputs);
     t.noise = TXS_NEW(call, float, inputs);
     t.means = TXS_NEW(call, float, classes *inputs);
     t.variances = TXS_NEW(call, float, classes *inputs);
-    t.batch = TXS_NEW(call, float, BATCH *inputs);
     t.folded = TXS_NEW(call, float, t.trainer.size);
     t.rows = TXS_NEW(call, const float *, samples->marked.count + samples->marked_copies.count);
     t.unmarked_copies = TXS_NEW(call, uint32_t, samples->unmarked_copies.count);
@@ -119,7 +120,7 @@ static void plan_noise(txs_noisy_training *t) {
         }
     for (size_t j = 0; j < n; j++) {
         float deviation = t->handicaps[j] / (sqrtf(relevance[j]) + MIN_RELEVANCE);
-        t->gains[j] = 1.0f / (1.0f + deviation * deviation);
+        t->gains[j] = TXS_INPUT_GAIN / (1.0f + deviation * deviation);
         t->noise[j] = deviation < INFINITY ? deviation * t->gains[j] : 0.0f;
     }
 }
@@ -146,6 +147,12 @@ static const float *draw_unmarked(txs_noisy_training *t, const uint8_t *labels, 
     return row_of(t, rows, row);
 }
 
+static void put_in_batch(const txs_noisy_training *t, const float *row, const float *later,
+                         const float *noise, size_t i) {
+    t->trainer.kernels->add_noise(row, later, t->gains, noise, t->noise, t->inputs,
+                                  t->trainer.batch + i * t->trainer.columns);
+}
+
 bool txs_train_with_unmarked(txs_call *call, txs_noisy_training *t, const uint8_t *unmarked_labels,
                              size_t steps) {
     size_t unmarked = unmarked_labels ? (size_t)(UNMARKED_SHARE * BATCH) : 0;
@@ -162,11 +169,10 @@ bool txs_train_with_unmarked(txs_call *call, txs_noisy_training *t, const uint8_
             TXS_PREFETCH(rows[i]);
         }
         for (size_t i = 0; i < BATCH; i++)
-            t->kernels->add_noise(rows[i], t->gains, t->table + draw(t, NOISE_TABLE), t->noise,
-                                  t->inputs, t->batch + i * t->inputs);
+            put_in_batch(t, rows[i], rows[(i + AHEAD) % BATCH], t->table + draw(t, NOISE_TABLE), i);
         float schedule =
             fminf((float)(step + 1) / WARM_UP_STEPS, (float)(steps - step) / (float)steps);
-        txs_train_step(&t->trainer, t->batch, labels, BATCH, RATE * schedule, LABEL_SMOOTHING);
+        txs_train_step(&t->trainer, labels, RATE * schedule, LABEL_SMOOTHING);
     }
     return txs_ok(call);
 }
@@ -182,15 +188,25 @@ txs_mlp txs_trained_network(const txs_noisy_training *t) {
     memcpy(t->folded, t->trainer.weights, t->trainer.size * sizeof(float));
     for (size_t j = 0; j < t->inputs; j++)
         for (size_t unit = 0; unit < TXS_PIXEL_HIDDEN; unit++)
-            t->folded[j * TXS_PIXEL_HIDDEN + unit] *= t->gains[j];
+            t->folded[j * TXS_PIXEL_HIDDEN + unit] *= t->gains[j] / TXS_INPUT_GAIN;
     return txs_packed_mlp(t->inputs, TXS_PIXEL_HIDDEN, t->samples->marks->classes, t->folded);
 }
 
-void txs_classify_rows(const txs_noisy_training *t, const txs_pixel_rows *rows,
+void txs_classify_rows(const txs_noisy_training *t, const txs_pixel_rows *rows, size_t fold,
                        float *probabilities) {
-    txs_mlp mlp = txs_trained_network(t);
-    for (size_t i = 0; i < rows->count; i += BATCH)
-        txs_run_mlp(t->trainer.dense, &mlp, row_of(t, rows, i), txs_min(BATCH, rows->count - i),
-                    t->samples->columns, t->trainer.hidden, probabilities + i * mlp.stride);
-    t->trainer.dense->softmax(probabilities, rows->count, mlp.stride, mlp.outputs);
+    size_t stride = t->trainer.mlp.stride, chosen[BATCH], count = 0;
+    for (size_t row = 0; row < rows->count; row++) {
+        if (fold == TXS_NO_FOLD || t->samples->marks->folds[row] == fold) {
+            put_in_batch(t, row_of(t, rows, row),
+                         row_of(t, rows, txs_min(row + AHEAD, rows->count - 1)), t->silence, count);
+            chosen[count++] = row;
+        }
+        if (count == BATCH || row + 1 == rows->count) {
+            const float *found = txs_classify_batch(&t->trainer);
+            for (size_t i = 0; i < count; i++)
+                memcpy(probabilities + chosen[i] * stride, found + i * stride,
+                       stride * sizeof *found);
+            count = 0;
+        }
+    }
 }

@@ -17,9 +17,9 @@ typedef struct txs_noisy_training {
     const txs_pixel_samples *samples;
     size_t first, inputs; /* the columns */
     txs_trainer trainer;
-    float *table;         /* of unit noise */
-    float *gains, *noise; /* [inputs]: a batch holds gain * x + noise * table */
-    float *means, *variances, *batch, *folded;
+    float *table, *silence; /* of unit noise, and of none */
+    float *gains, *noise;   /* [inputs]: a batch holds gain * x + noise * table */
+    float *means, *variances, *folded;
     /* The rows in training. Group 2k holds those of class k, and group 2k + 1 their copies. */
     const float **rows;
     size_t starts[2 * TEXSEG_MAX_CLASSES + 1];
@@ -42,8 +42,9 @@ bool txs_train_with_unmarked(txs_call *call, txs_noisy_training *training, const
 /* The network as it stands, for standardised rows. It lasts until the next call. */
 txs_mlp txs_trained_network(const txs_noisy_training *training);
 
-/* Writes probabilities[rows->count][stride], where `stride` is the network's. */
-void txs_classify_rows(const txs_noisy_training *training, const txs_pixel_rows *rows,
+/* Writes probabilities[rows->count][stride], where `stride` is the network's. If a fold is
+ * given, the rows are the marked ones, and only those of that fold are written. */
+void txs_classify_rows(const txs_noisy_training *training, const txs_pixel_rows *rows, size_t fold,
                        float *probabilities);
 
 #endif

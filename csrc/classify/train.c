@@ -80,10 +80,9 @@ static void find_gradient(training *t) {
                inputs * sizeof(float));
     txs_score_rows(t->dense, classifier, t->inputs, BATCH, t->layer);
     memcpy(t->errors, t->layer, BATCH * t->width * sizeof(float));
-    for (size_t i = 0; i < BATCH; i++) {
-        t->dense->softmax(t->errors + i * t->width, 1, t->outputs, classifier->classes);
+    t->dense->softmax(t->errors, BATCH, t->width, classifier->classes);
+    for (size_t i = 0; i < BATCH; i++)
         t->errors[i * t->width + t->training_set->labels[rows[i]] - 1] -= 1.0f;
-    }
     txs_transpose(classifier->second, hidden, t->outputs, t->transposed);
     txs_product_plan plan =
         txs_plan(t->errors, t->transposed, BATCH, t->outputs, hidden, t->errors + t->outputs);

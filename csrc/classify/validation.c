@@ -5,22 +5,20 @@ bool txs_cross_validate(txs_call *call, txs_noisy_training *t, size_t steps, flo
                         txs_held_out *result) {
     const txs_marks *marks = t->samples->marks;
     size_t stride = t->trainer.mlp.stride, counts[TEXSEG_MAX_CLASSES] = {0}, tested = 0;
-    float *all = TXS_NEW(call, float, marks->count *stride);
     *result = (txs_held_out){0};
     for (size_t i = 0; i < marks->count; i++)
         counts[marks->labels[i]]++;
     for (size_t fold = 0;
          fold < TXS_FOLDS && txs_ok(call) && txs_train_without(call, t, fold, steps); fold++) {
-        txs_classify_rows(t, &t->samples->marked, all);
+        txs_classify_rows(t, &t->samples->marked, fold, probabilities);
         for (size_t i = 0; i < marks->count; i++) {
             size_t label = marks->labels[i];
             if (marks->folds[i] != fold)
                 continue;
-            memcpy(probabilities + i * stride, all + i * stride, stride * sizeof *all);
             result->tested[label] = true;
             for (size_t k = 0; k < marks->classes; k++)
                 (k == label ? result->recall : result->false_alarm)[k] +=
-                    all[i * stride + k] / (float)counts[label];
+                    probabilities[i * stride + k] / (float)counts[label];
         }
     }
     for (size_t k = 0; k < marks->classes; k++) {
@@ -28,7 +26,6 @@ bool txs_cross_validate(txs_call *call, txs_noisy_training *t, size_t steps, flo
         tested += result->tested[k];
     }
     result->mean_recall /= (float)txs_max(tested, 1);
-    txs_free(call, all);
     return txs_ok(call);
 }
 

@@ -22,7 +22,8 @@ void txs_start_collapse(txs_collapse *c, txs_span xs) {
 
 /* Slots 0 and 1 hold a level's doubled rows, and slot 2 its sums. */
 static float *slot(const txs_collapse *c, size_t level, size_t index) {
-    return c->memory + TXS_VECTOR + (3 * (level - c->bottom) + index) * c->planes * TXS_ROW_STRIDE;
+    return c->memory + TXS_VECTOR +
+           (3 * (level - c->bottom - 1) + index) * c->planes * TXS_ROW_STRIDE;
 }
 
 static txs_block_shape shape_of(const txs_collapse *c, size_t level) {
@@ -30,12 +31,13 @@ static txs_block_shape shape_of(const txs_collapse *c, size_t level) {
     return (txs_block_shape){c->planes, count, TXS_ROW_STRIDE, TXS_ROW_STRIDE};
 }
 
-static float *sum_row(txs_collapse *c, size_t level, size_t y);
+static txs_blend row_from_above(txs_collapse *c, size_t level, size_t y);
 
 static const float *doubled_row(txs_collapse *c, size_t level, size_t y) {
     float *doubled = slot(c, level, y % 2);
     if (c->held[level][y % 2] != y) {
-        float *sums = sum_row(c, level, y);
+        float *sums = slot(c, level, 2);
+        c->sum_level(c->user, level, y, c->xs[level], row_from_above(c, level, y), sums);
         size_t count = c->xs[level].end - c->xs[level].begin;
         /* The ends repeat. That is right at the image's edges, and elsewhere is never read. */
         for (float *row = sums; row < sums + c->planes * TXS_ROW_STRIDE; row += TXS_ROW_STRIDE)
@@ -46,18 +48,14 @@ static const float *doubled_row(txs_collapse *c, size_t level, size_t y) {
     return doubled + (c->xs[level - 1].begin - 2 * c->xs[level].begin);
 }
 
-static float *sum_row(txs_collapse *c, size_t level, size_t y) {
-    float *sums = slot(c, level, 2);
-    if (level < c->top) {
-        txs_bracket at = txs_bracket_of((ptrdiff_t)y, 1, TEXSEG_LEVEL_SIDE(c->height, level + 1));
-        const float *before = doubled_row(c, level + 1, at.before);
-        c->kernels->blend(before, doubled_row(c, level + 1, at.after), at.share, shape_of(c, level),
-                          sums);
-    }
-    c->add_terms(c->user, level, y, c->xs[level], sums);
-    return sums;
+static txs_blend row_from_above(txs_collapse *c, size_t level, size_t y) {
+    if (level == c->top)
+        return (txs_blend){NULL, NULL, 0.0f};
+    txs_bracket at = txs_bracket_of((ptrdiff_t)y, 1, TEXSEG_LEVEL_SIDE(c->height, level + 1));
+    const float *before = doubled_row(c, level + 1, at.before);
+    return (txs_blend){before, doubled_row(c, level + 1, at.after), at.share};
 }
 
-float *txs_collapse_row(txs_collapse *c, size_t y) {
-    return sum_row(c, c->bottom, y);
+txs_blend txs_collapse_row(txs_collapse *c, size_t y) {
+    return row_from_above(c, c->bottom, y);
 }

@@ -53,7 +53,7 @@ static void read_luminance(void *argument, size_t index, size_t worker) {
             job->tile.planes->compress(values, TXS_LINEAR_RANGE, count);
             if (job->valid)
                 job->kernels->mark_missing(job->valid + y * width + x, count, values);
-            job->tile.planes->pack(values, (txs_block_shape){1, count, 0, 0},
+            job->tile.planes->pack(values, TXS_ONE, (txs_block_shape){1, count, 0, 0},
                                    txs_plane_row(job->out, 0, y) + x);
         }
 }

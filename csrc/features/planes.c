@@ -53,44 +53,57 @@ txs_extent txs_patch_extent(const txs_patch *patch, size_t halo) {
     return (txs_extent){-(ptrdiff_t)before, before + (patch->rows + halo) * patch->stride};
 }
 
+void txs_load_stored(const txs_patch *patch, const txs_planes *planes, size_t plane, size_t halo,
+                     int16_t *buffer) {
+    /* Columns are counted from the left edge of the widest halo. */
+    ptrdiff_t left = (ptrdiff_t)patch->xs.begin - TXS_PATCH_HALO;
+    size_t first = left < 0 ? TXS_PATCH_HALO : 0;
+    size_t last = txs_min(patch->stride, (size_t)((ptrdiff_t)planes->width - left));
+    size_t beyond = 0, places[3 * TXS_VECTOR], mirrored[3 * TXS_VECTOR];
+    for (size_t x = first ? 0 : last; x < patch->stride; x = x + 1 == first ? last : x + 1)
+        places[beyond] = x, mirrored[beyond++] = txs_mirror(left + (ptrdiff_t)x, planes->width);
+    for (ptrdiff_t y = -(ptrdiff_t)halo; y < (ptrdiff_t)(patch->rows + halo); y++) {
+        const int16_t *in = txs_plane_row(
+            planes, plane, txs_mirror((ptrdiff_t)patch->ys.begin + y, planes->height));
+        int16_t *out = buffer + y * (ptrdiff_t)patch->stride - TXS_PATCH_HALO;
+        memcpy(out + first, in + (left + (ptrdiff_t)first), (last - first) * sizeof *in);
+        for (size_t i = 0; i < beyond; i++)
+            out[places[i]] = in[mirrored[i]];
+    }
+}
+
 void txs_load_patch(const txs_patch *patch, const txs_planes *planes, size_t plane, size_t halo,
                     float *buffer) {
     if (!patch->rows)
         return;
-    /* Columns are counted from the left edge of the widest halo, so rows are whole vectors. */
-    ptrdiff_t left = (ptrdiff_t)patch->xs.begin - TXS_PATCH_HALO;
-    size_t first = left < 0 ? TXS_PATCH_HALO : 0;
-    size_t last = txs_min(patch->stride, (size_t)((ptrdiff_t)planes->width - left));
-    for (ptrdiff_t y = -(ptrdiff_t)halo; y < (ptrdiff_t)(patch->rows + halo); y++) {
-        const int16_t *in = txs_plane_row(
-            planes, plane, txs_mirror((ptrdiff_t)patch->ys.begin + y, planes->height));
-        float *out = buffer + y * (ptrdiff_t)patch->stride - TXS_PATCH_HALO;
-        txs_block_shape shape = {1, txs_round_up(last - first, TXS_VECTOR), 0, 0};
-        patch->kernels->unpack(in + (left + (ptrdiff_t)first), shape, out + first);
-        for (size_t x = first ? 0 : last; x < patch->stride; x = x + 1 == first ? last : x + 1)
-            out[x] = (float)in[txs_mirror(left + (ptrdiff_t)x, planes->width)] * TXS_QUANTUM;
-    }
+    _Alignas(64) int16_t memory[TXS_PATCH_FLOATS];
+    size_t before = halo * patch->stride + TXS_PATCH_HALO;
+    txs_load_stored(patch, planes, plane, halo, memory + before);
+    txs_block_shape shape = {1, (patch->rows + 2 * halo) * patch->stride, 0, 0};
+    patch->kernels->unpack(memory, shape, buffer - before);
 }
 
 void txs_store_patch(const txs_patch *patch, const float *buffer, const txs_planes *planes,
                      size_t plane) {
     txs_block_shape shape = {patch->ys.end - patch->ys.begin, patch->columns, patch->stride,
                              planes->count * planes->stride};
-    patch->kernels->pack(buffer, shape,
+    patch->kernels->pack(buffer, TXS_ONE, shape,
                          txs_plane_row(planes, plane, patch->ys.begin) + patch->xs.begin);
 }
 
-void txs_store_halved(const txs_patch *patch, const float *buffer, const txs_planes *coarse,
+void txs_copy_stored(const txs_patch *patch, const int16_t *buffer, const txs_planes *planes,
+                     size_t plane) {
+    for (size_t y = patch->ys.begin; y < patch->ys.end; y++, buffer += patch->stride)
+        memcpy(txs_plane_row(planes, plane, y) + patch->xs.begin, buffer,
+               patch->columns * sizeof *buffer);
+}
+
+void txs_store_halved(const txs_patch *patch, const int16_t *buffer, const txs_planes *coarse,
                       size_t plane) {
-    enum { WIDTH = TXS_PATCH_WIDTH / 2 };
-    _Alignas(64) float halved[TXS_PATCH_HEIGHT / 2][WIDTH];
     txs_block_shape shape = {patch->rows / 2, txs_round_up(patch->columns / 2, TXS_VECTOR),
-                             patch->stride, WIDTH};
-    patch->kernels->downsample(buffer, shape, halved[0]);
-    shape.in_stride = WIDTH;
-    shape.out_stride = coarse->count * coarse->stride;
-    patch->kernels->pack(halved[0], shape,
-                         txs_plane_row(coarse, plane, patch->ys.begin / 2) + patch->xs.begin / 2);
+                             patch->stride, coarse->count * coarse->stride};
+    patch->kernels->downsample(
+        buffer, shape, txs_plane_row(coarse, plane, patch->ys.begin / 2) + patch->xs.begin / 2);
 }
 
 typedef struct downsample_job {
@@ -101,12 +114,12 @@ typedef struct downsample_job {
 static void downsample_patch(void *argument, size_t index, size_t worker) {
     (void)worker;
     const downsample_job *job = argument;
-    _Alignas(64) float memory[TXS_PATCH_FLOATS] = {0};
+    _Alignas(64) int16_t memory[TXS_PATCH_FLOATS] = {0};
     txs_patch patch = job->patch;
     txs_place_patch(&patch, job->fine, index);
-    float *buffer = txs_patch_buffer(&patch, memory);
+    int16_t *buffer = memory + txs_patch_origin(&patch);
     for (size_t plane = 0; plane < job->fine->count; plane++) {
-        txs_load_patch(&patch, job->fine, plane, 1, buffer);
+        txs_load_stored(&patch, job->fine, plane, 1, buffer);
         txs_store_halved(&patch, buffer, job->coarse, plane);
     }
 }

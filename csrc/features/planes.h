@@ -60,9 +60,13 @@ static inline size_t txs_patch_count(const txs_planes *planes) {
 txs_patch txs_new_patch(const txs_call *call);
 void txs_place_patch(txs_patch *patch, const txs_planes *planes, size_t index);
 
+static inline size_t txs_patch_origin(const txs_patch *patch) {
+    return (TXS_PATCH_HALO + 1) * patch->stride;
+}
+
 /* The buffer that lies in TXS_PATCH_FLOATS floats of `memory`. They must start out finite. */
 static inline float *txs_patch_buffer(const txs_patch *patch, float *memory) {
-    return memory + (TXS_PATCH_HALO + 1) * patch->stride;
+    return memory + txs_patch_origin(patch);
 }
 
 /* The floats of a buffer that cover the patch and `halo` nodes about it. */
@@ -77,8 +81,15 @@ void txs_load_patch(const txs_patch *patch, const txs_planes *planes, size_t pla
                     float *buffer);
 void txs_store_patch(const txs_patch *patch, const float *buffer, const txs_planes *planes,
                      size_t plane);
-/* Stores a buffer with a halo of 1 in the next level, filtered by [1 3 3 1] / 8 both ways. */
-void txs_store_halved(const txs_patch *patch, const float *buffer, const txs_planes *coarse,
+
+/* The same two for a buffer that keeps the stored form. The patch must not be empty. */
+void txs_load_stored(const txs_patch *patch, const txs_planes *planes, size_t plane, size_t halo,
+                     int16_t *buffer);
+void txs_copy_stored(const txs_patch *patch, const int16_t *buffer, const txs_planes *planes,
+                     size_t plane);
+/* Stores such a buffer, with a halo of 1, in the next level, filtered by [1 3 3 1] / 8 both ways.
+ */
+void txs_store_halved(const txs_patch *patch, const int16_t *buffer, const txs_planes *coarse,
                       size_t plane);
 
 #endif

@@ -49,6 +49,8 @@ enum {
     MEAN,             /* the surround's mean, */
     INVERSE_CONTRAST, /* 1 / its contrast, */
     LOG_CONTRAST,     /* and the logarithm of that contrast */
+    STORED,           /* a plane in stored form, on its way to or from a level */
+    PLACES,           /* and the nodes' places among a histogram's bins, in that form too */
     SHAPE,            /* the slope, the curvatures and the rest of kernels/planes.h */
     VALUES = SHAPE + TXS_SHAPE_PLANES /* the channels themselves */
 };
@@ -65,15 +67,20 @@ typedef struct walk {
     float *buffers[VALUES + TXS_MAX_CHANNELS];
 } walk;
 
+static int16_t *stored(const walk *w, size_t buffer) {
+    return (int16_t *)(void *)w->buffers[buffer];
+}
+
 /* Stores `buffer` as this level's next feature, which saturates at +-16. `name` has up to 36
  * characters. `channel` is 0 for the luminance. `origin` is w->level, unless the feature was pooled
- * from below. `cue` says what else changes it: training weakens or drops features by their cue. */
+ * from below. `cue` says what else changes it: training weakens or drops features by their cue.
+ * `buffer` is NULL if the caller has stored the feature itself. */
 static void emit(walk *w, const float *buffer, const char *name, size_t channel, size_t origin,
                  txs_cue cue) {
     if (w->list)
         w->list[w->stored] =
             (txs_pixel_feature){name, (uint8_t)channel, (uint8_t)origin, 0, (uint8_t)cue};
-    if (w->features.values)
+    if (w->features.values && buffer)
         txs_store_patch(&w->patch, buffer, &w->features, w->stored);
     w->stored++;
 }
@@ -86,15 +93,36 @@ static void emit_relative(walk *w, const float *buffer, const float *offset, con
     emit(w, w->buffers[SPARE], name, channel, origin, TXS_CUE_NONE);
 }
 
-static void carry(walk *w, const float *buffer) {
+static void carry_stored(walk *w) {
     if (w->next.values)
-        txs_store_halved(&w->patch, buffer, &w->next, w->written);
+        txs_store_halved(&w->patch, stored(w, STORED), &w->next, w->written);
     w->written++;
 }
 
-static float *take(walk *w, size_t halo, float *buffer) {
-    txs_load_patch(&w->patch, &w->carried, w->read++, halo, buffer);
-    return buffer;
+/* Puts a buffer with a halo of 1 in stored form. */
+static void pack(const walk *w, const float *buffer, float gain, int16_t *out) {
+    txs_extent e = txs_patch_extent(&w->patch, 1);
+    if (e.count)
+        w->patch.kernels->pack(buffer + e.first, gain, (txs_block_shape){1, e.count, 0, 0},
+                               out + e.first);
+}
+
+static void carry(walk *w, const float *buffer) {
+    pack(w, buffer, TXS_ONE, stored(w, STORED));
+    carry_stored(w);
+}
+
+/* Reads the next carried plane, and may carry it further. It also goes to `buffer`, unless NULL. */
+static void pass_on(walk *w, size_t halo, bool further, float *buffer) {
+    txs_extent e = txs_patch_extent(&w->patch, halo);
+    if (e.count)
+        txs_load_stored(&w->patch, &w->carried, w->read, halo, stored(w, STORED));
+    w->read++;
+    if (further)
+        carry_stored(w);
+    if (e.count && buffer)
+        w->patch.kernels->unpack(stored(w, STORED) + e.first, (txs_block_shape){1, e.count, 0, 0},
+                                 buffer + e.first);
 }
 
 static float *smooth(const walk *w, const float *in, size_t halo, float *out) {
@@ -157,10 +185,9 @@ static void describe_shape(walk *w, size_t channel) {
 
 /* Reads an energy of some `age`: the levels that it has climbed. Returns it smoothed. */
 static float *pool(walk *w, size_t age, float *out) {
-    const float *energy = take(w, 1, w->buffers[WORK]);
-    if (age < POOLING_LEVELS)
-        carry(w, energy);
-    return age % 2 ? smooth(w, energy, 0, out) : NULL;
+    float *energy = age % 2 ? w->buffers[WORK] : NULL;
+    pass_on(w, 1, age < POOLING_LEVELS, energy);
+    return energy ? smooth(w, energy, 0, out) : NULL;
 }
 
 static void emit_energy(walk *w, const float *energy, const char *name, const char *relative_name,
@@ -200,17 +227,21 @@ static void describe_energies(walk *w, size_t channel, size_t age) {
 /* Bins `values`, at level 1. Above that they are NULL, and the bins come from the level below. */
 static void describe_histogram(walk *w, const histogram *h, const float *values) {
     txs_extent e = txs_patch_extent(&w->patch, 1);
-    float *share = w->buffers[WORK];
+    if (values)
+        pack(w, values, TXS_ONE / h->width, stored(w, PLACES));
+    int16_t first = (int16_t)(TXS_ONE * h->first / h->width);
     for (size_t bin = 0; bin < h->bins; bin++) {
-        if (values)
-            w->patch.kernels->soft_bin(values + e.first, h->first, h->width, h->bins, bin, e.count,
-                                       share + e.first);
-        else
-            take(w, 1, share);
-        carry(w, share);
+        if (values && e.count) {
+            w->patch.kernels->soft_bin(stored(w, PLACES) + e.first, first, bin, h->bins, e.count,
+                                       stored(w, STORED) + e.first);
+            carry_stored(w);
+        } else
+            pass_on(w, 1, true, NULL);
         if (w->level < h->lowest)
             continue;
-        emit(w, share, h->name, 0, 1, h->cue);
+        if (e.count)
+            txs_copy_stored(&w->patch, stored(w, STORED), &w->features, w->stored);
+        emit(w, NULL, h->name, 0, 1, h->cue);
         if (w->list)
             w->list[w->stored - 1].bin = (uint8_t)(bin + 1);
     }
@@ -237,7 +268,10 @@ static void describe_histograms(walk *w) {
 static void describe(walk *w) {
     for (size_t channel = 0; channel < w->channels; channel++) {
         float *value = w->buffers[VALUES + channel];
-        carry(w, w->level ? take(w, TXS_PATCH_HALO, value) : value);
+        if (w->level)
+            pass_on(w, TXS_PATCH_HALO, true, value);
+        else
+            carry(w, value);
     }
     if (w->level > 0) {
         txs_load_surround(&w->patch, w->level, w->surround, TXS_INVERSE_CONTRAST,

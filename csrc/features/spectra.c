@@ -25,7 +25,7 @@ static void read_row(void *argument, size_t y, size_t worker) {
             for (size_t x = 0; x < count; x++)
                 values[x] = (values[x] - centre) * gain;
             job->kernels->compress(values, TXS_LINEAR_RANGE, count);
-            job->kernels->pack(values, (txs_block_shape){1, count, 0, 0},
+            job->kernels->pack(values, TXS_ONE, (txs_block_shape){1, count, 0, 0},
                                txs_plane_row(job->out, band, y) + first);
         }
 }

@@ -109,7 +109,7 @@ void txs_load_surround(const txs_patch *patch, size_t level, const txs_surround 
                                     (plane * surround->height + (held[row % 2] = row)) *
                                         surround->width,
                                 surround->width, rows[row % 2]);
-        patch->kernels->blend(rows[at.before % 2], rows[at.after % 2], at.share,
+        patch->kernels->blend((txs_blend){rows[at.before % 2], rows[at.after % 2], at.share},
                               (txs_block_shape){1, patch->stride, 0, 0},
                               buffer + y * (ptrdiff_t)patch->stride - TXS_PATCH_HALO);
     }

@@ -4,42 +4,17 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/vector.h"
 #include "runtime/elementary.h"
 
-/* Compilers keep a block of sums in registers only if it is made of whole vectors. */
-#ifdef __GNUC__
-#ifdef __AVX2__
-enum { WIDTH = 8 };
-#else
-enum { WIDTH = 4 };
-#endif
-typedef float vector __attribute__((vector_size(WIDTH * sizeof(float))));
-typedef int32_t vector_bits __attribute__((vector_size(WIDTH * sizeof(float))));
-#define RECTIFY(x) ((vector)((vector_bits)(x) & ((x) > 0.0f)))
-#else
-enum { WIDTH = 1 };
-typedef float vector;
-#define RECTIFY(x) ((x) > 0.0f ? (x) : 0.0f)
-#endif
-
 enum {
-    PARTS = TXS_VECTOR / WIDTH,
+    PARTS = TXS_VECTOR / VEC_WIDTH,
     MAX_ROWS = 4, /* of a block of sums, which must fit the registers */
     MAX_VECTORS = 4,
     CACHED_ROWS = 32 /* taken at once by the 3 x 3 filter, to stay in the first-level cache */
 };
 
-TXS_INLINE vector load(const float *from) {
-    vector value;
-    memcpy(&value, from, sizeof value);
-    return value;
-}
-
-TXS_INLINE void store(float *to, vector value) {
-    memcpy(to, &value, sizeof value);
-}
-
-TXS_INLINE float sum_lanes(const vector *parts) {
+TXS_INLINE float sum_lanes(const vec *parts) {
     float x[TXS_VECTOR];
     memcpy(x, parts, sizeof x);
     return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
@@ -48,19 +23,20 @@ TXS_INLINE float sum_lanes(const vector *parts) {
 /* The loops over the block are unrolled at any optimisation level, for the sanitized builds. */
 TXS_INLINE void multiply_block(const txs_product_plan *plan, size_t row, size_t column, size_t rows,
                                size_t vectors) {
-    vector sums[MAX_ROWS][MAX_VECTORS];
+    vec sums[MAX_ROWS][MAX_VECTORS];
     TXS_EACH_OF (i, rows)
         TXS_EACH_OF (j, vectors)
-            sums[i][j] = plan->bias ? load(plan->bias + column + j * WIDTH) : (vector){0};
+            sums[i][j] =
+                plan->bias ? vec_load(plan->bias + column + j * VEC_WIDTH) : vec_splat(0.0f);
     const float *left = plan->left + row * plan->left_row_step, *right = plan->right + column;
     for (size_t k = 0; k < plan->inner; k++) {
-        vector across[MAX_VECTORS];
+        vec across[MAX_VECTORS];
         TXS_EACH_OF (j, vectors)
-            across[j] = load(right + j * WIDTH);
+            across[j] = vec_load(right + j * VEC_WIDTH);
         TXS_EACH_OF (i, rows) {
-            float factor = left[i * plan->left_row_step];
+            vec factor = vec_splat(left[i * plan->left_row_step]);
             TXS_EACH_OF (j, vectors)
-                sums[i][j] += factor * across[j];
+                sums[i][j] = vec_add_product(sums[i][j], factor, across[j]);
         }
         left += plan->left_inner_step;
         right += plan->right_step;
@@ -69,22 +45,23 @@ TXS_INLINE void multiply_block(const txs_product_plan *plan, size_t row, size_t 
     if (plan->rectify)
         TXS_EACH_OF (i, rows)
             TXS_EACH_OF (j, vectors)
-                sums[i][j] = RECTIFY(sums[i][j]);
+                sums[i][j] = vec_rectify(sums[i][j]);
     if (plan->add)
         TXS_EACH_OF (i, rows)
             TXS_EACH_OF (j, vectors)
-                sums[i][j] += load(out + i * plan->out_step + j * WIDTH);
+                sums[i][j] =
+                    vec_add(sums[i][j], vec_load(out + i * plan->out_step + j * VEC_WIDTH));
     TXS_EACH_OF (i, rows)
         TXS_EACH_OF (j, vectors)
-            store(out + i * plan->out_step + j * WIDTH, sums[i][j]);
+            vec_store(out + i * plan->out_step + j * VEC_WIDTH, sums[i][j]);
 }
 
 /* Blocks are as wide as the registers allow, so that no sum waits for the one before. */
 TXS_INLINE void multiply_rows(const txs_product_plan *plan, size_t row, size_t rows) {
     size_t column = 0;
-    for (; rows == 1 && column + 4 * WIDTH <= plan->columns; column += 4 * WIDTH)
+    for (; rows == 1 && column + 4 * VEC_WIDTH <= plan->columns; column += 4 * VEC_WIDTH)
         multiply_block(plan, row, column, 1, 4);
-    for (; column + 2 * WIDTH <= plan->columns; column += 2 * WIDTH)
+    for (; column + 2 * VEC_WIDTH <= plan->columns; column += 2 * VEC_WIDTH)
         multiply_block(plan, row, column, rows, 2);
     if (column < plan->columns)
         multiply_block(plan, row, column, rows, 1);
@@ -106,17 +83,17 @@ static void depthwise_3x3(const float *const rows[9], size_t count, size_t colum
     memcpy(from, rows, sizeof from);
     for (size_t first = 0; first < count; first += CACHED_ROWS) {
         size_t end = (count - first < CACHED_ROWS ? count : first + CACHED_ROWS) * columns;
-        for (size_t j = 0; j < columns; j += WIDTH) {
-            vector weights[9];
+        for (size_t j = 0; j < columns; j += VEC_WIDTH) {
+            vec weights[9];
             for (size_t k = 0; k < 9; k++)
-                weights[k] = taps ? load(taps + k * columns + j) : (vector){0} + 1.0f / 9.0f;
+                weights[k] = taps ? vec_load(taps + k * columns + j) : vec_splat(1.0f / 9.0f);
             for (size_t at = first * columns + j; at < end; at += columns) {
-                vector sums[3];
+                vec sums[3];
                 for (size_t k = 0; k < 3; k++)
-                    sums[k] = weights[k] * load(from[k] + at);
+                    sums[k] = vec_mul(weights[k], vec_load(from[k] + at));
                 for (size_t k = 3; k < 9; k++)
-                    sums[k % 3] += weights[k] * load(from[k] + at);
-                store(out + at, sums[0] + sums[1] + sums[2]);
+                    sums[k % 3] = vec_add_product(sums[k % 3], weights[k], vec_load(from[k] + at));
+                vec_store(out + at, vec_add(vec_add(sums[0], sums[1]), sums[2]));
             }
         }
     }
@@ -125,9 +102,10 @@ static void depthwise_3x3(const float *const rows[9], size_t count, size_t colum
 static void scatter(const float *rows, const uint32_t *groups, const float *weights, size_t count,
                     size_t columns, float *sums) {
     for (size_t i = 0; i < count; i++, rows += columns) {
-        float *sum = sums + groups[i] * columns, weight = weights[i];
-        for (size_t j = 0; j < columns; j += WIDTH)
-            store(sum + j, load(sum + j) + weight * load(rows + j));
+        float *sum = sums + groups[i] * columns;
+        vec weight = vec_splat(weights[i]);
+        for (size_t j = 0; j < columns; j += VEC_WIDTH)
+            vec_store(sum + j, vec_add_product(vec_load(sum + j), weight, vec_load(rows + j)));
     }
 }
 
@@ -135,11 +113,12 @@ static void distances(const float *rows, const uint32_t *pairs, size_t count, si
                       float *out) {
     for (size_t i = 0; i < count; i++) {
         const float *a = rows + pairs[2 * i] * columns, *b = rows + pairs[2 * i + 1] * columns;
-        vector sums[PARTS] = {0};
+        vec sums[PARTS] = {0};
         for (size_t j = 0; j < columns; j += TXS_VECTOR)
             for (size_t part = 0; part < PARTS; part++) {
-                vector step = load(a + j + part * WIDTH) - load(b + j + part * WIDTH);
-                sums[part] += step * step;
+                vec step =
+                    vec_sub(vec_load(a + j + part * VEC_WIDTH), vec_load(b + j + part * VEC_WIDTH));
+                sums[part] = vec_add_product(sums[part], step, step);
             }
         out[i] = sum_lanes(sums);
     }
@@ -148,26 +127,29 @@ static void distances(const float *rows, const uint32_t *pairs, size_t count, si
 static void offsets(const float *rows, const uint32_t *chosen, size_t count, size_t columns,
                     const float *centre, float *out) {
     for (size_t i = 0; i < count; i++, out += columns)
-        for (size_t j = 0; j < columns; j += WIDTH)
-            store(out + j, load(rows + chosen[i] * columns + j) - load(centre + j));
+        for (size_t j = 0; j < columns; j += VEC_WIDTH)
+            vec_store(out + j,
+                      vec_sub(vec_load(rows + chosen[i] * columns + j), vec_load(centre + j)));
 }
 
 TXS_INLINE void square_block(const float *rows, const float *weights, size_t count, size_t columns,
                              size_t vectors, float *out) {
-    vector sums[MAX_VECTORS] = {0};
+    vec sums[MAX_VECTORS] = {0};
     for (size_t i = 0; i < count; i++, rows += columns)
-        for (size_t j = 0; j < vectors; j++)
-            sums[j] += weights[i] * load(rows + j * WIDTH) * load(rows + j * WIDTH);
+        for (size_t j = 0; j < vectors; j++) {
+            vec value = vec_load(rows + j * VEC_WIDTH);
+            sums[j] = vec_add_product(sums[j], vec_mul(vec_splat(weights[i]), value), value);
+        }
     for (size_t j = 0; j < vectors; j++)
-        store(out + j * WIDTH, sums[j]);
+        vec_store(out + j * VEC_WIDTH, sums[j]);
 }
 
 static void squares(const float *rows, const float *weights, size_t count, size_t columns,
                     float *out) {
     size_t j = 0;
-    for (; j + 3 * WIDTH <= columns; j += 3 * WIDTH)
+    for (; j + 3 * VEC_WIDTH <= columns; j += 3 * VEC_WIDTH)
         square_block(rows + j, weights, count, columns, 3, out + j);
-    for (; j < columns; j += WIDTH)
+    for (; j < columns; j += VEC_WIDTH)
         square_block(rows + j, weights, count, columns, 1, out + j);
 }
 
@@ -183,24 +165,32 @@ static void clamp(const float *restrict in, float limit, size_t count, float *re
 
 #define MIN_LOG_PROBABILITY -40.0f /* so that no later product is subnormal, which is slow */
 
+/* Rows are turned into lanes, so that no work goes to their padding. */
 static void softmax(float *rows, size_t count, size_t columns, size_t used) {
-    for (float *row = rows; row < rows + count * columns; row += columns) {
-        float top = row[0];
-        for (size_t j = 1; j < used; j++)
-            top = row[j] > top ? row[j] : top;
-        for (size_t j = 0; j < columns; j += WIDTH)
-            store(row + j, load(row + j) - top);
-    }
-    for (size_t i = 0; i < count * columns; i++)
-        rows[i] = txs_fast_exp(rows[i] > MIN_LOG_PROBABILITY ? rows[i] : MIN_LOG_PROBABILITY);
-    for (float *row = rows; row < rows + count * columns; row += columns) {
-        float sum = 0.0f;
-        for (size_t j = 0; j < used; j++)
-            sum += row[j];
-        for (size_t j = 0; j < columns; j += WIDTH)
-            store(row + j, load(row + j) * (1.0f / sum));
-        for (size_t j = used; j < columns; j++)
-            row[j] = 0.0f;
+    enum { RUN = 32 };
+    float scores[TEXSEG_MAX_CLASSES + 1][RUN], top[RUN], totals[RUN];
+    for (size_t first = 0; first < count; first += RUN, rows += RUN * columns) {
+        size_t run = count - first < RUN ? count - first : RUN;
+        for (size_t k = 0; k < used; k++)
+            for (size_t i = 0; i < run; i++)
+                scores[k][i] = rows[i * columns + k];
+        for (size_t i = 0; i < run; i++)
+            top[i] = rows[i * columns], totals[i] = 0.0f;
+        for (size_t k = 1; k < used; k++)
+            for (size_t i = 0; i < run; i++)
+                top[i] = scores[k][i] > top[i] ? scores[k][i] : top[i];
+        for (size_t k = 0; k < used; k++)
+            for (size_t i = 0; i < run; i++) {
+                float score = scores[k][i] - top[i];
+                totals[i] += scores[k][i] =
+                    txs_fast_exp(score > MIN_LOG_PROBABILITY ? score : MIN_LOG_PROBABILITY);
+            }
+        for (size_t i = 0; i < run; i++)
+            totals[i] = 1.0f / totals[i];
+        memset(rows, 0, run * columns * sizeof *rows);
+        for (size_t k = 0; k < used; k++)
+            for (size_t i = 0; i < run; i++)
+                rows[i * columns + k] = scores[k][i] * totals[i];
     }
 }
 
@@ -223,10 +213,11 @@ static void adamw_step(const float *restrict gradient, size_t count, float rate,
 }
 
 static float dot(const float *a, const float *b, size_t columns) {
-    vector sums[PARTS] = {0};
+    vec sums[PARTS] = {0};
     for (size_t j = 0; j < columns; j += TXS_VECTOR)
         for (size_t part = 0; part < PARTS; part++)
-            sums[part] += load(a + j + part * WIDTH) * load(b + j + part * WIDTH);
+            sums[part] = vec_add_product(sums[part], vec_load(a + j + part * VEC_WIDTH),
+                                         vec_load(b + j + part * VEC_WIDTH));
     return sum_lanes(sums);
 }
 

@@ -42,11 +42,20 @@ enum { TXS_LANES = 16 }; /* floats in the widest vector, that of AVX-512 */
 #endif
 #define TXS_EACH_LANE(lane) TXS_EACH_OF (lane, TXS_LANES)
 
-#ifdef __GNUC__
+#if defined(__GNUC__) || defined(__clang__)
 #define TXS_PREFETCH(address) __builtin_prefetch(address)
+#elif defined(_M_X64)
+#include <xmmintrin.h>
+#define TXS_PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 #else
 #define TXS_PREFETCH(address) ((void)(address))
 #endif
+
+/* Asks for `bytes` that begin `offset` bytes from a place. They need not exist. */
+static inline void txs_prefetch(const void *place, size_t offset, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += 64)
+        TXS_PREFETCH((const void *)((uintptr_t)place + offset + i));
+}
 
 /* For a loop body that must be compiled anew for each constant passed to it. */
 #ifdef __GNUC__

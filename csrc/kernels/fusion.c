@@ -4,7 +4,6 @@
 
 #include "runtime/elementary.h"
 
-enum { RUN = 256 };
 #define MIN_LOGIT -40.0f /* below the best: keeps the exponentials from going subnormal */
 
 static float larger(float a, float b) {
@@ -25,33 +24,29 @@ static float rough_exp(float x) {
     return linear * (1.0f - fraction * (1.0f - fraction) * (0.2985f - 0.1349f * fraction));
 }
 
-static void softmax_run(float *restrict rows, size_t classes, size_t stride, size_t count,
-                        size_t out_stride, uint8_t *restrict out) {
-    float top[RUN], totals[RUN];
+static void softmax(const float *restrict logits, size_t classes, size_t count,
+                    float *restrict chances, size_t out_stride, uint8_t *restrict out) {
+    float top[TXS_STRIP_WIDTH], totals[TXS_STRIP_WIDTH];
     for (size_t x = 0; x < count; x++)
-        top[x] = rows[x], totals[x] = 0.0f;
-    for (size_t k = 1; k < classes; k++)
+        top[x] = larger(logits[TXS_ROW_STRIDE + x], logits[x]), totals[x] = 0.0f;
+    for (size_t k = 2; k < classes; k++)
         for (size_t x = 0; x < count; x++)
-            top[x] = larger(rows[k * stride + x], top[x]);
+            top[x] = larger(logits[k * TXS_ROW_STRIDE + x], top[x]);
     for (size_t k = 0; k < classes; k++)
+        for (size_t x = 0, at = k * TXS_ROW_STRIDE; x < count; x++)
+            totals[x] += chances[at + x] = rough_exp(larger(logits[at + x] - top[x], MIN_LOGIT));
+    for (size_t x = 0; x < count; x++) {
+        top[x] += txs_fast_log(totals[x]) + 0.5f * TXS_SURPRISAL_UNIT; /* so as to round */
+        totals[x] = 1.0f / totals[x];
+    }
+    for (size_t k = 0; k < classes; k++) {
+        const float *own = logits + k * TXS_ROW_STRIDE;
         for (size_t x = 0; x < count; x++)
-            totals[x] += rough_exp(larger(rows[k * stride + x] - top[x], MIN_LOGIT));
-    for (size_t x = 0; x < count; x++)
-        top[x] += txs_fast_log(totals[x]);
-    for (size_t k = 0; k < classes; k++)
-        for (size_t x = 0; x < count; x++) {
-            float surprisal =
-                smaller(larger(top[x] - rows[k * stride + x], 0.0f), 255.0f * TXS_SURPRISAL_UNIT);
-            rows[k * stride + x] = rough_exp(-surprisal);
-            out[k * out_stride + x] = (uint8_t)(int32_t)(surprisal / TXS_SURPRISAL_UNIT + 0.5f);
-        }
-}
-
-static void softmax(float *rows, size_t classes, size_t stride, size_t count, size_t out_stride,
-                    uint8_t *out) {
-    for (size_t x = 0; x < count; x += RUN)
-        softmax_run(rows + x, classes, stride, count - x < RUN ? count - x : RUN, out_stride,
-                    out + x);
+            out[k * out_stride + x] =
+                (uint8_t)(int32_t)smaller((top[x] - own[x]) / TXS_SURPRISAL_UNIT, 255.0f);
+        for (size_t x = 0; x < count; x++)
+            chances[k * TXS_ROW_STRIDE + x] *= totals[x];
+    }
 }
 
 static void add_votes(const float *restrict p, const uint16_t *restrict labels, uint16_t id,
@@ -64,25 +59,35 @@ static void add_votes(const float *restrict p, const uint16_t *restrict labels, 
     }
 }
 
-static void apply_gates(const float *restrict gates, size_t stride,
-                        const uint8_t *restrict surprisals, const uint16_t *restrict labels,
-                        uint16_t id, size_t count, float *restrict logits) {
+static void apply_gates(txs_blend gates, const uint8_t *restrict surprisals,
+                        const uint16_t *restrict labels, uint16_t id, size_t count,
+                        float *restrict logits) {
+    float log_p[TXS_STRIP_WIDTH], rest = 1.0f - gates.share;
+    for (size_t x = 0; x < count; x++)
+        log_p[x] = -TXS_SURPRISAL_UNIT * (float)surprisals[x];
+    for (size_t x = 0; x < count; x++)
+        logits[x] = (float)(labels[x] == id);
     for (size_t x = 0; x < count; x++) {
-        float log_p = -TXS_SURPRISAL_UNIT * (float)surprisals[x],
-              region = gates[TXS_GATE_REGION * stride + x];
-        logits[x] = (gates[TXS_GATE_BIAS * stride + x] + (labels[x] == id ? region : 0.0f)) +
-                    (gates[TXS_GATE_LOG_PIXEL * stride + x] * log_p +
-                     gates[TXS_GATE_PIXEL * stride + x] * rough_exp(log_p));
+        float p = rough_exp(log_p[x]), sums[2];
+        for (size_t side = 0; side < 2; side++) {
+            const float *g = (side ? gates.after : gates.before) + x;
+            sums[side] = (g[TXS_GATE_BIAS * TXS_ROW_STRIDE] +
+                          g[TXS_GATE_REGION * TXS_ROW_STRIDE] * logits[x]) +
+                         (g[TXS_GATE_LOG_PIXEL * TXS_ROW_STRIDE] * log_p[x] +
+                          g[TXS_GATE_PIXEL * TXS_ROW_STRIDE] * p);
+        }
+        logits[x] = rest * sums[0] + gates.share * sums[1];
     }
 }
 
 static void compete(const float *restrict logits, uint16_t id, bool first, size_t count,
                     txs_contest contest) {
-    float *restrict best = contest.best, *restrict total = contest.total;
-    uint16_t *restrict ids = contest.ids;
+    float *restrict best = contest.best, *restrict total = contest.total,
+                    *restrict ids = contest.ids;
+    float own = id;
     if (first) {
         for (size_t x = 0; x < count; x++)
-            best[x] = logits[x], ids[x] = id;
+            best[x] = logits[x], ids[x] = own;
         for (size_t x = 0; total && x < count; x++)
             total[x] = 1.0f;
         return;
@@ -93,10 +98,15 @@ static void compete(const float *restrict logits, uint16_t id, bool first, size_
         total[x] = logits[x] > best[x] ? lost : kept;
     }
     for (size_t x = 0; x < count; x++) {
-        uint16_t old = ids[x];
-        ids[x] = logits[x] > best[x] ? id : old;
+        float old = ids[x], wins = (float)(logits[x] > best[x]);
+        ids[x] = old + wins * (own - old);
         best[x] = larger(logits[x], best[x]);
     }
+}
+
+static void write_ids(const float *restrict ids, size_t count, uint16_t *restrict labels) {
+    for (size_t x = 0; x < count; x++)
+        labels[x] = (uint16_t)(int32_t)ids[x];
 }
 
 static void normalise(txs_contest contest, size_t classes, size_t count, float *restrict logits) {
@@ -124,4 +134,5 @@ static void relax(const float *restrict before, const float *restrict guide_befo
     }
 }
 
-TXS_DEFINE_KERNELS(fusion) = {softmax, add_votes, apply_gates, compete, normalise, relax};
+TXS_DEFINE_KERNELS(fusion) = {softmax,   add_votes, apply_gates, compete,
+                              write_ids, normalise, relax};

@@ -1,10 +1,11 @@
-/* Kernels on rows of class scores. A row holds one plane for each class, `stride` floats apart. */
+/* Kernels on rows of class scores. A row holds up to TXS_STRIP_WIDTH pixels, in one plane for
+ * each class or gate, TXS_ROW_STRIDE floats apart. */
 #ifndef TXS_KERNELS_FUSION_H
 #define TXS_KERNELS_FUSION_H
 
 #include <stdbool.h>
 
-#include "kernels/dispatch.h"
+#include "kernels/planes.h"
 
 /* A probability p is stored in a byte as its surprisal, -ln p, in these units. */
 #define TXS_SURPRISAL_UNIT 0.03125f
@@ -22,23 +23,25 @@ enum {
 /* The best class of each pixel so far. */
 typedef struct txs_contest {
     float *best, *total; /* its logit; Σ exp(logit - best), or NULL if not wanted */
-    uint16_t *ids;
+    float *ids;          /* as floats, since a loop of one width is quicker */
 } txs_contest;
 
 typedef struct txs_fusion_kernels {
-    /* Turns logits into probabilities, and writes their surprisals to out[k * out_stride + x]. */
-    void (*softmax)(float *rows, size_t classes, size_t stride, size_t count, size_t out_stride,
-                    uint8_t *out);
+    /* Writes the probabilities of two classes or more, and their surprisals to out[k * out_stride +
+     * x]. */
+    void (*softmax)(const float *logits, size_t classes, size_t count, float *chances,
+                    size_t out_stride, uint8_t *out);
     /* sums[0] += p, and sums[stride] += whether the label is `id`. Where the label is 0, p stands
      * in. */
     void (*add_votes)(const float *p, const uint16_t *labels, uint16_t id, size_t count,
                       size_t stride, float *sums);
     /* Writes a class's logits from its gates. */
-    void (*apply_gates)(const float *gates, size_t stride, const uint8_t *surprisals,
-                        const uint16_t *labels, uint16_t id, size_t count, float *logits);
+    void (*apply_gates)(txs_blend gates, const uint8_t *surprisals, const uint16_t *labels,
+                        uint16_t id, size_t count, float *logits);
     /* Lets a class compete. The `first` one opens the contest, and an earlier one keeps a tie. */
     void (*compete)(const float *logits, uint16_t id, bool first, size_t count,
                     txs_contest contest);
+    void (*write_ids)(const float *ids, size_t count, uint16_t *labels);
     /* Turns logits[count][classes] into probabilities, once all the classes have competed. */
     void (*normalise)(txs_contest contest, size_t classes, size_t count, float *logits);
     /* One row of a distance transform: lowers each distance to that of a node in the row before,

@@ -6,6 +6,7 @@ kernel_sources += files(
   'histogram.c',
   'labels.c',
   'narrow_band.c',
+  'perceptron.c',
   'pixels.c',
   'planes.c',
   'points.c',

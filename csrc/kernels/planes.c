@@ -2,17 +2,29 @@
 
 #include <math.h>
 
-#include "kernels/deinterleave.h"
+#include "kernels/vector.h"
 #include "runtime/elementary.h"
 
 #define FLAT_SLOPE 1e-4f /* keeps the direction of a flat patch from being 0 / 0 */
 
-static void pack(const float *restrict in, txs_block_shape shape, int16_t *restrict out) {
+TXS_INLINE void pack_run(const float *in, vec gain, int16_t *out) {
+    vec_store_rounded(out, vec_mul(vec_load(in), gain), vec_mul(vec_load(in + VEC_WIDTH), gain));
+}
+
+static void pack(const float *in, float gain, txs_block_shape shape, int16_t *out) {
+    enum { RUN = 2 * VEC_WIDTH };
+    vec gains = vec_splat(gain);
     for (size_t y = 0; y < shape.rows; y++, in += shape.in_stride, out += shape.out_stride)
-        for (size_t x = 0; x < shape.columns; x++) {
-            /* Truncation rounds to the nearest once the value has been made positive. */
-            float lifted = txs_clamp(in[x] * (1.0f / TXS_QUANTUM), INT16_MAX) + 32768.5f;
-            out[x] = (int16_t)((int32_t)lifted - 32768);
+        if (shape.columns < RUN) {
+            float few[RUN] = {0};
+            int16_t packed[RUN];
+            pack_run(memcpy(few, in, shape.columns * sizeof *in), gains, packed);
+            memcpy(out, packed, shape.columns * sizeof *out);
+        } else {
+            size_t last = shape.columns - RUN; /* this run may overlap the one before */
+            for (size_t x = 0; x < last; x += RUN)
+                pack_run(in + x, gains, out + x);
+            pack_run(in + last, gains, out + last);
         }
 }
 
@@ -109,54 +121,68 @@ static void coherence(float *restrict cosine, float *restrict sine, float *restr
     }
 }
 
-static void soft_bin(const float *restrict in, float first, float width, size_t bins, size_t bin,
-                     size_t count, float *restrict out) {
-    float centre = first + (float)bin * width, gain = 1.0f / width;
-    float low = bin ? -1.0f : 0.0f, high = bin + 1 < bins ? 1.0f : 0.0f;
+static void soft_bin(const int16_t *restrict in, int16_t first, size_t bin, size_t bins,
+                     size_t count, int16_t *restrict out) {
+    int16_t centre = (int16_t)(first + (int)bin * TXS_ONE),
+            low = bin ? (int16_t)(centre - TXS_ONE) : centre,
+            high = bin + 1 < bins ? (int16_t)(centre + TXS_ONE) : centre;
     for (size_t i = 0; i < count; i++) {
-        float offset = (in[i] - centre) * gain;
-        offset = offset > low ? offset : low;
-        out[i] = 1.0f - fabsf(offset < high ? offset : high);
+        int16_t place = in[i] > low ? in[i] : low;
+        int16_t offset = (int16_t)((place < high ? place : high) - centre), back = (int16_t)-offset;
+        out[i] = (int16_t)(TXS_ONE - (offset > back ? offset : back));
     }
 }
 
-static void blend(const float *restrict a, const float *restrict b, float share,
-                  txs_block_shape shape, float *restrict out) {
+static void blend(txs_blend rows, txs_block_shape shape, float *restrict out) {
+    const float *a = rows.before, *b = rows.after;
     for (size_t y = 0; y < shape.rows;
          y++, a += shape.in_stride, b += shape.in_stride, out += shape.out_stride)
         for (size_t x = 0; x < shape.columns; x++)
-            out[x] = a[x] + share * (b[x] - a[x]);
+            out[x] = a[x] + rows.share * (b[x] - a[x]);
 }
 
-static void downsample(const float *restrict in, txs_block_shape shape, float *restrict out) {
-    enum { RUN = 64 };
-    for (size_t y = 0; y < shape.rows; y++)
-        for (size_t first = 0; first < shape.columns; first += RUN) {
-            size_t count = shape.columns - first < RUN ? shape.columns - first : RUN;
-            const float *b = in + 2 * (y * shape.in_stride + first) - 1, *a = b - shape.in_stride;
-            const float *c = b + shape.in_stride, *d = c + shape.in_stride;
-            float sums[2 * RUN + 2], before[RUN + 1], after[RUN + 1];
-            for (size_t x = 0; x < 2 * count + 2; x++)
-                sums[x] = (a[x] + d[x]) + 3.0f * (b[x] + c[x]);
-            txs_deinterleave(sums, count + 1, before, after);
-            for (size_t x = 0; x < count; x++)
-                out[y * shape.out_stride + first + x] =
-                    ((before[x] + after[x + 1]) + 3.0f * (after[x] + before[x + 1])) * 0x1p-6f;
+/* The filter [1 3 3 1] along a row, at every second node. */
+TXS_INLINE ivec filter_across(const int16_t *in) {
+    static const int16_t taps[] = {1, 3, 3, 1};
+    return ivec_add(ivec_dot(ivec_load(in - 1), ivec_splat_pair(taps)),
+                    ivec_dot(ivec_load(in + 1), ivec_splat_pair(taps + 2)));
+}
+
+/* Each pair of rows ends one output and begins the next, so a column is walked downwards. */
+static void downsample(const int16_t *in, txs_block_shape shape, int16_t *out) {
+    for (size_t x = 0; x < shape.columns; x += 2 * VEC_WIDTH) {
+        const int16_t *row = in + 2 * x - shape.in_stride;
+        ivec begun[2] = {0}, ended[2];
+        for (size_t y = 0; y <= shape.rows; y++, row += 2 * shape.in_stride) {
+            TXS_EACH_OF (half, 2) {
+                ivec upper = filter_across(row + half * 2 * VEC_WIDTH);
+                ivec lower = filter_across(row + half * 2 * VEC_WIDTH + shape.in_stride);
+                ivec both = ivec_add(ivec_add(upper, lower), ivec_splat(16)); /* to round */
+                ended[half] = ivec_shift_right(
+                    ivec_add(begun[half], ivec_add(both, ivec_add(upper, upper))), 6);
+                begun[half] = ivec_add(both, ivec_add(lower, lower));
+            }
+            if (!y)
+                continue;
+            int16_t *to = out + (y - 1) * shape.out_stride + x, last[2 * VEC_WIDTH];
+            if (x + VEC_WIDTH < shape.columns)
+                ivec_store_narrow(to, ended[0], ended[1]);
+            else {
+                ivec_store_narrow(last, ended[0], ended[1]);
+                memcpy(to, last, VEC_WIDTH * sizeof *last);
+            }
         }
+    }
 }
 
-static void upsample(const float *restrict in, txs_block_shape shape, float *restrict out) {
+static void upsample(const float *in, txs_block_shape shape, float *out) {
+    vec near = vec_splat(0.75f), far = vec_splat(0.25f);
     for (size_t y = 0; y < shape.rows; y++, in += shape.in_stride, out += shape.out_stride)
-        for (size_t x = 0; x < shape.columns; x++) {
-            out[2 * x] = in[x] + 0.25f * ((in - 1)[x] - in[x]);
-            out[2 * x + 1] = in[x] + 0.25f * ((in + 1)[x] - in[x]);
+        for (size_t x = 0; x < shape.columns; x += VEC_WIDTH) {
+            vec own = vec_mul(near, vec_load(in + x));
+            vec_store_zipped(out + 2 * x, vec_add_product(own, far, vec_load(in + x - 1)),
+                             vec_add_product(own, far, vec_load(in + x + 1)));
         }
-}
-
-static void rectify(float *values, txs_block_shape shape) {
-    for (size_t y = 0; y < shape.rows; y++, values += shape.in_stride)
-        for (size_t x = 0; x < shape.columns; x++)
-            values[x] = values[x] > 0.0f ? values[x] : 0.0f;
 }
 
 static void add_moments(const float *restrict in, float weight, size_t count, float *restrict sums,
@@ -167,13 +193,6 @@ static void add_moments(const float *restrict in, float weight, size_t count, fl
     }
 }
 
-static void add_noise(const float *restrict in, const float *restrict gains,
-                      const float *restrict noise, const float *restrict deviations, size_t count,
-                      float *restrict out) {
-    for (size_t i = 0; i < count; i++)
-        out[i] = in[i] * gains[i] + noise[i] * deviations[i];
-}
-
-TXS_DEFINE_KERNELS(planes) = {pack,     unpack,    compress,    smooth,   local_shape, subtract,
-                              absolute, logarithm, coherence,   soft_bin, blend,       downsample,
-                              upsample, rectify,   add_moments, add_noise};
+TXS_DEFINE_KERNELS(planes) = {pack,     unpack,     compress,  smooth,     local_shape,
+                              subtract, absolute,   logarithm, coherence,  soft_bin,
+                              blend,    downsample, upsample,  add_moments};

@@ -10,6 +10,18 @@
 
 /* Stored planes hold int16_t multiples of this, and so values within ±16. */
 #define TXS_QUANTUM 0x1p-11f
+enum { TXS_ONE = 1 << 11 }; /* as it is stored */
+
+enum {
+    TXS_STRIP_WIDTH = 256,                /* the most nodes of a strip, at its finest level */
+    TXS_ROW_STRIDE = TXS_STRIP_WIDTH + 24 /* values from plane to plane of a strip's row */
+};
+
+/* A row that lies between two others: before + share * (after - before). */
+typedef struct txs_blend {
+    const float *before, *after;
+    float share;
+} txs_blend;
 
 /* The extent of a block of rows, and the steps from row to row in its input and output. */
 typedef struct txs_block_shape {
@@ -29,8 +41,8 @@ enum {
 };
 
 typedef struct txs_planes_kernels {
-    /* To and from stored form. Values out of range saturate. */
-    void (*pack)(const float *in, txs_block_shape shape, int16_t *out);
+    /* To 16 bits, after a gain that is TXS_ONE for stored planes. Values out of range saturate. */
+    void (*pack)(const float *in, float gain, txs_block_shape shape, int16_t *out);
     void (*unpack)(const int16_t *in, txs_block_shape shape, float *out);
     /* Leaves values within ±range alone, and takes the logarithm of any excess. */
     void (*compress)(float *values, float range, size_t count);
@@ -46,22 +58,19 @@ typedef struct txs_planes_kernels {
     /* Divides `cosine` and `sine` by slope + floor, and replaces `slope` by their length. */
     void (*coherence)(float *cosine, float *sine, float *slope, float floor, size_t count);
     /* The share of each value that falls in one bin of a histogram with triangular bins, whose
-     * centres are first + k * width. The outer bins take all that lies beyond them. */
-    void (*soft_bin)(const float *in, float first, float width, size_t bins, size_t bin,
-                     size_t count, float *out);
-    /* out = a + share * (b - a) */
-    void (*blend)(const float *a, const float *b, float share, txs_block_shape shape, float *out);
-    /* Filters by [1 3 3 1] / 8 both ways, and halves. The shape is that of the output. It reads one
-     * node all about the input. */
-    void (*downsample)(const float *in, txs_block_shape shape, float *out);
-    /* Doubles each row by linear interpolation. It reads one value before and after the row. */
+     * centres are first + k * TXS_ONE. The outer bins take all that lies beyond them. */
+    void (*soft_bin)(const int16_t *in, int16_t first, size_t bin, size_t bins, size_t count,
+                     int16_t *out);
+    void (*blend)(txs_blend rows, txs_block_shape shape, float *out);
+    /* Filters by [1 3 3 1] / 8 both ways, and halves. The shape is that of the output, whose
+     * columns are a multiple of 8. It reads one node all about the input, and up to 17 to its
+     * right. */
+    void (*downsample)(const int16_t *in, txs_block_shape shape, int16_t *out);
+    /* Doubles each row, of whole vectors, by linear interpolation. It reads one value before and
+     * after the row. */
     void (*upsample)(const float *in, txs_block_shape shape, float *out);
-    void (*rectify)(float *values, txs_block_shape shape);
     /* sums += weight * in, and squares += weight * in². */
     void (*add_moments)(const float *in, float weight, size_t count, float *sums, float *squares);
-    /* out = in * gains + noise * deviations */
-    void (*add_noise)(const float *in, const float *gains, const float *noise,
-                      const float *deviations, size_t count, float *out);
 } txs_planes_kernels;
 
 TXS_DECLARE_KERNELS(planes);

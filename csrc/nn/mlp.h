@@ -2,6 +2,7 @@
 #ifndef TXS_NN_MLP_H
 #define TXS_NN_MLP_H
 
+#include "kernels/perceptron.h"
 #include "linalg/matrix.h"
 
 /* outputs = max(0, inputs * first + first_bias) * second + second_bias. `hidden` is a multiple of
@@ -23,26 +24,35 @@ txs_mlp txs_packed_mlp(size_t inputs, size_t hidden, size_t outputs, const float
 void txs_run_mlp(txs_dense dense, const txs_mlp *mlp, const float *rows, size_t count,
                  size_t row_step, float *hidden, float *out);
 
-enum { TXS_MAX_BATCH = 64 };
+enum { TXS_BATCH = 64 };      /* rows */
+#define TXS_INPUT_GAIN 256.0f /* by which a batch holds its standardised inputs */
 
 /* The state of a classifier's training by AdamW on the cross-entropy. */
 typedef struct txs_trainer {
     txs_dense dense;
+    const txs_planes_kernels *planes;
+    const txs_perceptron_kernels *kernels;
     txs_mlp mlp; /* a view of `weights` */
-    size_t size;
+    size_t size, columns;
+    int16_t
+        *batch; /* [TXS_BATCH][columns]. The caller writes the inputs at the start of each row */
+    int16_t *zipped_batch, *zipped_weights, *zipped_errors, *rounded;
     float *weights, *gradient, *momentum, *second_moment;
     float *hidden, *errors, *hidden_errors, *transposed;
 } txs_trainer;
 
-/* Allocates it. Check txs_ok before use. */
+/* Allocates it, for a multiple of 16 hidden units. Check txs_ok before use. */
 txs_trainer txs_new_trainer(txs_call *call, size_t inputs, size_t hidden, size_t classes);
 
 /* Starts afresh, from small random weights. */
 void txs_reset_trainer(txs_trainer *trainer, uint32_t *random);
 
-/* One step on rows[count][inputs], whose labels count from 0. `count` is at most TXS_MAX_BATCH.
- * `smoothing` is the share of each label that is spread over all the classes. */
-void txs_train_step(txs_trainer *trainer, const float *rows, const uint8_t *labels, size_t count,
-                    float rate, float smoothing);
+/* Returns the probabilities[TXS_BATCH][mlp.stride] of the batch. They last until the next call. */
+float *txs_classify_batch(const txs_trainer *trainer);
+
+/* One step on the batch, whose labels count from 0. `smoothing` is the share of each label that is
+ * spread over all the classes. */
+void txs_train_step(txs_trainer *trainer, const uint8_t labels[TXS_BATCH], float rate,
+                    float smoothing);
 
 #endif

@@ -63,9 +63,7 @@ static void measure_plane(void *argument, size_t index, size_t worker) {
         before = y;
     }
     job->planes->logarithm(map, 1.0f, height * stride - 1);
-    for (size_t i = 0; i < height * stride - 1; i++)
-        map[i] *= 0.5f;
-    job->planes->pack(map,
+    job->planes->pack(map, 0.5f * TXS_ONE,
                       (txs_block_shape){height, width, stride, job->out->count * job->out->stride},
                       txs_plane_row(job->out, 2 * index, 0));
 }

@@ -52,7 +52,7 @@ typedef struct gating {
 
 typedef struct contest_memory {
     float best[TXS_FUSION_ROWS][TXS_STRIP_WIDTH], total[TXS_FUSION_ROWS][TXS_STRIP_WIDTH];
-    uint16_t ids[TXS_FUSION_ROWS][TXS_STRIP_WIDTH];
+    float ids[TXS_FUSION_ROWS][TXS_STRIP_WIDTH];
     float logits[TXS_STRIP_WIDTH];
 } contest_memory;
 
@@ -82,25 +82,32 @@ static txs_mlp gate_network(const txs_fusion *fusion, size_t k) {
 _Static_assert(TXS_GATE_INPUTS == TXS_POOLED_LEVELS * TXS_VOTES + TXS_DISTANCES,
                "the gates' inputs are miscounted");
 
-static void add_gates(void *user, size_t level, size_t y, txs_span xs, float *gates) {
+static void sum_gates(void *user, size_t level, size_t y, txs_span xs, txs_blend above,
+                      float *gates) {
     gating *g = user;
     const fusion_job *job = g->job;
-    size_t count = xs.end - xs.begin;
-    if (level == job->gates.top)
-        for (size_t gate = 0; gate < TXS_GATES; gate++)
-            memset(gates + gate * TXS_ROW_STRIDE, 0,
-                   txs_round_up(count, TXS_VECTOR) * sizeof *gates);
-    if (level == TXS_GATE_LEVEL) {
-        txs_run_hypercolumns(&g->pass, y, true, gates);
-        for (size_t x = 0; job->roughness > 0.0f && x < count; x++)
-            gates[TXS_GATE_LOG_PIXEL * TXS_ROW_STRIDE + x] += job->roughness;
+    size_t count = xs.end - xs.begin, columns = txs_round_up(count, TXS_VECTOR);
+    float *biases = gates + TXS_GATE_BIAS * TXS_ROW_STRIDE;
+    if (level < TXS_GATE_LEVEL) {
+        job->gates.kernels->blend(
+            above, (txs_block_shape){TXS_GATES, columns, TXS_ROW_STRIDE, TXS_ROW_STRIDE}, gates);
+        return;
     }
-    if (level >= TXS_GATE_LEVEL && level < TXS_GATE_LEVEL + job->potts_levels) {
+    /* Above the network's level there are only Potts terms, which go to the bias. */
+    if (level == TXS_GATE_LEVEL)
+        txs_run_hypercolumns(&g->pass, y, gates);
+    else
+        memset(biases, 0, columns * sizeof *biases);
+    for (size_t x = 0; level == TXS_GATE_LEVEL && job->roughness > 0.0f && x < count; x++)
+        gates[TXS_GATE_LOG_PIXEL * TXS_ROW_STRIDE + x] += job->roughness;
+    for (size_t x = 0, at = TXS_GATE_BIAS * TXS_ROW_STRIDE; above.before && x < count; x++, at++)
+        biases[x] += above.before[at] + above.share * (above.after[at] - above.before[at]);
+    if (level < TXS_GATE_LEVEL + job->potts_levels) {
         float weight = job->potts_weights[level - TXS_GATE_LEVEL];
         const int16_t *shares =
             txs_plane_row(&job->shares[level - TXS_GATE_LEVEL], g->label, y) + xs.begin;
         for (size_t x = 0; x < count; x++)
-            gates[TXS_GATE_BIAS * TXS_ROW_STRIDE + x] += weight * TXS_QUANTUM * (float)shares[x];
+            biases[x] += weight * TXS_QUANTUM * (float)shares[x];
     }
 }
 
@@ -110,11 +117,11 @@ static void finish_row(const fusion_job *job, txs_contest contest, size_t first,
     size_t classes = job->opinions->classes;
     for (size_t x = 0; valid && x < count; x++)
         if (!valid[first + x]) {
-            contest.ids[x] = 0;
+            contest.ids[x] = 0.0f;
             if (contest.total)
                 contest.total[x] = INFINITY;
         }
-    memcpy(job->out.labels + first, contest.ids, count * sizeof *contest.ids);
+    job->kernels->write_ids(contest.ids, count, job->out.labels + first);
     for (size_t x = 0; job->out.confidence && x < count; x++)
         job->out.confidence[first + x] = 1.0f / contest.total[x];
     if (job->out.probabilities)
@@ -145,10 +152,12 @@ static void fuse_strip(void *argument, size_t index, size_t worker) {
             txs_contest contest = {memory->best[i], totals ? memory->total[i] : NULL,
                                    memory->ids[i]};
             float *logits = memory->logits;
-            job->kernels->apply_gates(txs_collapse_row(&gates, y), TXS_ROW_STRIDE,
-                                      txs_surprisal_row(opinions, k, y) + xs.begin,
-                                      opinions->region_labels + first, opinions->ids[k], count,
-                                      logits);
+            txs_prefetch(txs_surprisal_row(opinions, k, y) + xs.begin, 2 * classes * width, count);
+            txs_prefetch(opinions->region_labels + first, 2 * width * sizeof(uint16_t),
+                         count * sizeof(uint16_t));
+            job->kernels->apply_gates(
+                txs_collapse_row(&gates, y), txs_surprisal_row(opinions, k, y) + xs.begin,
+                opinions->region_labels + first, opinions->ids[k], count, logits);
             job->kernels->compete(logits, opinions->ids[k], k == 0, count, contest);
             for (size_t x = 0; job->out.probabilities && x < count; x++)
                 job->out.probabilities[(first + x) * classes + k] = logits[x];
@@ -167,10 +176,9 @@ static bool fuse(txs_call *call, fusion_job job) {
                               gate_network(job.fusion, 0));
     job.gates = (txs_collapse){
         TXS_KERNELS(call, planes), source->height, source->width, TXS_GATES, .top = top,
-        .add_terms = add_gates};
-    job.passes = txs_new_zeroed_scratch(call, txs_hypercolumn_floats(&job.pass), sizeof(float));
-    job.collapses =
-        txs_new_zeroed_scratch(call, txs_collapse_floats(TXS_GATES, top + 1), sizeof(float));
+        .sum_level = sum_gates};
+    job.passes = txs_new_zeroed_scratch(call, job.pass.bytes, 1);
+    job.collapses = txs_new_zeroed_scratch(call, txs_collapse_floats(&job.gates), sizeof(float));
     job.contests = txs_new_scratch(call, 1, sizeof(contest_memory));
     txs_parallel(call, "fusion", txs_strip_count(source), fuse_strip, &job);
     txs_release(call, mark);

@@ -30,7 +30,7 @@ static void store_boxes(const txs_planes_kernels *kernels, float *sums, size_t r
         sums[x] = sums[count - 1];
     for (size_t x = 0; x < boxes; x++)
         means[x] = scale * ((sums[4 * x] + sums[4 * x + 1]) + (sums[4 * x + 2] + sums[4 * x + 3]));
-    kernels->pack(means, (txs_block_shape){1, boxes, 0, 0}, out + xs.begin / BOX);
+    kernels->pack(means, TXS_ONE, (txs_block_shape){1, boxes, 0, 0}, out + xs.begin / BOX);
     memset(sums, 0, boxes * BOX * sizeof *sums);
 }
 
@@ -49,10 +49,13 @@ static void classify_strip(void *argument, size_t index, size_t worker) {
     txs_place_strip(opinions->source, index, &ys, &xs);
     txs_hypercolumn_pass pass = job->pass;
     txs_start_hypercolumns(&pass, txs_scratch_of(job->memory, worker), xs);
-    float *chances = txs_scratch_of(job->rows, worker), *sums = chances + classes * TXS_ROW_STRIDE;
+    float *logits = txs_scratch_of(job->rows, worker), *chances = logits + classes * TXS_ROW_STRIDE,
+          *sums = chances + classes * TXS_ROW_STRIDE;
     for (size_t y = ys.begin; y < ys.end; y++) {
-        txs_run_hypercolumns(&pass, y, false, chances);
-        job->kernels->softmax(chances, classes, TXS_ROW_STRIDE, xs.end - xs.begin, width,
+        txs_prefetch(opinions->region_labels + y * width + xs.begin, 0,
+                     (xs.end - xs.begin) * sizeof(uint16_t));
+        txs_run_hypercolumns(&pass, y, logits);
+        job->kernels->softmax(logits, classes, xs.end - xs.begin, chances, width,
                               txs_surprisal_row(opinions, 0, y) + xs.begin);
         for (size_t k = 0; k < classes; k++)
             job->kernels->add_votes(chances + k * TXS_ROW_STRIDE,
@@ -79,9 +82,9 @@ bool txs_gather_opinions(txs_call *call, const txs_features *features, const txs
     opinion_job job = {TXS_KERNELS(call, fusion), opinions,
                        .pass = txs_plan_hypercolumns(call, source, txs_pixel_grids(features),
                                                      txs_pixel_grid_count(features), *classifier)};
-    job.memory = txs_new_zeroed_scratch(call, txs_hypercolumn_floats(&job.pass), sizeof(float));
+    job.memory = txs_new_zeroed_scratch(call, job.pass.bytes, 1);
     job.rows =
-        txs_new_zeroed_scratch(call, classes * (1 + TXS_VOTES) * TXS_ROW_STRIDE, sizeof(float));
+        txs_new_zeroed_scratch(call, classes * (2 + TXS_VOTES) * TXS_ROW_STRIDE, sizeof(float));
     txs_parallel(call, "classifying pixels", txs_strip_count(source), classify_strip, &job);
     txs_release(call, mark);
     for (size_t i = 1; i < TXS_POOLED_LEVELS; i++)
