@@ -34,6 +34,8 @@ static void diagonalise(double *diagonal, double *off) {
 
 texseg_region_shape texseg_shape_of_region(const texseg_component *region, double z, double y,
                                            double x) {
+    if (!region)
+        return (texseg_region_shape){0};
     const double *c = region->covariance;
     double variances[3] = {c[0] * z * z, c[1] * y * y, c[2] * x * x};
     double off[3] = {c[5] * y * x, c[4] * z * x, c[3] * z * y};

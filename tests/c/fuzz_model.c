@@ -4,9 +4,10 @@
 
 #include "support.h"
 
-enum { LENGTH_AT = 12, HEADER_SIZE = 20, CHECKSUM_SIZE = 4, HEIGHT = 5, WIDTH = 11 };
+enum { LENGTH_AT = 12, HEADER_SIZE = 20, CHECKSUM_SIZE = 4 };
+enum { DEPTH = 3, HEIGHT = 5, WIDTH = 11, VOXELS = DEPTH * HEIGHT * WIDTH };
 
-size_t models_loaded;
+size_t models_used;
 
 static void store(uint8_t *bytes, uint64_t value, size_t size) {
     for (size_t i = 0; i < size; i++)
@@ -28,23 +29,38 @@ static void seal(uint8_t *bytes, size_t size) {
     store(bytes + size - CHECKSUM_SIZE, ~crc, CHECKSUM_SIZE);
 }
 
-static void predict(texseg_context *context, const texseg_model *model, int reject_unknown) {
-    static uint8_t pixels[HEIGHT * WIDTH * TEXSEG_MAX_BANDS * sizeof(double)];
+/* Asks for every output. The `options` are bits, taken from the input. */
+static void predict(texseg_context *context, const texseg_model *model, unsigned options) {
+    static uint8_t pixels[VOXELS * TEXSEG_MAX_BANDS * sizeof(double)];
+    static float confidence[VOXELS], novelty[VOXELS], probabilities[VOXELS * TEXSEG_MAX_CLASSES];
     const texseg_model_info *info = texseg_model_describe(model);
-    draw_two_textures(pixels, HEIGHT, WIDTH, info->bands * sizeof(double));
-    texseg_image image = texseg_packed_image(pixels, info->dtype, HEIGHT, WIDTH, info->bands);
-    texseg_predict_settings settings;
-    texseg_predict_defaults(&settings, sizeof settings);
-    settings.reject_unknown = reject_unknown;
-    uint16_t labels[HEIGHT * WIDTH];
-    float confidence[HEIGHT * WIDTH];
+    const texseg_metadata *metadata = info->metadata;
+    size_t depth = info->for_volumes ? DEPTH : 1;
+    draw_two_textures(pixels, depth * HEIGHT, WIDTH, info->bands * sizeof(double));
+    texseg_volume volume = {texseg_packed_image(pixels, info->dtype, HEIGHT, WIDTH, info->bands),
+                            depth, .spacing = {1.0, 1.0, 1.0}};
+    volume.slice_stride = HEIGHT * volume.slice.row_stride;
+    if (metadata->spacing_z > 0.0) {
+        volume.spacing[0] = metadata->spacing_z;
+        volume.spacing[1] = metadata->spacing_y, volume.spacing[2] = metadata->spacing_x;
+    }
+    texseg_predict_settings settings = {sizeof settings, .reject_unknown = options & 1};
+    uint16_t labels[VOXELS], corrections[VOXELS] = {[WIDTH + 1] = info->ids[0]};
+    const uint16_t *seeds = options & 2 ? corrections : NULL;
     texseg_evidence evidence;
     texseg_outputs outputs = {sizeof outputs, labels, confidence, .evidence = &evidence};
-    if (texseg_predict_into(context, model, &image, NULL, &settings, &outputs) != TEXSEG_OK) {
+    outputs.probabilities = options & 4 ? give_room : NULL, outputs.user = probabilities;
+    outputs.novelty = options & 8 && info->knows_novelty ? novelty : NULL;
+    texseg_status status =
+        info->for_volumes
+            ? texseg_predict_volume(context, model, &volume, seeds, &settings, &outputs)
+            : texseg_predict_into(context, model, &volume.slice, seeds, &settings, &outputs);
+    if (status != TEXSEG_OK) {
         CHECK(texseg_context_message(context)[0]);
         return;
     }
-    for (size_t i = 0; i < HEIGHT * WIDTH; i++) {
+    models_used++;
+    for (size_t i = 0; i < depth * HEIGHT * WIDTH; i++) {
         int known = labels[i] == 0;
         for (size_t k = 0; k < info->n_classes; k++)
             known |= labels[i] == info->ids[k];
@@ -71,9 +87,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         seal(bytes, size);
     texseg_model *model;
     if (texseg_model_load(context, bytes, size, &model) == TEXSEG_OK) {
-        models_loaded++;
         copy_metadata(context, model);
-        predict(context, model, bytes[size - 1] & 1);
+        predict(context, model, bytes[size - 1]);
     } else {
         CHECK(!model && texseg_context_message(context)[0]);
     }

@@ -6,7 +6,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* How many of the inputs so far were models that loaded. */
-extern size_t models_loaded;
+/* How many of the inputs so far were models that loaded and gave labels. */
+extern size_t models_used;
 
 #endif

@@ -4,6 +4,7 @@ topics = {
   'many_threads': {},
   'discovery': {},
   'runtime': {},
+  'arguments': {},
   'image': {},
   'regions': {},
   'quadtree': {},

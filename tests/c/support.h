@@ -25,13 +25,19 @@ void draw_two_textures(uint8_t *pixels, size_t height, size_t width, size_t band
 
 void write_file(const char *path, const void *bytes, size_t size);
 
+/* For texseg_outputs.probabilities, with the room as `user`. */
+float *give_room(void *user, size_t n_classes);
+
+/* Writes the four bytes of a model's checksum, unless it is NULL, and destroys it. */
+void take_checksum(texseg_model *model, void *checksum);
+
 /* A public call under test. It writes its whole result to `out`. */
 typedef texseg_status (*scenario)(texseg_context *context, const void *input, void *out);
 
 /* Checks that the `out_size` bytes of the result are the same at every thread count and CPU level.
- * Then fails each allocation in turn, and cancels at each progress call in turn: every time there
- * must be the right status, a message, no leak, and a context that still works. Later
- * turns are thinned out unless the environment sets TEXSEG_EXHAUSTIVE. */
+ * Fails allocations, and cancels at progress calls: every time there must be the right status, a
+ * message, no leak, and a context that still works. Later turns are thinned out. If the environment
+ * sets TEXSEG_EXHAUSTIVE, and with glibc, it is also done at every distinct call stack. */
 void check_robustness(scenario run, const void *input, size_t out_size);
 
 #endif

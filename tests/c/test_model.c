@@ -22,11 +22,7 @@ typedef struct trial {
 static texseg_status fit_and_measure(texseg_context *context, const void *image, void *checksum) {
     texseg_model *model;
     texseg_status status = fit(context, image, &model);
-    size_t size;
-    const char *bytes = texseg_model_save(model, &size);
-    if (status == TEXSEG_OK)
-        memcpy(checksum, bytes + size - 4, 4);
-    texseg_model_destroy(model);
+    take_checksum(model, checksum);
     return status;
 }
 

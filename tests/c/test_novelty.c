@@ -37,11 +37,7 @@ static texseg_status fit_good(texseg_context *context, const void *image, void *
         ones[i] = 1;
     texseg_model *model;
     texseg_status status = texseg_fit(context, image, (const uint16_t *[]){ones}, 1, NULL, &model);
-    size_t size;
-    const char *bytes = texseg_model_save(model, &size);
-    if (status == TEXSEG_OK)
-        memcpy(checksum, bytes + size - 4, 4);
-    texseg_model_destroy(model);
+    take_checksum(model, checksum);
     return status;
 }
 

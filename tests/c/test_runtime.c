@@ -20,7 +20,7 @@ static void every_task_runs_once(texseg_context *context) {
     for (int loop = 0; loop < 500; loop++) {
         size_t mark = txs_mark(&call);
         CHECK(txs_parallel(&call, "test", TASKS, count_visit, visits));
-        txs_release(&call, mark); /* must spare the team */
+        txs_release(&call, mark); /* must spare the pool */
     }
     CHECK(txs_end(&call) == TEXSEG_OK);
     for (size_t i = 0; i < TASKS; i++)

@@ -17,11 +17,6 @@ typedef struct outcome {
     float confidence[PIXELS], probabilities[PIXELS][CLASSES];
 } outcome;
 
-static float *give_room(void *user, size_t n_classes) {
-    CHECK(n_classes == CLASSES);
-    return user;
-}
-
 static texseg_outputs outputs_of(outcome *result) {
     return (texseg_outputs){sizeof(texseg_outputs), result->labels, result->confidence, give_room,
                             .user = result->probabilities};

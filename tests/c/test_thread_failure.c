@@ -32,7 +32,7 @@ int main(void) {
     static uint16_t expected[HEIGHT * WIDTH], labels[HEIGHT * WIDTH];
     draw_two_textures(pixels, HEIGHT, WIDTH, 1);
     texseg_image image = texseg_packed_image(pixels, TEXSEG_UINT8, HEIGHT, WIDTH, 1);
-    /* Unlike the other tests' images, this one is large enough to fail with a team at work. */
+    /* Unlike the other tests' images, this one is large enough to fail with threads at work. */
     check_robustness(segment, &image, sizeof labels);
 
     texseg_context *context = texseg_context_create(NULL);

@@ -1,9 +1,10 @@
 #include "support.h"
 
-enum { DEPTH = 5, HEIGHT = 24, WIDTH = 40 };
+enum { DEPTH = 5, HEIGHT = 24, WIDTH = 40, VOXELS = DEPTH * HEIGHT * WIDTH };
 
 static uint8_t voxels[DEPTH][HEIGHT][WIDTH], mask[DEPTH][HEIGHT][WIDTH];
 static uint16_t seeds[DEPTH][HEIGHT][WIDTH], labels[DEPTH][HEIGHT][WIDTH];
+static texseg_texture_settings settings;
 
 /* The same noise in every slice on the left, and fresh noise on the right. */
 static texseg_volume draw(void) {
@@ -28,17 +29,8 @@ static texseg_volume draw(void) {
 
 static texseg_status segment(texseg_context *context, const texseg_volume *volume,
                              const uint16_t *marks, void *out, texseg_model **model) {
-    texseg_texture_settings settings;
-    texseg_texture_defaults(&settings, sizeof settings);
-    settings.scale = 8, settings.min_size = 5;
     texseg_outputs outputs = {.size = sizeof outputs, .labels = out};
     return texseg_segment_volume(context, volume, marks, &settings, &outputs, model);
-}
-
-static texseg_status discover(texseg_context *context, const void *volume, void *out) {
-    texseg_volume thin = *(const texseg_volume *)volume;
-    thin.depth = 3;
-    return segment(context, &thin, NULL, out, NULL);
 }
 
 static texseg_model *model;
@@ -49,11 +41,50 @@ static texseg_status predict(texseg_context *context, const void *volume, void *
     return texseg_predict_volume(context, model, volume, seeds[0][0], NULL, &outputs);
 }
 
+typedef struct outcome {
+    uint16_t labels[VOXELS];
+    float confidence[VOXELS], probabilities[VOXELS][2], novelty[VOXELS];
+    texseg_evidence evidence;
+    uint8_t checksum[4];
+} outcome;
+
+static texseg_outputs outputs_of(outcome *result) {
+    return (texseg_outputs){sizeof(texseg_outputs), result->labels, result->confidence, give_room,
+                            .user = result->probabilities};
+}
+
+static texseg_status discover(texseg_context *context, const void *volume, void *out) {
+    texseg_outputs outputs = outputs_of(out);
+    texseg_model *made;
+    texseg_status status = texseg_segment_volume(context, volume, NULL, &settings, &outputs, &made);
+    CHECK((status == TEXSEG_OK) == (made != NULL));
+    take_checksum(made, ((outcome *)out)->checksum);
+    return status;
+}
+
+/* The second volume has no seeds. */
+static texseg_status fit_and_inspect(texseg_context *context, const void *input, void *out) {
+    const texseg_volume *volume = input, both[2] = {*volume, *volume};
+    outcome *result = out;
+    texseg_outputs outputs = outputs_of(result);
+    outputs.novelty = result->novelty, outputs.evidence = &result->evidence;
+    texseg_model *made;
+    texseg_status status = texseg_fit_volumes(
+        context, both, (const uint16_t *[]){seeds[0][0], NULL}, 2, &settings, &made);
+    CHECK((status == TEXSEG_OK) == (made != NULL));
+    if (made)
+        status = texseg_predict_volume(context, made, volume, NULL, NULL, &outputs);
+    take_checksum(made, result->checksum);
+    return status;
+}
+
 static void check_refusal(texseg_context *context, texseg_status status, const char *cause) {
     CHECK(status == TEXSEG_INVALID_ARGUMENT && strstr(texseg_context_message(context), cause));
 }
 
 int main(void) {
+    texseg_texture_defaults(&settings, sizeof settings);
+    settings.scale = 8, settings.min_size = 5;
     texseg_context *context = texseg_context_create(NULL);
     texseg_volume volume = draw(), other = volume;
     CHECK(segment(context, &volume, seeds[0][0], labels, &model) == TEXSEG_OK);
@@ -72,7 +103,14 @@ int main(void) {
     check_refusal(context, segment(context, NULL, NULL, labels, NULL), "NULL");
 
     check_robustness(predict, &volume, sizeof labels);
-    check_robustness(discover, &volume, 3 * sizeof *labels);
+
+    /* Two seeds are too few for changed copies, which test_stages.c covers. */
+    memset(seeds, 0, sizeof seeds);
+    seeds[1][12][5] = 3, seeds[1][12][35] = 7;
+    volume.depth = 3;
+    settings.n_classes = 2;
+    check_robustness(discover, &volume, sizeof(outcome));
+    check_robustness(fit_and_inspect, &volume, sizeof(outcome));
     texseg_model_destroy(model);
     texseg_context_destroy(context);
     return 0;
