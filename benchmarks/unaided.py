@@ -8,23 +8,14 @@ import cases
 import datasets
 import numpy as np
 import scribbles
+from overlap import matched_iou
 from PIL import Image
-from scipy.optimize import linear_sum_assignment
 
 import texseg
 from texseg import metrics
 
 MIN_SHARE = 0.02  # of the image: a rarer class is not expected to be found
 SIDE = 640
-
-
-def matched_iou(labels: np.ndarray, truth: np.ndarray) -> float:
-    """Average the IoU in % over the true classes, under the best one-to-one matching."""
-    both = np.zeros((int(truth.max()) + 1, int(labels.max()) + 1))
-    np.add.at(both, (truth, labels), 1)
-    both = both[1:][both[1:].any(axis=1)]
-    iou = both / (both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both)
-    return 100 * iou[linear_sum_assignment(iou, maximize=True)].sum() / len(both)
 
 
 def field_scores(data: Path, name: str, images: int) -> np.ndarray:
@@ -34,7 +25,8 @@ def field_scores(data: Path, name: str, images: int) -> np.ndarray:
         main = np.bincount(truth.ravel()) >= MIN_SHARE * truth.size
         if (count := int(main[1:].sum())) > 1:
             results = (texseg.segment(image, n_classes=given) for given in (count, None))
-            scores.append([matched_iou(result.labels, truth * main[truth]) for result in results])
+            known = truth * main[truth]
+            scores.append([100 * matched_iou(result.labels, known) for result in results])
     return np.mean(scores, axis=0)
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import scribbles
 import tifffile
-from scipy import ndimage, optimize
+from overlap import iou_table, matched_iou
+from scipy import ndimage
 from timing import peak_bytes, report
 lazy import baselines
 
@@ -94,21 +95,8 @@ def measured(data: Path) -> Iterator[Case]:
             yield Case(f"{folder}/{name}", volume[CORNER], truth[CORNER], spacing)
 
 
-def overlaps(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Give the IoU in % of each true class with each label, over the voxels that are known."""
-    size = int(max(labels.max(), truth.max())) + 1
-    pairs = truth.ravel().astype(np.int32) * size + labels.ravel()
-    both = np.bincount(pairs, minlength=size**2).reshape(size, size)[1:, 1:]
-    return 100 * both / np.maximum(both.sum(0) + both.sum(1, keepdims=True) - both, 1)
-
-
 def mean_iou(labels: np.ndarray, truth: np.ndarray, seeds: np.ndarray) -> float:
-    return overlaps(labels, truth).diagonal()[np.unique(seeds[seeds > 0]) - 1].mean()
-
-
-def matched_iou(labels: np.ndarray, truth: np.ndarray) -> float:
-    table = overlaps(labels, truth)[: truth.max()]
-    return table[optimize.linear_sum_assignment(-table)].mean()
+    return 100 * iou_table(labels, truth).diagonal()[np.unique(seeds[seeds > 0])].mean()
 
 
 def in_3d(case: Case, seeds: np.ndarray | None) -> np.ndarray:
@@ -126,7 +114,7 @@ def accuracy(options: argparse.Namespace) -> None:
     for case in [*(measured(options.data) if options.data else ()), *generated(options.seed)]:
         seeds = strokes(case.truth, options.seed)
         scores = [mean_iou(way(case, seeds), case.truth, seeds) for way in (in_3d, by_slice)]
-        scores.insert(1, matched_iou(in_3d(case, None), case.truth))
+        scores.insert(1, 100 * matched_iou(in_3d(case, None), case.truth))
         key = f"{case.name}, seed {options.seed}"
         if key not in kept and not options.no_forest:
             forests = (baselines.volume_forest(case.volume, seeds, flat) for flat in (False, True))
