@@ -95,7 +95,7 @@ def test_an_image_without_a_valid_pixel_gets_zeros(run):
         ("--memory 50MB", "over the budget of 50 MB", 1),
         ("--memory much", "not a size", 2),
         ("--method quadtree --scheduler none://", "does not work", 2),
-        ("--model model -o a.zarr", "pip install 'dask[array]' distributed zarr", 1),
+        ("--model model -o a.zarr", "pip install 'texseg[dask]'", 1),
     ],
 )
 def test_a_refusal_gets_one_line_and_writes_nothing(

@@ -139,7 +139,7 @@ def test_tiff_needs_no_extra_and_zarr_names_it(tmp_path):
         "for out in ('out.tif', 'out.zarr'): tiled.predict(model, 'in.tif', out=out)"
     )
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert b"pip install 'dask[array]' distributed zarr" in run.stderr.splitlines()[-1]
+    assert b"pip install 'texseg[dask]'" in run.stderr.splitlines()[-1]
     assert (tmp_path / "out.tif").exists()
 
 

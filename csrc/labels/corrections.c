@@ -16,8 +16,8 @@
 #include "runtime/elementary.h"
 
 /* z is clipped, or a flood would run far through doubt and could never enter a sure mistake. */
-#define LEAST_Z 1.5f
-#define MOST_Z 4.0f
+#define MIN_Z 1.5f
+#define MAX_Z 4.0f
 #define SLACK 0.75f
 
 enum {
@@ -41,9 +41,9 @@ typedef struct flood {
 
 static uint32_t level_at(const flood *f, size_t pixel, float slack) {
     float doubt = 1.0f - f->confidence[pixel];
-    float z = doubt > 1e-3f ? -txs_fast_log(doubt) : MOST_Z;
-    z = z < LEAST_Z ? LEAST_Z : z > MOST_Z ? MOST_Z : z;
-    return (uint32_t)((z + slack - LEAST_Z) * (TOP_LEVEL / (MOST_Z + SLACK - LEAST_Z)));
+    float z = doubt > 1e-3f ? -txs_fast_log(doubt) : MAX_Z;
+    z = z < MIN_Z ? MIN_Z : z > MAX_Z ? MAX_Z : z;
+    return (uint32_t)((z + slack - MIN_Z) * (TOP_LEVEL / (MAX_Z + SLACK - MIN_Z)));
 }
 
 static void raise_to(flood *f, size_t pixel, uint32_t level, uint16_t id) {

@@ -37,10 +37,9 @@ static void count_part(void *argument, size_t index, size_t worker) {
 bool txs_count_areas(txs_call *call, const uint16_t *labels, size_t count, size_t id_limit,
                      size_t *areas) {
     area_job job = {TXS_KERNELS(call, labels), labels, count,
-                    txs_new_scratch(call, id_limit, sizeof(size_t))};
+                    txs_new_zeroed_scratch(call, id_limit, sizeof(size_t))};
     if (!txs_ok(call))
         return false;
-    memset(job.areas.memory, 0, job.areas.stride * txs_workers(call));
     txs_parallel(call, "areas", txs_ceil_div(count, TASK_PIXELS), count_part, &job);
     memset(areas, 0, id_limit * sizeof *areas);
     for (size_t worker = 0; worker < txs_workers(call); worker++)

@@ -23,7 +23,7 @@ typedef struct owned_table {
 } owned_table;
 
 /* Until `finish_region`, centroid and covariance hold sums. */
-static void add_run(texseg_component *region, uint32_t z, uint32_t y, txs_run run) {
+static void add_run(texseg_component *region, uint32_t z, uint32_t y, txs_label_run run) {
     const uint32_t start[3] = {z, y, run.begin}, stop[3] = {z + 1, y + 1, run.end};
     if (!region->pixels) {
         memcpy(region->first, start, sizeof start);
@@ -70,8 +70,8 @@ typedef struct sums_job {
 /* Sums one band of a row, which starts at `samples`, along each of its runs. */
 static void sum_band(const sums_job *job, const texseg_image *image, const char *samples,
                      size_t row, double *sum) {
-    const txs_run *run = job->found->runs + job->found->row_starts[row];
-    const txs_run *last = job->found->runs + job->found->row_starts[row + 1];
+    const txs_label_run *run = job->found->runs + job->found->row_starts[row];
+    const txs_label_run *last = job->found->runs + job->found->row_starts[row + 1];
     double values[TXS_CHUNK];
     for (size_t begin = 0, end = 0; run < last; run++, sum += job->columns) {
         double total = 0.0;

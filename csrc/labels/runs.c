@@ -49,14 +49,14 @@ static void list_runs(void *argument, size_t index, size_t worker) {
         size_t next = job->found->row_starts[y], last = job->found->row_starts[y + 1];
         for (size_t x = 0, end; x < width && next < last; x = end) {
             end = job->kernels->run_end(row, x, width);
-            job->found->runs[next] = (txs_run){(uint32_t)x, (uint32_t)end, row[x]};
+            job->found->runs[next] = (txs_label_run){(uint32_t)x, (uint32_t)end, row[x]};
             next += row[x] != 0;
         }
     }
 }
 
 static void join_rows(const txs_runs *found, size_t row, size_t earlier) {
-    const txs_run *runs = found->runs;
+    const txs_label_run *runs = found->runs;
     uint32_t overlap = found->sides_only; /* the least that joins two runs */
     size_t first = found->row_starts[earlier], last = found->row_starts[earlier + 1];
     for (size_t i = found->row_starts[row]; i < found->row_starts[row + 1]; i++) {
@@ -78,7 +78,7 @@ bool txs_find_runs(txs_call *call, txs_runs *found) {
     size_t count = starts[job.rows];
     if (!TXS_REQUIRE(call, count < UINT32_MAX, "labels has too many runs: %zu", count))
         return false;
-    found->runs = TXS_NEW(call, txs_run, count + 1);
+    found->runs = TXS_NEW(call, txs_label_run, count + 1);
     uint32_t *parents = found->regions = TXS_NEW(call, uint32_t, count + 1);
     if (!for_rows(call, list_runs, &job))
         return false;

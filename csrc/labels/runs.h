@@ -4,10 +4,10 @@
 
 #include "runtime/call.h"
 
-typedef struct txs_run {
+typedef struct txs_label_run {
     uint32_t begin, end; /* along x */
     uint16_t label;
-} txs_run;
+} txs_label_run;
 
 /* Row y of slice z is row z * height + y. */
 typedef struct txs_runs {
@@ -15,7 +15,7 @@ typedef struct txs_runs {
     size_t depth, height, width;
     bool sides_only;    /* pixels that share just a corner or an edge are not joined */
     size_t *row_starts; /* [depth * height + 1]: the index of each row's first run */
-    txs_run *runs;
+    txs_label_run *runs;
     uint32_t *regions; /* of each run: from 0, in the order of their first pixels */
     size_t n_regions;
 } txs_runs;

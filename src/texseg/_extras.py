@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-_EXTRAS = {"nibabel": "volumes", "mrcfile": "volumes", "pyogrio": "geo"}
+_EXTRAS = {
+    **dict.fromkeys(("dask", "distributed", "zarr"), "dask"),
+    **dict.fromkeys(("nibabel", "mrcfile"), "volumes"),
+    "pyogrio": "geo",
+}
 
 
 def import_extra(name: str) -> Any:
@@ -11,7 +15,6 @@ def import_extra(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:
-        library = name.partition(".")[0]
-        extra = _EXTRAS.get(library)
-        packages = f"'texseg[{extra}]'" if extra else "'dask[array]' distributed zarr"
-        raise ImportError(f"this needs {name}; install it with: pip install {packages}") from error
+        extra = _EXTRAS[name.partition(".")[0]]
+        advice = f"pip install 'texseg[{extra}]'"
+        raise ImportError(f"this needs {name}; install it with: {advice}") from error

@@ -71,8 +71,8 @@ def check_image(
         if is_data is not None:
             valid = is_data if valid is None else valid & is_data
         return Image(pixels, valid).framed(frame)
-    image, arrange = computed(image), _voxel_bands_last if size and size.depth else _bands_last
-    pixels = arrange(real_array("image", image), channel_axis)
+    image, ndim = computed(image), 3 if size and size.depth else 2
+    pixels = _bands_last(real_array("image", image), ndim, channel_axis)
     if pixels.size == 0:
         raise ValueError(f"image is empty: its shape is {np.shape(image)}")
     if pixels.shape[-1] > MAX_BANDS:
@@ -85,7 +85,7 @@ def check_image(
     valid = None if mask is None else check_mask(mask, pixels.shape[:-1])
     hidden = _hidden_entries(image)
     if hidden is not None:
-        shown = np.asarray(~arrange(hidden, channel_axis).any(axis=-1))
+        shown = np.asarray(~_bands_last(hidden, ndim, channel_axis).any(axis=-1))
         valid = shown if valid is None else valid & shown
     return Image(pixels, valid)
 
@@ -185,46 +185,29 @@ def check_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     return array.astype(bool, copy=False)
 
 
-def _bands_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any]:
-    if array.ndim not in (2, 3):
+def _bands_last(array: NDArray[Any], ndim: int, channel_axis: int | None) -> NDArray[Any]:
+    """Give the bands of an image, or with an `ndim` of 3 those of a volume, the last axis."""
+    name, shape = "image" if ndim == 2 else "the volume", array.shape
+    if array.ndim not in (ndim, ndim + 1):
         raise ValueError(
-            f"image has shape {array.shape}; it must be (H, W) or (H, W, bands), "
+            f"image has shape {shape}; it must be (H, W) or (H, W, bands), "
             "or a volume with spacing=(z, y, x)"
-        )
-    if channel_axis is not None:
-        if array.ndim == 2:
-            raise ValueError(f"channel_axis is given, but image has only two axes: {array.shape}")
-        check_integer("channel_axis", channel_axis, -3, 2)
-        return np.moveaxis(array, channel_axis, 2)
-    if array.ndim == 2:
-        return array[:, :, np.newaxis]
-    if array.shape[2] > MAX_BANDS_WITHOUT_AXIS:
-        raise ValueError(
-            f"image has shape {array.shape}, with more than {MAX_BANDS_WITHOUT_AXIS} entries on "
-            "its last axis; pass channel_axis= to say which axis holds the bands, "
-            "or spacing=(z, y, x) if it is a volume"
-        )
-    return array
-
-
-def _voxel_bands_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any]:
-    if array.ndim not in (3, 4):
-        raise ValueError(
-            f"spacing has three lengths, but image has shape {array.shape}; "
+            if ndim == 2
+            else f"spacing has three lengths, but image has shape {shape}; "
             "a volume must be (Z, H, W) or (Z, H, W, bands)"
         )
     if channel_axis is not None:
-        if array.ndim == 3:
-            raise ValueError(
-                f"channel_axis is given, but the volume has no axis of bands: {array.shape}"
-            )
-        check_integer("channel_axis", channel_axis, -4, 3)
-        return np.moveaxis(array, channel_axis, 3)
-    if array.ndim == 3:
+        if array.ndim == ndim:
+            raise ValueError(f"channel_axis is given, but {name} has no axis of bands: {shape}")
+        check_integer("channel_axis", channel_axis, -ndim - 1, ndim)
+        return np.moveaxis(array, channel_axis, ndim)
+    if array.ndim == ndim:
         return array[..., np.newaxis]
-    if array.shape[3] > MAX_BANDS_WITHOUT_AXIS:
+    if shape[-1] > MAX_BANDS_WITHOUT_AXIS:
         raise ValueError(
-            f"the volume has shape {array.shape}, with more than {MAX_BANDS_WITHOUT_AXIS} entries "
-            "on its last axis; pass channel_axis= to say which axis holds the bands"
+            f"{name} has shape {shape}, with more than {MAX_BANDS_WITHOUT_AXIS} entries on its "
+            "last axis; pass channel_axis= to say which axis holds the bands"
+            + ", or spacing=(z, y, x) if it is a volume"
+            * (ndim == 2)
         )
     return array

@@ -23,7 +23,7 @@ from texseg._machine import allowed_cores
 TILE = 256
 _CHUNK = 1024
 
-Put = Callable[[tuple[Any, ...], NDArray[Any]], object]
+type Put = Callable[[tuple[Any, ...], NDArray[Any]], object]
 
 
 class Layout(NamedTuple):

@@ -76,10 +76,8 @@ def is_same_space(first: Frame, second: Frame, shape: tuple[int, ...]) -> bool:
     )
     if np.allclose(ours, np.eye(4)) or np.allclose(theirs, np.eye(4)):
         return True
-    corners = np.array([(*corner, 1) for corner in np.ndindex(2, 2, 2)]) * (
-        *(*shape[::-1], 1)[:3],
-        1,
-    )
+    sides = (*shape[::-1], 1)[:3]
+    corners = np.array([(*np.multiply(corner, sides), 1) for corner in np.ndindex(2, 2, 2)])
     return bool(np.abs(np.linalg.pinv(ours) @ theirs @ corners.T - corners.T).max() < 0.5)
 
 

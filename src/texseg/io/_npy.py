@@ -16,10 +16,10 @@ def open_npy(path: Path) -> Stored:
     )
 
     def decode(index: Index, threads: int) -> Decoded:
+        if index == header.index():
+            return np.load(path), None
         # A map of its own, since the pages that one has touched count as memory in use.
-        return np.load(path) if index == header.index() else np.array(
-            np.load(path, "r")[index]
-        ), None
+        return np.array(np.load(path, "r")[index]), None
 
     return Stored(header, decode, (1,) * array.ndim)
 

@@ -120,9 +120,8 @@ def decode(stored: Stored, index: Index | None = None, threads: int | None = Non
     if header.data_bar:
         rows, columns = (index[header.axes.index(axis)] for axis in "YX")
         above = np.arange(rows.start, rows.stop) < header.plane[0] - header.data_bar
-        mask = above[:, None] & (
-            np.ones(columns.stop - columns.start, bool) if mask is None else mask
-        )
+        counted = np.ones(columns.stop - columns.start, bool) if mask is None else mask
+        mask = above[:, None] & counted
     return samples.reshape(shape).astype(header.dtype.newbyteorder("="), copy=False), mask
 
 

@@ -30,9 +30,8 @@ def open_picture(path: Path, format_name: str) -> Iterator[Stored]:
     """Open a file of one of Pillow's formats."""
     plugin = _PLUGINS[format_name]
     reader = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
-    with (
-        _LIMIT_LOCK
-    ):  # Pillow's limit, which is process-wide, refuses real slides. We have our own.
+    # Pillow's limit, which is process-wide, refuses real slides. We have our own.
+    with _LIMIT_LOCK:
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
             picture = reader(path)

@@ -12,24 +12,19 @@ from texseg.io._read import ImageFile, open_file
 from texseg.io._stand_ins import Resized
 from texseg.io._windows import FileArray
 
-_LEAST_REDUCTION = 1.1  # A smaller difference is more likely a cropping.
-_LEAST_SIDE = 16  # Fewer pixels fit almost any proportions, to within one.
+_MIN_REDUCTION = 1.1  # A smaller difference is more likely a cropping.
+_MIN_SIDE = 16  # Fewer pixels fit almost any proportions, to within one.
 _STRIP_BYTES = 2**25
 
 
 def is_scaled(plane: tuple[int, ...], like: ImageFile) -> bool:
     """Tell whether a plane is the image's at a lower resolution, or its pyramid's at any."""
-    if min(plane) < _LEAST_SIDE:
+    if min(plane) < _MIN_SIDE:
         return False
     full = np.array(like.full_plane or like.shape[-2:])
     # Each side has been rounded, up or down, from the full one over a common factor.
-    least, most = (
-        (full / np.add(plane, 1)).max(),
-        (full / np.subtract(plane, 1)).min(),
-    )
-    return plane != like.shape[-2:] and (
-        plane == like.full_plane or _LEAST_REDUCTION < least < most
-    )
+    least, most = (full / np.add(plane, 1)).max(), (full / np.subtract(plane, 1)).min()
+    return plane != like.shape[-2:] and (plane == like.full_plane or _MIN_REDUCTION < least < most)
 
 
 def to_size_of(like: ImageFile | None, marks: Any) -> Any:

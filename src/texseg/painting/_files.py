@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from texseg import _budget
-from texseg._inputs import check_seeds
+from texseg._inputs import MAX_BANDS_WITHOUT_AXIS, check_seeds
 from texseg.io import ImageFile
 from texseg.io._encoders import Layout
 from texseg.io._header import Selection
@@ -21,7 +21,6 @@ from texseg.pictures import RGB, class_colours
 from texseg.tiled import _files
 
 _SIDE = 2048  # Strokes go to and from a file in squares of this size.
-_MOST_BANDS = 4
 
 
 class StrokesFile(NamedTuple):
@@ -56,7 +55,7 @@ def guess_axes(shape: Sequence[int], known: str, bands: int = 1) -> str:
     """Replace each "?". A short axis, or one of `bands` entries, is C; the last other one is Z."""
     letters = list(known)
     for at in reversed([at for at, letter in enumerate(known) if letter == "?"]):
-        choices = "CZT" if shape[at] <= _MOST_BANDS or shape[at] == bands else "ZTC"
+        choices = "CZT" if shape[at] <= MAX_BANDS_WITHOUT_AXIS or shape[at] == bands else "ZTC"
         letters[at] = next((letter for letter in choices if letter not in letters), "?")
     return "".join(letters)
 
