@@ -111,14 +111,31 @@ static bool ends_in_step(run found, pixel value) {
                        txs_median(steps, walks) >= MIN_STEP * txs_median(deviations, pairs)));
 }
 
+/* As `equal` for each pixel of a row, a byte at a time. */
+static void compare_row(const txs_source *source, size_t y, pixel value, uint16_t *restrict same) {
+    const texseg_image *image = &source->image;
+    size_t size = txs_dtype_size(image->dtype), width = source->width;
+    bool swapped = image->byte_swapped != value.source->image.byte_swapped;
+    ptrdiff_t step = image->column_stride;
+    for (size_t x = 0; x < width; x++)
+        same[x] = counts((pixel){source, y, x});
+    for (size_t band = 0; band < image->bands; band++)
+        for (size_t i = 0; i < size; i++) {
+            const char *row = txs_sample_at(image, y, 0, band) + i;
+            char byte = txs_sample_at(&value.source->image, value.y, value.x,
+                                      band)[swapped ? size - 1 - i : i];
+            for (size_t x = 0; x < width; x++)
+                same[x] &= row[(ptrdiff_t)x * step] == byte;
+        }
+}
+
 /* Writes 1 where a pixel counts and is not fill. Returns whether that passes the last two tests. */
 static bool find_rest(txs_call *call, const txs_source *source, pixel value, uint8_t *rest) {
     size_t mark = txs_mark(call), height = source->height, width = source->width, count = 0;
     uint16_t *same = TXS_NEW(call, uint16_t, height *width);
     uint32_t *parts = TXS_NEW(call, uint32_t, height *width);
     for (size_t y = 0; y < height && txs_report(call, "fill", 0.0); y++)
-        for (size_t x = 0; x < width; x++)
-            same[y * width + x] = equal((pixel){source, y, x}, value);
+        compare_row(source, y, value, same + y * width);
     if (!txs_ok(call) || !txs_connected_components(call, same, height, width, false, parts, &count))
         return false;
     size_t *on_edge = TXS_ZEROS(call, size_t, count + 1), area = 0, border = 0, flat[2] = {0, 0};
@@ -130,16 +147,22 @@ static bool find_rest(txs_call *call, const txs_source *source, pixel value, uin
             on_edge[parts[p.y * width + p.x]]++;
         }
     on_edge[0] = 0;
-    for (size_t y = 0, i = 0; y < height; y++)
-        for (size_t x = 0; x < width; x++, i++) {
-            bool fill = on_edge[parts[i]] >= MIN_RUN;
-            area += rest[i] = !fill && counts((pixel){source, y, x});
-            if (!x || !y)
-                continue;
-            flat[fill] += same[i] & same[i - 1] & same[i - width];
-            border += (size_t)(fill != (on_edge[parts[i - 1]] >= MIN_RUN)) +
-                      (fill != (on_edge[parts[i - width]] >= MIN_RUN));
+    uint8_t *fill = rest;
+    for (size_t i = 0; i < height * width; i++)
+        fill[i] = on_edge[parts[i]] >= MIN_RUN;
+    for (size_t y = 1; y < height; y++) {
+        uint32_t in_fill = 0, in_all = 0, steps = 0;
+        for (size_t i = y * width + 1; i < (y + 1) * width; i++) {
+            uint8_t is_flat = same[i] & same[i - 1] & same[i - width];
+            in_all += is_flat;
+            in_fill += is_flat & fill[i];
+            steps += (uint8_t)((fill[i] ^ fill[i - 1]) + (fill[i] ^ fill[i - width]));
         }
+        flat[0] += in_all - in_fill, flat[1] += in_fill, border += steps;
+    }
+    const uint8_t *valid = source->valid;
+    for (size_t i = 0; i < height * width; i++)
+        area += rest[i] = !fill[i] & (!valid || valid[i]);
     txs_release(call, mark);
     return area >= MIN_SOLIDITY * border &&
            (double)flat[1] >= MIN_SHARE * (double)(flat[0] + flat[1]);
