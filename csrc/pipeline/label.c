@@ -12,11 +12,8 @@
 #define REGIONS_DONE 0.35
 #define PIXELS_DONE 0.7
 
-bool txs_label_regions(txs_call *call, const txs_model *model, const txs_features *features,
-                       const txs_learned *learned, const txs_hooks *hooks, txs_label_map *classes,
-                       txs_labelling *labelling) {
-    txs_progress whole = call->progress;
-    txs_set_progress(call, whole, 0.0, CLASSIFIED);
+bool txs_classify_regions(txs_call *call, const txs_model *model, const txs_features *features,
+                          const txs_learned *learned, txs_labelling *labelling) {
     bool discovered = learned && learned->settled;
     txs_priors priors = {NULL, NULL};
     if (learned)
@@ -26,8 +23,18 @@ bool txs_label_regions(txs_call *call, const txs_model *model, const txs_feature
                             &labelling->probabilities))
         return false;
     if (discovered)
-        *classes = learned->classes;
-    else if (!txs_arg_max(call, &labelling->probabilities, model->classifier.classes, classes))
+        labelling->classes = learned->classes;
+    return discovered || txs_arg_max(call, &labelling->probabilities, model->classifier.classes,
+                                     &labelling->classes);
+}
+
+bool txs_label_regions(txs_call *call, const txs_model *model, const txs_features *features,
+                       const txs_learned *learned, const txs_hooks *hooks,
+                       txs_labelling *labelling) {
+    txs_progress whole = call->progress;
+    const txs_label_map *classes = &labelling->classes;
+    txs_set_progress(call, whole, 0.0, CLASSIFIED);
+    if (!classes->labels && !txs_classify_regions(call, model, features, learned, labelling))
         return false;
 
     txs_set_progress(call, whole, CLASSIFIED, REFINED);
@@ -52,11 +59,9 @@ bool txs_label_regions(txs_call *call, const txs_model *model, const txs_feature
 
 bool txs_ask_classifiers(txs_call *call, const txs_model *model, const txs_features *features,
                          txs_opinions *opinions) {
-    txs_label_map classes;
     txs_labelling regions = {
         .labels = TXS_NEW(call, uint16_t, features->source->height * features->source->width)};
-    return txs_ok(call) &&
-           txs_label_regions(call, model, features, NULL, NULL, &classes, &regions) &&
+    return txs_ok(call) && txs_label_regions(call, model, features, NULL, NULL, &regions) &&
            txs_gather_opinions(call, features, &model->pixels, model->ids + 1, regions.labels,
                                opinions);
 }
@@ -81,14 +86,14 @@ static bool weigh_classifiers(txs_call *call, const txs_marked_image *marked,
 }
 
 bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *features,
-                      bool disposable, const txs_marked_image *marked,
+                      bool disposable, const txs_marked_image *marked, const txs_label_map *classes,
                       const texseg_outputs *outputs) {
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, REGIONS_DONE);
-    txs_label_map classes;
-    txs_labelling regions = {.labels = outputs->labels};
+    txs_labelling regions = {.labels = outputs->labels,
+                             .classes = classes ? *classes : (txs_label_map){0}};
     if (!txs_label_regions(call, model, features, marked ? marked->learned : NULL,
-                           marked ? marked->hooks : NULL, &classes, &regions))
+                           marked ? marked->hooks : NULL, &regions))
         return false;
     if (disposable)
         txs_free_cell_features(call, features);
@@ -112,7 +117,8 @@ bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *feat
                      txs_ask_for_probabilities(call, outputs, opinions.classes)};
     return txs_ok(call) && (!marked || weigh_classifiers(call, marked, &opinions, &fusion)) &&
            txs_fuse(call, &opinions, &fusion, model->smoothness, out) &&
-           txs_sort_columns(call, features->source, model, out.probabilities);
+           txs_sort_columns(call, features->source->height * features->source->width,
+                            opinions.classes, opinions.ids, out.probabilities);
 }
 
 bool txs_apply_constraints(txs_call *call, const txs_source *source, txs_constraints constraints,

@@ -197,40 +197,64 @@ static bool sample_seeded(txs_call *call, const txs_dataset *dataset, const txs_
     return true;
 }
 
-/* Trains the pixel classifier, and fills the region classifier's training set. */
-static bool learn_pixels(txs_call *call, const txs_dataset *dataset, const txs_features *features,
-                         const txs_seeds *seeds, bool for_others, txs_learned *learned) {
-    txs_model *model = &learned->model;
-    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+static bool draw_marks(txs_call *call, const txs_dataset *dataset, const txs_seeds *seeds,
+                       size_t count, txs_learned *learned, txs_pixel_samples *samples) {
+    return txs_draw_marks(call, dataset->sources, seeds->images, dataset->count, &seeds->ids, count,
+                          &learned->marks) &&
+           txs_new_pixel_samples(call, &dataset->blank.preprocessing, &learned->marks,
+                                 dataset->count, samples);
+}
+
+static bool train_pixels(txs_call *call, const txs_dataset *dataset, txs_pixel_samples *samples,
+                         bool for_others, txs_learned *learned) {
     txs_pixel_fit *fit = &learned->pixel_fit;
+    if (!txs_train_pixel_classifier(call, &dataset->blank.preprocessing, dataset->count, samples,
+                                    for_others, fit))
+        return false;
+    learned->model.pixels = fit->classifier;
+    learned->model.skips_borders = fit->fine;
+    learned->model.withstands = fit->withstands;
+    learned->model.validation = fit->validation;
+    return true;
+}
+
+/* Both of these train the pixel classifier, and fill the region classifier's training set. For a
+ * marked image the pixels go first, since they may show that seeds need not be grown. */
+static bool learn_marked_image(txs_call *call, const txs_dataset *dataset,
+                               const txs_features *features, const txs_seeds *seeds,
+                               txs_learned *learned) {
+    txs_pixel_samples samples;
+    txs_progress whole = call->progress;
+    txs_set_progress(call, whole, 0.0, 0.0);
+    if (!draw_marks(call, dataset, seeds, MARKS_FOR_THIS_IMAGE, learned, &samples) ||
+        !txs_sample_pixels(call, features, 0, seeds->images[0], &seeds->ids, &samples))
+        return false;
+    txs_set_progress(call, whole, 0.0, 0.5);
+    if (!train_pixels(call, dataset, &samples, false, learned))
+        return false;
+    txs_set_progress(call, whole, 0.5, 1.0);
+    return sample_seeded(call, dataset, features, seeds, NULL, learned);
+}
+
+static bool learn_for_others(txs_call *call, const txs_dataset *dataset,
+                             const txs_features *features, const txs_seeds *seeds,
+                             txs_learned *learned) {
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
     more_samples more = {0};
     txs_progress whole = call->progress;
-    if (!txs_draw_marks(call, dataset->sources, seeds->images, dataset->count, &seeds->ids,
-                        for_others ? MARKS_FOR_OTHER_IMAGES : MARKS_FOR_THIS_IMAGE,
-                        &learned->marks) ||
-        !txs_new_pixel_samples(call, preprocessing, &learned->marks, dataset->count, &more.pixels))
+    txs_set_progress(call, whole, 0.0, SAMPLED_FOR_OTHERS);
+    if (!draw_marks(call, dataset, seeds, MARKS_FOR_OTHER_IMAGES, learned, &more.pixels) ||
+        (!dataset->for_itself &&
+         !txs_plan_augmentation(call, dataset->sources, dataset->count, preprocessing, &more.pixels,
+                                &more.augmentation)) ||
+        !sample_seeded(call, dataset, features, seeds, &more, learned))
         return false;
-    /* For a marked image the pixels go first, since they may show that seeds need not be grown. */
-    txs_set_progress(call, whole, 0.0, for_others ? SAMPLED_FOR_OTHERS : 0.0);
-    if (for_others
-            ? (!dataset->for_itself &&
-               !txs_plan_augmentation(call, dataset->sources, dataset->count, preprocessing,
-                                      &more.pixels, &more.augmentation)) ||
-                  !sample_seeded(call, dataset, features, seeds, &more, learned)
-            : !txs_sample_pixels(call, features, 0, seeds->images[0], &seeds->ids, &more.pixels))
+    txs_set_progress(call, whole, SAMPLED_FOR_OTHERS, 1.0);
+    if (!train_pixels(call, dataset, &more.pixels, true, learned))
         return false;
-    txs_set_progress(call, whole, for_others ? SAMPLED_FOR_OTHERS : 0.0, for_others ? 1.0 : 0.5);
-    if (!txs_train_pixel_classifier(call, preprocessing, dataset->count, &more.pixels, for_others,
-                                    fit))
-        return false;
-    model->pixels = fit->classifier;
-    model->skips_borders = fit->fine;
-    model->withstands = fit->withstands;
-    model->validation = fit->validation;
-    txs_set_progress(call, whole, for_others ? 1.0 : 0.5, 1.0);
-    return for_others ? txs_add_copied_cells(call, &more.augmentation, fit->withstands,
-                                             preprocessing->channels, &learned->training_set)
-                      : sample_seeded(call, dataset, features, seeds, NULL, learned);
+    txs_set_progress(call, whole, 1.0, 1.0);
+    return txs_add_copied_cells(call, &more.augmentation, learned->pixel_fit.withstands,
+                                preprocessing->channels, &learned->training_set);
 }
 
 bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *features,
@@ -242,11 +266,11 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
     bool for_others = purpose == TXS_FOR_OTHER_IMAGES;
     if (purpose != TXS_FOR_LABELS)
         learned->patches = txs_plan_patches(dataset->count, !for_others);
-    if (!(txs_needs_pixels(seeds)
-              ? learn_pixels(call, dataset, features, seeds, for_others, learned)
-          : seeds->images ? sample_seeded(call, dataset, features, seeds, NULL, learned)
-          : features      ? sample_one_image(call, dataset, features, seeds, learned)
-                          : sample_several_images(call, dataset, seeds, learned)) ||
+    if (!(txs_needs_pixels(seeds) ? (for_others ? learn_for_others : learn_marked_image)(
+                                        call, dataset, features, seeds, learned)
+          : seeds->images         ? sample_seeded(call, dataset, features, seeds, NULL, learned)
+          : features              ? sample_one_image(call, dataset, features, seeds, learned)
+                                  : sample_several_images(call, dataset, seeds, learned)) ||
         !txs_learn_familiar(call, &learned->patches, &model->familiar) ||
         !txs_fit_class_gaussians(call, &learned->training_set, &model->gaussians))
         return false;
@@ -258,7 +282,9 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
         txs_augment_context(&learned->training_set);
     if (learned->settled && purpose == TXS_FOR_LABELS)
         return txs_ok(call);
-    /* LDA is enough for classes that are settled, and where cells have little say. */
-    bool mlp = (!learned->settled || for_others) && !learned->pixel_fit.fine;
+    /* LDA is enough for classes that are settled, where cells have little say, and on a marked
+     * image that the pixel classifier labels too. */
+    bool mlp =
+        for_others ? !learned->pixel_fit.fine : !learned->settled && !txs_needs_pixels(seeds);
     return txs_train_region_classifier(call, &learned->training_set, mlp, &model->classifier);
 }

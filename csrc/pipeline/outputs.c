@@ -64,16 +64,16 @@ bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_f
     return out && txs_pixel_probabilities(call, features, labelling, &columns, out);
 }
 
-bool txs_sort_columns(txs_call *call, const txs_source *source, const txs_model *model,
+bool txs_sort_columns(txs_call *call, size_t pixels, size_t classes, const uint16_t *ids,
                       float *probabilities) {
-    size_t classes = model->gaussians.count, moved = 0;
+    size_t moved = 0;
     uint8_t columns[TEXSEG_MAX_CLASSES] = {0};
     for (size_t k = 0; probabilities && k < classes; k++) {
         for (size_t other = 0; other < classes; other++)
-            columns[k] += model->ids[other + 1] < model->ids[k + 1];
+            columns[k] += ids[other] < ids[k];
         moved += columns[k] != k;
     }
-    for (size_t i = 0; moved && i < source->height * source->width; i++, probabilities += classes) {
+    for (size_t i = 0; moved && i < pixels; i++, probabilities += classes) {
         float held[TEXSEG_MAX_CLASSES];
         memcpy(held, probabilities, classes * sizeof *held);
         for (size_t k = 0; k < classes; k++)

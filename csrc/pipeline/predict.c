@@ -80,25 +80,20 @@ bool txs_read_inner(txs_call *call, const texseg_predict_settings *s, const txs_
 
 /* Allocates the cells' novelty or, for a model of format 1, their outliers. */
 static bool map_unknown(txs_call *call, const txs_model *model, const txs_features *features,
-                        txs_cells *map) {
-    txs_cells probabilities;
-    txs_label_map classes;
-    if (!txs_classify_cells(call, &model->classifier, features, model->smoothness,
-                            (txs_priors){NULL, NULL}, &probabilities) ||
-        !txs_arg_max(call, &probabilities, model->classifier.classes, &classes))
-        return false;
-    txs_free(call, probabilities.features);
+                        const txs_label_map *classes, txs_cells *map) {
     return txs_has_familiar(model)
-               ? txs_map_novelty(call, &model->familiar, features, &classes, map)
-               : txs_find_outliers(call, &model->gaussians, features, &classes, map);
+               ? txs_map_novelty(call, &model->familiar, features, classes, map)
+               : txs_find_outliers(call, &model->gaussians, features, classes, map);
 }
 
 static bool label_by_regions(txs_call *call, const txs_model *model, txs_features *features,
-                             const texseg_outputs *outputs) {
-    txs_label_map classes;
+                             const txs_labelling *cells, const texseg_outputs *outputs) {
     txs_labelling labelling;
-    if (!txs_new_labelling(call, features->source, outputs, &labelling) ||
-        !txs_label_regions(call, model, features, NULL, NULL, &classes, &labelling))
+    if (!txs_new_labelling(call, features->source, outputs, &labelling))
+        return false;
+    labelling.classes = cells->classes;
+    labelling.probabilities = cells->probabilities;
+    if (!txs_label_regions(call, model, features, NULL, NULL, &labelling))
         return false;
     txs_copy_labelling(features->source, &labelling, outputs);
     txs_free_features(call, features);
@@ -106,8 +101,9 @@ static bool label_by_regions(txs_call *call, const txs_model *model, txs_feature
 }
 
 static bool label_by_both(txs_call *call, const txs_model *model, txs_features *features,
-                          txs_rectangle inner, const texseg_outputs *outputs) {
-    if (txs_label_pixels(call, model, features, true, NULL, outputs) && outputs->evidence)
+                          const txs_label_map *classes, txs_rectangle inner,
+                          const texseg_outputs *outputs) {
+    if (txs_label_pixels(call, model, features, true, NULL, classes, outputs) && outputs->evidence)
         txs_add_doubt(features, outputs->confidence, inner, outputs->evidence);
     return txs_ok(call);
 }
@@ -137,16 +133,19 @@ bool txs_predict_source(txs_call *call, const txs_model *model, const txs_source
     txs_set_progress(call, whole, EXTRACTED, MEASURED);
     bool mapped = reject || outputs.novelty;
     txs_cells map = {0};
+    txs_labelling cells = {0};
     if ((outputs.evidence && !txs_add_unfamiliarity(call, &model->familiar, model->withstands,
                                                     &features, inner, outputs.evidence)) ||
-        (mapped && !map_unknown(call, model, &features, &map)))
+        !txs_classify_regions(call, model, &features, NULL, &cells) ||
+        (mapped && !map_unknown(call, model, &features, &cells.classes, &map)))
         return false;
 
     txs_set_progress(call, whole, MEASURED, LABELLED);
     if (!outputs.confidence && both && outputs.evidence)
         outputs.confidence = TXS_NEW(call, float, source->height * source->width);
-    if (!txs_ok(call) || !(both ? label_by_both(call, model, &features, inner, &outputs)
-                                : label_by_regions(call, model, &features, &outputs)))
+    if (!txs_ok(call) ||
+        !(both ? label_by_both(call, model, &features, &cells.classes, inner, &outputs)
+               : label_by_regions(call, model, &features, &cells, &outputs)))
         return false;
 
     txs_set_progress(call, whole, LABELLED, 1.0);

@@ -62,10 +62,9 @@ static bool label_by_regions(txs_call *call, const txs_dataset *dataset, txs_fea
     const txs_source *source = dataset->sources;
     txs_model *model = &learned->model;
     bool counted = !seeds && dataset->settings.n_classes;
-    txs_label_map classes;
     txs_labelling labelling;
     if (!txs_new_labelling(call, source, outputs, &labelling) ||
-        !txs_label_regions(call, model, features, learned, &dataset->hooks, &classes, &labelling) ||
+        !txs_label_regions(call, model, features, learned, &dataset->hooks, &labelling) ||
         (counted && !keep_every_class(call, features, &learned->classes, labelling.labels)))
         return false;
     if (disposable)
@@ -116,15 +115,17 @@ static bool label_by_both(txs_call *call, const txs_dataset *dataset, txs_featur
     texseg_outputs watched = *outputs;
     watched.probabilities = outputs->probabilities ? note_probabilities : NULL;
     watched.user = &noted;
-    if (!txs_label_pixels(call, model, features, disposable, &marked, &watched))
+    if (!txs_label_pixels(call, model, features, disposable, &marked, NULL, &watched))
         return false;
     txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
     bool found = seeds->atlas;
     txs_constraints constraints = {found ? NULL : seeds->images[0], model->min_size,
                                    .keep_classes = found};
     return txs_apply_constraints(call, source, constraints, outputs->labels, outputs->confidence) &&
-           (!found || (number_phases(call, source, seeds, model, outputs->labels) &&
-                       txs_sort_columns(call, source, model, noted.probabilities)));
+           (!found ||
+            (number_phases(call, source, seeds, model, outputs->labels) &&
+             txs_sort_columns(call, source->height * source->width, model->gaussians.count,
+                              model->ids + 1, noted.probabilities)));
 }
 
 /* All that follows the seeds, or the classes that were found in their place. */

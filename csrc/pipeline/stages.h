@@ -128,10 +128,14 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
 
 /* ---- label.c ---- */
 
-/* Fills a labelling whose buffers are set, and allocates the classes of the cells. `learned` is
- * what was learned on these very features, or NULL; `hooks` may be NULL too. */
+/* Allocates a labelling's classes of cells, and their probabilities. `learned` is what was learned
+ * on these very features, or NULL. */
+bool txs_classify_regions(txs_call *call, const txs_model *model, const txs_features *features,
+                          const txs_learned *learned, txs_labelling *labelling);
+
+/* Does that, unless it is done, and fills the labelling's buffers. `hooks` may be NULL. */
 bool txs_label_regions(txs_call *call, const txs_model *model, const txs_features *features,
-                       const txs_learned *learned, const txs_hooks *hooks, txs_label_map *classes,
+                       const txs_learned *learned, const txs_hooks *hooks,
                        txs_labelling *labelling);
 
 /* Allocates the opinions of both classifiers of a model that has two, on an unmarked image. */
@@ -146,10 +150,10 @@ typedef struct txs_marked_image {
 } txs_marked_image;
 
 /* Labels by both classifiers of a model that has two. For a marked image it also sets the fusion of
- * the learned model; for any other, `marked` is NULL. If `disposable`, the features are freed as
- * soon as they have served. */
+ * the learned model; for any other, `marked` is NULL. `classes` are the cells', or NULL if they are
+ * not known yet. If `disposable`, the features are freed as soon as they have served. */
 bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *features,
-                      bool disposable, const txs_marked_image *marked,
+                      bool disposable, const txs_marked_image *marked, const txs_label_map *classes,
                       const texseg_outputs *outputs);
 
 typedef struct txs_constraints {
@@ -185,9 +189,9 @@ bool txs_write_probabilities(txs_call *call, const txs_model *model, const txs_f
                              const txs_labelling *labelling, const uint16_t *labelled_with,
                              const texseg_outputs *outputs);
 
-/* Puts probabilities, which may be NULL, from the order of a model's labels into that of its ids.
- */
-bool txs_sort_columns(txs_call *call, const txs_source *source, const txs_model *model,
+/* Puts probabilities[pixels][classes], which may be NULL, in the order of the columns' distinct
+ * ids. */
+bool txs_sort_columns(txs_call *call, size_t pixels, size_t classes, const uint16_t *ids,
                       float *probabilities);
 
 /* Asks the caller for room for the probabilities. NULL if none are wanted, or on failure. */

@@ -173,13 +173,7 @@ static bool number_classes(txs_call *call, const labelling *l, txs_model *model)
         new_ids[id] = new_ids[id] ? new_ids[id] : (uint16_t)++found;
     for (size_t k = 1; k <= model->gaussians.count; k++)
         model->ids[k] = new_ids[model->ids[k]];
-    for (size_t i = 0; l->probabilities && i < voxels; i++) {
-        float before[TEXSEG_MAX_CLASSES], *row = l->probabilities + i * l->classes;
-        memcpy(before, row, l->classes * sizeof *row);
-        for (size_t k = 0; k < l->classes; k++)
-            row[new_ids[k + 1] - 1] = before[k];
-    }
-    return true;
+    return txs_sort_columns(call, voxels, l->classes, new_ids + 1, l->probabilities);
 }
 
 static bool segment(txs_call *call, const texseg_texture_settings *settings, labelling *l,

@@ -3,12 +3,14 @@
 #define TXS_REFINE_PROBABILITIES_H
 
 #include "features/features.h"
+#include "features/label_map.h"
 
 /* What the region classifier and border refinement make of an image. */
 typedef struct txs_labelling {
     uint16_t *labels;        /* [height][width] */
     float *confidence;       /* [height][width], or NULL if none is wanted */
     txs_cells probabilities; /* of the cells, if confidence is wanted */
+    txs_label_map classes;   /* of the cells; without labels until they are classified */
 } txs_labelling;
 
 /* Where each class goes among the output's columns. Classes that share an id share one. */
