@@ -11,6 +11,20 @@ from scribbles import Fitter, Marked
 
 import texseg
 
+TITLES = {
+    "superalloy": "Nickel alloys, SEM",
+    "sandstone": "Sandstone, micro-CT",
+    "em_vnc": "Nerve tissue, TEM",
+    "glas": "Colon, H&E stain",
+    "magnetic_tile": "Defects in magnetic tiles",
+    "dubai": "Land cover, satellite",
+    "steel": "Steel, SEM",
+    "ebc": "Barrier coatings, SEM",
+    "ovary": "Egg chambers, fluorescence",
+    "sonar_seabed": "Sea floor, sonar",
+    "mvtec_tile": "Defects in floor tiles",
+}
+
 
 def fit_texseg(images: list[np.ndarray], seeds: list[np.ndarray]) -> scribbles.Predictor:
     model = texseg.TextureSegmenter().fit(images, seeds=seeds)
@@ -58,7 +72,7 @@ def main() -> None:
         for name in names:
             cases = scribbles.field(options.data, name, options.images, options.seed)
             every.append([scores(cases, *method) for method in methods[: 2 - options.no_forest]])
-            print_row(name, every[-1])
+            print_row(TITLES[name], every[-1])
         print_row(f"**Mean of the {part} fields**", np.mean(every[-len(names) :], axis=0))
     print_row("**Mean of all**", np.mean(every, axis=0))
 

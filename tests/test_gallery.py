@@ -1,13 +1,16 @@
 """Each example runs as it stands, and finds what was generated."""
 
+import csv
+import re
 import runpy
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pyogrio
 import pytest
 
-from texseg import io
+from texseg import cli, io
 
 GALLERY = Path(__file__).parents[1] / "examples" / "gallery"
 
@@ -17,6 +20,25 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(GALLERY)
     return lambda name: runpy.run_path(str(GALLERY / f"{name}.py"))
+
+
+def test_the_commands_of_the_jobs(run, monkeypatch):
+    run("specimens")["write_samples"](Path("samples"))
+    monkeypatch.chdir("samples")
+    page = (GALLERY.parents[1] / "docs" / "jobs.md").read_text("utf-8")
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.S | re.M))
+    for line in script.replace("\\\n", "").splitlines():
+        assert cli.main(shlex.split(line, comments=True)[1:]) == 0, line
+    with open("scores.csv", encoding="utf-8-sig") as file:
+        dented, sound = (float(row["novelty_score"]) for row in csv.DictReader(file))
+    assert sound < 1 < dented
+
+
+def test_the_picture_of_the_readme(run, capsys):
+    run("../colon")["main"]()
+    shares = [float(share) for share in re.findall(r"([\d.]+)%", capsys.readouterr().out)]
+    assert shares == pytest.approx([5, 60, 35], abs=3)
+    assert io.read_image("out/colon.jpg").shape[0] == 512
 
 
 def test_phase_fractions(run):

@@ -1,4 +1,4 @@
-/* What each section of a model file holds; docs/models.md gives the layout. */
+/* What each section of a model file holds; docs/model-file.md gives the layout. */
 #include "model/sections.h"
 
 #include "classify/pixel_classifier.h"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+import tifffile
 from scipy import ndimage
 
 from texseg import io, synth
@@ -70,3 +71,23 @@ def porous_rock() -> tuple[np.ndarray, np.ndarray]:
 
 def _as_bytes(image: np.ndarray) -> np.ndarray:
     return image.clip(0, 255).astype(np.uint8)
+
+
+def write_samples(folder: Path) -> None:
+    """Write the files that docs/jobs.md works on."""
+    steel(folder)
+    landscape(folder)
+    volume, truth = porous_rock()
+    marks = strokes(truth, 16) * (np.arange(len(truth)) % 6 == 4)[:, None, None]
+    images = {f"good/{n}.png": brushed_metal(n) for n in range(4)}
+    images["parts/sound.png"] = brushed_metal(4)
+    images["parts/dented.png"] = brushed_metal(5, ((60, 180),))
+    for name, image in images.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        io.write_image(folder / name, image, overwrite=True)
+    for name, stack in (("rock.tif", volume), ("rock_strokes.tif", marks)):
+        tifffile.imwrite(folder / name, stack, photometric="minisblack")
+
+
+if __name__ == "__main__":
+    write_samples(Path("out/samples"))
