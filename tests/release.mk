@@ -1,7 +1,7 @@
 # The slow checks. The packages are made from the last commit. On Debian they also need:
 # git gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gcc-mingw-w64-x86-64 wine clang, and
 # for `fuzz`, libclang-rt-dev.
-RELEASE_CHECKS = check-wheel check-git check-oldest check-aarch64 check-mingw check-clang \
+RELEASE_CHECKS = check-wheel check-extras check-git check-oldest check-aarch64 check-mingw check-clang \
 	check-threads check-exhaustive
 RELEASE = $(abspath build/release)
 FUZZ_SECONDS ?= 600
@@ -10,16 +10,16 @@ FUZZ_SECONDS ?= 600
 
 check-release: $(RELEASE_CHECKS)
 
-# Installs $(2) in a new environment $(1), and segments a file there.
-define install_and_segment
+EXTRAS = plot dask volumes geo gui
+COMMA = ,
+ALL_EXTRAS = $(subst $() ,$(COMMA),$(strip $(EXTRAS)))
+
+# Installs $(2) in a new environment $(1), and does a job there with each of the extras $(3).
+define install_and_try
 	$(PYTHON) -m venv --clear $(RELEASE)/$(1)
-	$(RELEASE)/$(1)/bin/pip install -q $(2)
-	cd $(RELEASE)/$(1) && bin/python -c "import numpy, PIL.Image; \
-		noise = numpy.random.default_rng(0).normal(128, [5] * 128 + [30] * 128, (256, 256)); \
-		PIL.Image.fromarray(noise.clip(0, 255).astype('u1')).save('image.png')"
-	cd $(RELEASE)/$(1) && bin/texseg segment image.png -o labels.png
-	cd $(RELEASE)/$(1) && bin/python -c "import PIL.Image; \
-		assert PIL.Image.open('labels.png').getextrema() == (1, 2)"
+	$(RELEASE)/$(1)/bin/pip install -q --no-compile $(2)
+	cd $(RELEASE)/$(1) && XDG_CONFIG_HOME=$$PWD XDG_CACHE_HOME=$$PWD XDG_DATA_HOME=$$PWD \
+		$(if $(filter gui,$(3)),xvfb-run -a) bin/python $(CURDIR)/tests/try_install.py $(3)
 endef
 
 check-wheel: $(VENV)/.package
@@ -27,16 +27,23 @@ check-wheel: $(VENV)/.package
 	rm -rf dist wheelhouse
 	$(VENV)/bin/python -m build
 	$(VENV)/bin/auditwheel repair dist/*-abi3-*.whl
-	$(call install_and_segment,wheel,wheelhouse/*.whl)
+	$(call install_and_try,wheel,wheelhouse/*.whl)
 
-check-git:
-	$(call install_and_segment,git,git+file://$(CURDIR)@$$(git rev-parse HEAD))
+# Each by itself, so that none can lean on another's libraries.
+check-extras: $(EXTRAS:%=check-extra-%)
+
+check-extra-%: check-wheel gui-debs
+	$(call install_and_try,$*,"$$(ls wheelhouse/*.whl)[$*]",$*)
+
+GIT_URL = git+file://$(CURDIR)@$(shell git rev-parse HEAD)
+check-git: gui-debs
+	$(call install_and_try,git,"texseg[$(ALL_EXTRAS)] @ $(GIT_URL)",$(EXTRAS))
 
 # Each `name>=version` among the dependencies and the extras, held at that version.
 check-oldest: check-wheel
 	sed -n '/^dependencies/,/^bench/p' pyproject.toml | grep -o '"[^"]*>=[^"]*"' \
 		| sed 's/"//g; s/\[.*\]//; s/>=/==/' > $(RELEASE)/oldest.txt
-	$(call install_and_segment,oldest,-c $(RELEASE)/oldest.txt "$$(ls wheelhouse/*.whl)[test]")
+	$(call install_and_try,oldest,-c $(RELEASE)/oldest.txt "$$(ls wheelhouse/*.whl)[test]")
 	$(RELEASE)/oldest/bin/python -m pytest -m "not checkout"
 
 # Runs the C tests for platform $(1) by way of $(2), and compares their labels with this machine's.

@@ -78,7 +78,7 @@ def write_samples(folder: Path) -> None:
     steel(folder)
     landscape(folder)
     volume, truth = porous_rock()
-    marks = strokes(truth, 16) * (np.arange(len(truth)) % 6 == 4)[:, None, None]
+    marks = strokes(truth, 12) * (np.arange(len(truth)) % 6 == 4)[:, None, None]
     images = {f"good/{n}.png": brushed_metal(n) for n in range(4)}
     images["parts/sound.png"] = brushed_metal(4)
     images["parts/dented.png"] = brushed_metal(5, ((60, 180),))
