@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from scenes import IMAGE, LAYOUT, dots
+from oracles import fusion
+from scenes import IMAGE, LAYOUT, dots, sections
 from scipy import ndimage
 
 import texseg
@@ -50,6 +51,16 @@ def test_marking_some_lines_or_particles_finds_the_others(kind, tone):
     model = texseg.TextureSegmenter().fit(image, seeds=seeds)
     new = rng.normal(np.where(other, tone, 125), 9).astype(np.uint8)
     assert iou(model.predict(new).labels == 2, other) > 0.8
+
+
+def test_borders_are_refined_for_regions_and_not_for_fine_structure():
+    def skips_borders(image, seeds):
+        model = texseg.segment(image, seeds=seeds).model
+        return fusion.read(sections(model.to_bytes())[b"PIXL"], len(model.classes)).skips_borders
+
+    inside = lines(5)
+    assert skips_borders(np.random.default_rng(0).normal(10.0 * inside), mark_a_few(inside))
+    assert not skips_borders(IMAGE, dots(LAYOUT, range(1, LAYOUT.max() + 1)))
 
 
 def test_a_line_that_differs_only_in_colour_is_found():

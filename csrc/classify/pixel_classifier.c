@@ -44,8 +44,10 @@
  */
 #define MEAN_TOLERANCE 0.08f
 #define CLASS_TOLERANCE 0.2f
-#define FINE_MARGIN                                                                                \
-    0.12f /* by which pixels must beat cells, for borders between cells to be skipped */
+/* Structure is fine if pixels beat cells by this margin, and their classes change this often.
+ * Mosaics reach 0.08, and pores and membranes 0.1 to 0.3. */
+#define FINE_MARGIN 0.02f
+#define MIN_FINENESS 0.085f
 #define SKILL_WEIGHT 5.0f /* in validation, a network weighs exp(this x its mean recall) */
 
 #define MIN_DEVIATION (4.0f * TXS_QUANTUM) /* of an input: any less is rounding */
@@ -153,12 +155,31 @@ static bool self_train(txs_call *call, txs_noisy_training *t, size_t steps) {
     return txs_ok(call);
 }
 
+/* The mean of |p - q|² / 2, for the probabilities p and q of two pixels a cell apart. It is the
+ * share of such pairs that a sharp border parts. Mere doubt, which changes slowly, adds little. */
+static float measure_fineness(txs_call *call, const txs_noisy_training *t) {
+    const txs_pixel_rows *here = &t->samples->unmarked, *there = &t->samples->neighbours;
+    size_t stride = t->trainer.mlp.stride;
+    float *p = TXS_NEW(call, float, here->count *stride),
+          *q = TXS_NEW(call, float, there->count *stride), sum = 0.0f;
+    if (!txs_ok(call))
+        return 0.0f;
+    txs_classify_rows(t, here, TXS_NO_FOLD, p);
+    txs_classify_rows(t, there, TXS_NO_FOLD, q);
+    for (size_t i = 0; i < there->count; i++)
+        for (size_t k = 0; k < t->trainer.mlp.outputs; k++) {
+            float change = p[there->origins[i] * stride + k] - q[i * stride + k];
+            sum += change * change;
+        }
+    return 0.5f * sum / (float)txs_max(there->count, 1);
+}
+
 /* Centres each column on the marks, and scales it by its spread at marked and unmarked pixels
  * alike. Afterwards x = (original - centres) * scales. */
 static bool standardise(txs_call *call, txs_pixel_samples *samples, float *centres, float *scales) {
     const txs_planes_kernels *kernels = TXS_KERNELS(call, planes);
-    const txs_pixel_rows sets[4] = {samples->marked, samples->unmarked, samples->marked_copies,
-                                    samples->unmarked_copies};
+    const txs_pixel_rows sets[] = {samples->marked, samples->unmarked, samples->neighbours,
+                                   samples->marked_copies, samples->unmarked_copies};
     size_t n = samples->columns;
     float *moments = TXS_ZEROS(call, float, 4 * n), *work = TXS_NEW(call, float, n);
     if (!txs_ok(call))
@@ -174,7 +195,7 @@ static bool standardise(txs_call *call, txs_pixel_samples *samples, float *centr
         centres[j] = moments[j];
         scales[j] = 1.0f / (sqrtf(variance) + MIN_DEVIATION);
     }
-    for (size_t set = 0; set < 4; set++)
+    for (size_t set = 0; set < sizeof sets / sizeof *sets; set++)
         for (size_t i = 0; i < sets[set].count; i++) {
             kernels->subtract(sets[set].values + i * n, centres, scales, n, work);
             memcpy(sets[set].values + i * n, work, n * sizeof *work);
@@ -234,9 +255,9 @@ bool txs_train_pixel_classifier(txs_call *call, const txs_preprocessing *preproc
         return false;
     fit->classifier = undo_standardising(txs_trained_network(&f.pixels), centres, scales, weights);
     float lead = fit->pixels.mean_recall - fit->cells.mean_recall;
-    fit->fine = lead > FINE_MARGIN;
+    fit->fine = lead > FINE_MARGIN && measure_fineness(call, &f.pixels) > MIN_FINENESS;
     txs_validate(marks, images, (const float *const[]){f.held_out[0], f.held_out[1]},
                  (float[]){txs_fast_exp(SKILL_WEIGHT * lead), 1.0f}, &fit->validation);
     txs_release(call, mark);
-    return true;
+    return txs_ok(call);
 }

@@ -10,7 +10,7 @@ typedef struct txs_pixel_fit {
     txs_held_out pixels, cells; /* with the pixels' features, and with the cells' */
     txs_validation validation;
     unsigned withstands; /* the texseg_change flags of the copies that it was trained on */
-    bool fine; /* whether cells tell the classes apart so badly that their borders are no use */
+    bool fine;           /* whether the classes are so fine that regions of cells are no use */
 } txs_pixel_fit;
 
 /* `for_others` says that the classifier will label other images than the marked one. It

@@ -10,6 +10,7 @@
 
 enum {
     UNMARKED = 1024, /* rows in all: enough to see a class that covers a few thousandths */
+    UNMARKED_PER_NEIGHBOUR = 3,
     ROWS_PER_TASK = 128
 };
 
@@ -26,7 +27,10 @@ bool txs_new_pixel_samples(txs_call *call, const txs_preprocessing *preprocessin
     samples->places = TXS_NEW(call, txs_position, each);
     samples->known = TXS_NEW(call, uint8_t, each *n_images);
     return txs_reserve_rows(call, samples->columns, marks->count, &samples->marked) &&
-           txs_reserve_rows(call, samples->columns, each * n_images, &samples->unmarked);
+           txs_reserve_rows(call, samples->columns, each * n_images, &samples->unmarked) &&
+           txs_reserve_rows(call, samples->columns,
+                            txs_ceil_div(each, UNMARKED_PER_NEIGHBOUR) * n_images,
+                            &samples->neighbours);
 }
 
 bool txs_reserve_rows(txs_call *call, size_t columns, size_t room, txs_pixel_rows *rows) {
@@ -139,6 +143,25 @@ static void widen_strokes(const txs_features *features, txs_span span, txs_marks
     }
 }
 
+/* Comes just before the unmarked rows of the same image. */
+static bool sample_neighbours(txs_call *call, const txs_features *features,
+                              txs_pixel_samples *samples) {
+    const txs_source *source = features->source;
+    txs_pixel_rows *rows = &samples->neighbours;
+    txs_position places[UNMARKED / UNMARKED_PER_NEIGHBOUR + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < samples->n_places; i += UNMARKED_PER_NEIGHBOUR) {
+        txs_position at = samples->places[i];
+        *(i % 2 ? &at.y : &at.x) += txs_cell_side(features->preprocessing);
+        if (at.y < source->height && at.x < source->width &&
+            (!source->valid || source->valid[at.y * source->width + at.x])) {
+            rows->origins[rows->count + count] = (uint32_t)(samples->unmarked.count + i);
+            places[count++] = at;
+        }
+    }
+    return txs_append_rows(call, features, places, count, samples->columns, rows);
+}
+
 bool txs_sample_pixels(txs_call *call, const txs_features *features, size_t image,
                        const uint16_t *seeds, const txs_seed_ids *ids, txs_pixel_samples *samples) {
     txs_marks *marks = samples->marks;
@@ -153,6 +176,7 @@ bool txs_sample_pixels(txs_call *call, const txs_features *features, size_t imag
     }
     return txs_append_rows(call, features, marks->places + span.begin, span.end - span.begin,
                            samples->columns, &samples->marked) &&
+           sample_neighbours(call, features, samples) &&
            txs_append_rows(call, features, samples->places, samples->n_places, samples->columns,
                            &samples->unmarked);
 }

@@ -21,6 +21,7 @@ typedef struct txs_pixel_samples {
     txs_pixel_rows marked;   /* one for each mark */
     txs_pixel_rows unmarked; /* spread over the marked images */
     uint8_t *known; /* for each of those, the label of a seed that it happens to lie on, or 0 */
+    txs_pixel_rows neighbours; /* a cell away from some of those, which are their origins */
     txs_pixel_rows marked_copies, unmarked_copies;
     size_t unmarked_per_image;
     /* Those of the last image's unmarked rows: */
