@@ -15,7 +15,9 @@ core_args = cc.get_supported_arguments(
 )
 core_args += '-DTEXSEG_VERSION_TEXT="@0@"'.format(meson.project_version())
 if cc.get_id() == 'msvc'
-  core_args += '/experimental:c11atomics'
+  core_args += '/experimental:c11atomics'  # these versions fuse nothing unless asked to
+elif cc.get_id() == 'clang-cl'
+  core_args += ['/clang:-ffp-contract=off', '/clang:-fno-math-errno']
 endif
 if not get_option('python')
   core_args += '-DTEXSEG_EXPORTING'
@@ -33,12 +35,15 @@ foreach folder : folders
 endforeach
 
 instruction_sets = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
-  avx2 = ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = cc.get_argument_syntax() == 'msvc' ? ['/arch:AVX2'] : ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
   if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
     avx2 += '-Wa,-muse-unaligned-vector-move'  # mingw aligns its stack to 16 bytes only
   endif
-  instruction_sets += {'avx2': avx2, 'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']}
+  instruction_sets += {'avx2': avx2}
+  if host_machine.system() != 'windows'
+    instruction_sets += {'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']}
+  endif
   core_args += '-DTXS_X86_DISPATCH'
 endif
 

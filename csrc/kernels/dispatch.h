@@ -24,7 +24,10 @@ enum { TXS_LANES = 16 }; /* floats in the widest vector, that of AVX-512 */
 #define TXS_DEFINE_KERNELS(family)                                                                 \
     const txs_##family##_kernels TXS_TABLE_NAME(family, TXS_INSTRUCTION_SET)
 
-#ifdef TXS_X86_DISPATCH
+#if defined(TXS_X86_DISPATCH) && defined(_WIN32)
+#define TXS_KERNELS(call, family)                                                                  \
+    ((call)->cpu == TEXSEG_CPU_AVX2 ? &txs_##family##_avx2 : &txs_##family##_baseline)
+#elif defined(TXS_X86_DISPATCH)
 #define TXS_KERNELS(call, family)                                                                  \
     ((call)->cpu == TEXSEG_CPU_AVX512 ? &txs_##family##_avx512                                     \
      : (call)->cpu == TEXSEG_CPU_AVX2 ? &txs_##family##_avx2                                       \

@@ -25,7 +25,7 @@ static size_t run_end(const uint16_t *row, size_t x, size_t width) {
         uint64_t high =
             (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi16(_mm256_loadu_si256(at + 1), labels));
         if (~(low | high << 32))
-            return x + (size_t)__builtin_ctzll(~(low | high << 32)) / 2;
+            return x + (size_t)_tzcnt_u64(~(low | high << 32)) / 2;
     }
 #endif
     const uint64_t four = label * UINT64_C(0x0001000100010001);

@@ -176,12 +176,12 @@ static void downsample(const int16_t *in, txs_block_shape shape, int16_t *out) {
 }
 
 static void upsample(const float *in, txs_block_shape shape, float *out) {
-    vec near = vec_splat(0.75f), far = vec_splat(0.25f);
+    vec most = vec_splat(0.75f), rest = vec_splat(0.25f);
     for (size_t y = 0; y < shape.rows; y++, in += shape.in_stride, out += shape.out_stride)
         for (size_t x = 0; x < shape.columns; x += VEC_WIDTH) {
-            vec own = vec_mul(near, vec_load(in + x));
-            vec_store_zipped(out + 2 * x, vec_add_product(own, far, vec_load(in + x - 1)),
-                             vec_add_product(own, far, vec_load(in + x + 1)));
+            vec own = vec_mul(most, vec_load(in + x));
+            vec_store_zipped(out + 2 * x, vec_add_product(own, rest, vec_load(in + x - 1)),
+                             vec_add_product(own, rest, vec_load(in + x + 1)));
         }
 }
 

@@ -2,10 +2,12 @@
 #define _DEFAULT_SOURCE /* madvise */
 #include "runtime/context.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #ifdef __linux__
+#include <stdatomic.h>
 #include <sys/mman.h>
+#elif defined(_WIN32)
+#include <windows.h>
 #endif
 
 #ifdef MADV_POPULATE_WRITE
@@ -42,7 +44,7 @@ static void *system_allocate(void *user, size_t bytes) {
  * time. Freeing one large block, which is never touched, raises that limit to 48 MB. It changes
  * nothing in a program that has set the limit itself. */
 static void keep_freed_memory(void) {
-#ifdef __GLIBC__
+#if defined(__linux__) && defined(__GLIBC__)
     static atomic_flag done = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&done)) {
         void *volatile block = malloc((size_t)24 << 20);
@@ -57,10 +59,16 @@ static void system_release(void *user, void *memory) {
 }
 
 static texseg_cpu_level best_cpu_level(void) {
-#ifdef TXS_X86_DISPATCH
+#if defined(TXS_X86_DISPATCH) && defined(_WIN32)
+    if (IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE))
+        return TEXSEG_CPU_AVX2;
+#elif defined(TXS_X86_DISPATCH)
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+        /* No kernel needs VBMI2. It marks the CPUs, from Ice Lake and Zen 4 on, that keep their
+         * clock rate under AVX-512. Earlier ones would slow down all the code between kernels. */
         int wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+                   __builtin_cpu_supports("avx512vbmi2");
         return wide ? TEXSEG_CPU_AVX512 : TEXSEG_CPU_AVX2;
     }
 #endif
