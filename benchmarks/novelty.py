@@ -65,29 +65,35 @@ class Inspection(NamedTuple):
         return f"{np.mean(self.aurocs):.1f} | {' | '.join(over)}"
 
 
-def fit_good(images: list[np.ndarray], masks: list[np.ndarray] | None = None) -> texseg.Model:
-    return SEGMENTER.fit(images, seeds=[1] * len(images), masks=masks)
+def fit_good(
+    images: list[np.ndarray],
+    masks: list[np.ndarray] | None = None,
+    segmenter: texseg.TextureSegmenter = SEGMENTER,
+) -> texseg.Model:
+    return segmenter.fit(images, seeds=[1] * len(images), masks=masks)
 
 
-def mvtec_tile(data: Path) -> Inspection:
+def mvtec_tile(data: Path, segmenter: texseg.TextureSegmenter = SEGMENTER) -> Inspection:
     """It has no good images, so those with their defects masked out stand in."""
     found = Inspection([], [], [])
     for known, new in scribbles.halves(list(datasets.labelled(data / "fields", "mvtec_tile"))):
-        model = fit_good([case.image for case in known], [case.truth == 1 for case in known])
+        model = fit_good(
+            [case.image for case in known], [case.truth == 1 for case in known], segmenter
+        )
         for case in new:
             found.add_defective(model, case.image, case.truth == 2)
             found.add_good(model, case.image, ~ndimage.maximum_filter(case.truth == 2, 33))
     return found
 
 
-def magnetic_tile(data: Path) -> Inspection:
+def magnetic_tile(data: Path, segmenter: texseg.TextureSegmenter = SEGMENTER) -> Inspection:
     found = Inspection([], [], [])
     good = [datasets.read(path) for path in sorted(data.glob("fields/magnetic_tile/good/*.png"))]
-    model = fit_good(good)
+    model = fit_good(good, None, segmenter)
     for case in datasets.labelled(data / "fields", "magnetic_tile"):
         found.add_defective(model, case.image, case.truth == 2)
     for index, image in enumerate(good):
-        found.add_good(fit_good(good[:index] + good[index + 1 :]), image)
+        found.add_good(fit_good(good[:index] + good[index + 1 :], None, segmenter), image)
     return found
 
 

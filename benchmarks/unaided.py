@@ -1,7 +1,7 @@
 """Accuracy without seeds where it is hard: in eleven fields, and on coarse held-out textures."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cases
@@ -18,13 +18,16 @@ MIN_SHARE = 0.02  # of the image: a rarer class is not expected to be found
 SIDE = 640
 
 
-def field_scores(data: Path, name: str, images: int) -> np.ndarray:
+def field_scores(data: Path, name: str, images: int, extra: Callable | None = None) -> np.ndarray:
     """Score a field with the count given, and without. An image of one main class is left out."""
     scores = []
     for image, truth, _ in scribbles.field(data, name, images):
         main = np.bincount(truth.ravel()) >= MIN_SHARE * truth.size
         if (count := int(main[1:].sum())) > 1:
-            results = (texseg.segment(image, n_classes=given) for given in (count, None))
+            results = (
+                texseg.segment(image, n_classes=given, extra_features=extra)
+                for given in (count, None)
+            )
             known = truth * main[truth]
             scores.append([100 * matched_iou(result.labels, known) for result in results])
     return np.mean(scores, axis=0)

@@ -28,7 +28,7 @@ sources = []
 kernel_sources = []
 folders = [
   'runtime', 'kernels', 'image', 'linalg', 'nn', 'weights', 'labels',
-  'features', 'discover', 'classify', 'refine', 'novelty', 'model', 'pipeline', 'papers',
+  'features', 'discover', 'classify', 'refine', 'novelty', 'extra', 'model', 'pipeline', 'papers',
 ]
 foreach folder : folders
   subdir(folder)

@@ -21,7 +21,8 @@ MAY_INCLUDE = {
     "classify": "features nn labels",
     "refine": "classify",
     "novelty": "features",
-    "model": "refine novelty",
+    "extra": "refine",
+    "model": "refine novelty extra",
     "pipeline": "weights discover refine model",
     "papers": "image labels",
 }

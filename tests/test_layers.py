@@ -11,7 +11,7 @@ LAYERS = [
     # Checks.
     "_atomic _budget _context _evidence _extras _identity _inputs _machine _units _xarray",
     # Values, and what works on bare arrays.
-    "_hierarchy _metadata _painted_copy _regions _result _sections _strokes pictures",
+    "_hierarchy _metadata _painted_copy _pixel_sample _regions _result _sections _strokes pictures",
     METHODS,
     "io",
     "tiled",

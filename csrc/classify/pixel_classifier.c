@@ -111,10 +111,17 @@ static bool choose_changes(txs_call *call, fitting *f, txs_pixel_fit *fit) {
     return !samples->marked_copies.count || test_changes(call, f, fit->withstands, fit);
 }
 
-/* The shares of the classes that make planes[classes][count] of probabilities likeliest. `count` is
- * padded with zeros to `columns`, and `weights` is room for as many. */
-static void estimate_shares(txs_dense dense, const float *planes, size_t count, size_t columns,
-                            size_t classes, float *weights, float *shares) {
+bool txs_estimate_shares(txs_call *call, const float *probabilities, size_t count, size_t classes,
+                         float least, float *shares) {
+    txs_dense dense = TXS_KERNELS(call, dense);
+    size_t stride = txs_round_up(classes, TXS_VECTOR), columns = txs_round_up(count, TXS_VECTOR);
+    float *planes = TXS_ZEROS(call, float, (classes + 1) * columns);
+    if (!planes)
+        return false;
+    float *weights = planes + classes * columns;
+    for (size_t k = 0; k < classes; k++)
+        for (size_t i = 0; i < count; i++)
+            planes[k * columns + i] = probabilities[i * stride + k];
     for (size_t k = 0; k < classes; k++)
         shares[k] = 1.0f;
     for (int step = 0; step < EM_STEPS; step++) {
@@ -122,24 +129,21 @@ static void estimate_shares(txs_dense dense, const float *planes, size_t count, 
         for (size_t i = 0; i < count; i++)
             weights[i] = 1.0f / ((float)count * weights[i]);
         for (size_t k = 0; k < classes; k++)
-            shares[k] = shares[k] * dense->dot(planes + k * columns, weights, columns) + MIN_SHARE;
+            shares[k] = shares[k] * dense->dot(planes + k * columns, weights, columns) + least;
     }
+    txs_free(call, planes);
+    return true;
 }
 
 static bool self_train(txs_call *call, txs_noisy_training *t, size_t steps) {
     size_t count = t->samples->unmarked.count, classes = t->samples->marks->classes,
            stride = t->trainer.mlp.stride;
     float *probabilities = TXS_NEW(call, float, count *stride), shares[TEXSEG_MAX_CLASSES + 1];
-    size_t columns = txs_round_up(count, TXS_VECTOR);
-    float *planes = TXS_ZEROS(call, float, classes *columns),
-          *weights = TXS_NEW(call, float, columns);
     uint8_t *labels = TXS_ZEROS(call, uint8_t, count);
     for (int round = 0; round < SELF_TRAINING_ROUNDS && txs_ok(call); round++) {
         txs_classify_rows(t, &t->samples->unmarked, TXS_NO_FOLD, probabilities);
-        for (size_t k = 0; k < classes; k++)
-            for (size_t i = 0; i < count; i++)
-                planes[k * columns + i] = probabilities[i * stride + k];
-        estimate_shares(t->trainer.dense, planes, count, columns, classes, weights, shares);
+        if (!txs_estimate_shares(call, probabilities, count, classes, MIN_SHARE, shares))
+            return false;
         for (size_t k = 0; k < classes; k++)
             shares[k] = txs_fast_exp((round ? LATER_SHARE_POWER : FIRST_SHARE_POWER) *
                                      txs_fast_log(shares[k]));

@@ -19,4 +19,9 @@ bool txs_train_pixel_classifier(txs_call *call, const txs_preprocessing *preproc
                                 size_t images, txs_pixel_samples *samples, bool for_others,
                                 txs_pixel_fit *fit);
 
+/* Writes the shares of the classes that make probabilities[count][classes, padded] likeliest. Each
+ * step of EM adds `least` to every share. */
+bool txs_estimate_shares(txs_call *call, const float *probabilities, size_t count, size_t classes,
+                         float least, float *shares);
+
 #endif

@@ -28,6 +28,7 @@ typedef struct txs_source {
     const txs_pixels_kernels *kernels;
     /* For a slice of a volume: the last of `bands`, which `image` lacks (features/depth.h). */
     texseg_image depth_bands;
+    const texseg_feature_grid *extra; /* the caller's own features (extra/supply.h), or NULL */
 } txs_source;
 
 /* Checks the image and estimates its scale. Values under the mask have no effect on anything. */

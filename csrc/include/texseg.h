@@ -378,6 +378,29 @@ TEXSEG_API texseg_status texseg_histogram_segment(texseg_context *context,
 #define TEXSEG_MAX_CLASSES 255
 #define TEXSEG_MAX_IMAGES 10000
 
+#define TEXSEG_MAX_EXTRA_FEATURES 4096
+#define TEXSEG_MAX_RECIPE_BYTES 262144
+
+struct texseg_feature_grid;
+
+/* Features of the caller's own, such as a network's. Each image has one grid, whose nodes cover it
+ * at any step and whose values are finite where pixels count. Its `weights`, `mask` and `names` are
+ * not read. Start from {0}, and set `size` and one of `grids` and `supply`. */
+typedef struct texseg_extra_features {
+    size_t size;
+    /* One for each image. That of a volume has a layer of nodes for each slice. */
+    const struct texseg_feature_grid *const *grids;
+    /* Or this is asked for each image or slice when it is needed, perhaps more than once. The grid
+     * has one layer, and must last until it is asked again. NULL fails the call. */
+    const struct texseg_feature_grid *(*supply)(void *user, size_t image, size_t z);
+    void *user;
+    /* A fit notes these in its model. `recipe` is any text that says how to make the features
+     * again, or NULL. `grid` and `halo` say how local they are, as in texseg_model_info, or are 0.
+     */
+    const char *recipe;
+    size_t grid, halo;
+} texseg_extra_features;
+
 typedef struct texseg_texture_settings {
     size_t size;
     size_t n_classes;      /* exactly this many; 0 finds the count */
@@ -389,6 +412,7 @@ typedef struct texseg_texture_settings {
     /* The values of black and white, noted in the model. Both 0 means the range of an 8- or 16-bit
      * type, or 0 to 1 for floats that lie there. */
     double value_low, value_high;
+    const texseg_extra_features *extra_features; /* NULL for none */
 } texseg_texture_settings;
 
 /* Pass sizeof *settings. */
@@ -424,7 +448,8 @@ typedef struct texseg_predict_settings {
     /* The rectangle that evidence is taken from, such as a tile without its halo. All 0 means the
      * whole image. */
     size_t inner_y, inner_x, inner_height, inner_width;
-    size_t inner_z, inner_depth; /* and of a volume, the slices; both 0 means all */
+    size_t inner_z, inner_depth;                 /* and of a volume, the slices; both 0 means all */
+    const texseg_extra_features *extra_features; /* just if the model was fitted with some */
 } texseg_predict_settings;
 
 /* Pass sizeof *settings. */
@@ -573,6 +598,10 @@ typedef struct texseg_model_info {
     float weakest_accuracy;
     int for_volumes;   /* nonzero if it was fitted to volumes, and so labels nothing else */
     size_t depth_halo; /* as `halo`, in slices. A part may start at any slice */
+    double value_low, value_high; /* its black and white; equal if they are not known */
+    size_t extra_features;        /* how many it needs, or 0 */
+    const char *recipe;           /* of those, or "" */
+    float extra_weight;           /* their say in its labels; 0 if held-out seeds showed no use */
 } texseg_model_info;
 
 /* The model owns what both return. The second gives the bytes of its file, for the caller to store.

@@ -36,10 +36,22 @@ size_t txs_list_model_ids(const txs_model *model, uint16_t ids[TEXSEG_MAX_CLASSE
     }
 }
 
+/* Makes room in the grid and the halo for those of the extra features. */
+static void describe_expert(const txs_expert *expert, texseg_model_info *info) {
+    info->extra_features = expert->n_features;
+    info->extra_weight = expert->weight;
+    info->halo = txs_max(info->halo, expert->halo) + expert->reach;
+    for (size_t own = info->grid; expert->grid && info->grid % expert->grid;)
+        info->grid += own;
+}
+
 static texseg_model *new_model(txs_call *call, const txs_model *model, size_t size) {
     texseg_allocator allocator = txs_allocator(call);
     size_t text_size = model->metadata ? model->metadata->text_size : 0;
-    texseg_model *packed = allocator.allocate(allocator.user, sizeof *packed + size + text_size);
+    const char *recipe = model->expert.recipe ? model->expert.recipe : "";
+    size_t recipe_size = strlen(recipe) + 1;
+    texseg_model *packed =
+        allocator.allocate(allocator.user, sizeof *packed + size + text_size + recipe_size);
     if (!packed) {
         txs_fail(call, TEXSEG_OUT_OF_MEMORY, "out of memory for a model of %zu bytes", size);
         return NULL;
@@ -68,6 +80,10 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
     packed->info.weakest_image = model->validation.weakest_image;
     packed->info.weakest_accuracy = model->validation.weakest_accuracy;
     packed->info.n_classes = txs_list_model_ids(model, packed->ids);
+    packed->info.value_low = model->value_low;
+    packed->info.value_high = model->value_high;
+    packed->info.recipe = memcpy(packed->bytes + size + text_size, recipe, recipe_size);
+    describe_expert(&model->expert, &packed->info);
     txs_publish_metadata(model->metadata, (char *)packed->bytes + size, packed);
     return packed;
 }

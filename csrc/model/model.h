@@ -4,6 +4,7 @@
 
 #include "classify/region_classifier.h"
 #include "classify/validation.h"
+#include "extra/expert.h"
 #include "linalg/gaussians.h"
 #include "model/metadata.h"
 #include "nn/network.h"
@@ -34,6 +35,7 @@ typedef struct txs_model {
     txs_mlp pixels; /* the pixel classifier; with no inputs if the region classifier works alone */
     txs_fusion fusion;
     txs_familiar familiar;
+    txs_expert expert;
     const txs_metadata *metadata; /* may be NULL */
     bool skips_borders;           /* whether the region classifier's votes are whole cells */
     unsigned withstands;          /* texseg_change flags */
@@ -63,7 +65,7 @@ struct texseg_model {
     uint32_t colours[TEXSEG_MAX_CLASSES];
     float validation[TEXSEG_MAX_CLASSES];
     size_t size;
-    uint8_t bytes[]; /* and after them, the text of the metadata */
+    uint8_t bytes[]; /* and after them, the text of the metadata and the recipe */
 };
 
 /* Allocates the public model, which outlives the call. So nothing may fail after this. */

@@ -194,6 +194,49 @@ static void serialise_familiar(txs_stream *s, txs_model *model) {
         txs_expect(s, familiar->limits[i] >= TXS_MIN_LIMIT);
 }
 
+static bool has_expert(const txs_model *model) {
+    return model->expert.n_features;
+}
+
+static const char *serialise_recipe(txs_stream *s, const char *recipe) {
+    size_t size =
+        1 + txs_serialise_count(s, s->in ? 0 : strlen(recipe), 0, TEXSEG_MAX_RECIPE_BYTES, 1);
+    if (s->out)
+        memcpy(s->out + s->at, recipe, size);
+    if (s->in) {
+        recipe = (const char *)s->in + s->at;
+        if (!txs_expect(s, size <= s->size - s->at && memchr(recipe, 0, size) == recipe + size - 1))
+            return NULL;
+    }
+    s->at += size;
+    return recipe;
+}
+
+static void serialise_expert(txs_stream *s, txs_model *model) {
+    txs_expert *e = &model->expert;
+    e->recipe = serialise_recipe(s, e->recipe);
+    e->grid = txs_serialise_count(s, e->grid, 1, TXS_MAX_EXTRA_GRID, 1);
+    e->halo = txs_serialise_count(s, e->halo, 0, TXS_MAX_EXTRA_HALO, 1);
+    e->reach = txs_serialise_count(s, e->reach, 0, TXS_MAX_ADVICE_REACH, 1);
+    size_t count = e->n_features =
+        txs_serialise_count(s, e->n_features, 1, TEXSEG_MAX_EXTRA_FEATURES, 1);
+    size_t n = e->n_landmarks =
+        txs_serialise_count(s, e->n_landmarks, TXS_VECTOR, TXS_MAX_LANDMARKS, TXS_VECTOR);
+    e->centres = txs_serialise_array(s, e->centres, count);
+    e->gains = txs_serialise_array(s, e->gains, count);
+    e->landmarks = txs_serialise_array(s, e->landmarks, n * txs_round_up(count, TXS_VECTOR));
+    txs_serialise_floats(s, &e->typical, 1);
+    txs_serialise_floats(s, &e->limit, 1);
+    txs_serialise_floats(s, &e->weight, 1);
+    txs_expect(s, e->typical >= 0.0f && (e->limit == 0.0f || e->limit > e->typical));
+    txs_expect(s, e->weight >= 0.0f && e->weight <= TXS_MAX_EXPERT_WEIGHT);
+    if (e->weight > 0.0f && txs_expect(s, txs_has_pixel_classifier(model))) {
+        txs_serialise_floats(s, &e->sharpness, 1);
+        e->coefficients = txs_serialise_array(
+            s, e->coefficients, (n + 1) * txs_round_up(model->gaussians.count, TXS_VECTOR));
+    }
+}
+
 /* In the order of the file. A section may depend on those before it. */
 static const struct section {
     char tag[5];
@@ -209,6 +252,7 @@ static const struct section {
     {"FOUR", serialise_four_connected, is_four_connected},
     {"NOVL", serialise_familiar, txs_has_familiar},
     {"DPTH", serialise_depth, is_for_volumes},
+    {"XTRA", serialise_expert, has_expert},
     {"meta", serialise_metadata, has_metadata},
 };
 enum { SECTIONS = sizeof sections / sizeof *sections, REQUIRED_SECTIONS = 5, TAG_SIZE = 4 };

@@ -12,6 +12,7 @@
 /* Of the novelty of a cell at an edge of the image. Its surroundings are mirrored, so they hold
  * fewer pixels, and chance moves its features more. */
 #define EDGE_SHARE 0.9f
+#define ALARM_SLOPE 3.0f /* at which the higher of two novelties takes over from their mean */
 
 typedef struct map_job {
     const txs_familiar *familiar;
@@ -103,10 +104,18 @@ bool txs_map_novelty(txs_call *call, const txs_familiar *familiar, const txs_fea
 typedef struct write_job {
     const txs_source *source;
     txs_grid grid;
+    const txs_grid *extra;
     bool reject;
     const texseg_outputs *outputs;
     txs_scratch memory;
 } write_job;
+
+/* The geometric mean ranks places best. Near 1 the higher takes over, so that neither can silence
+ * the other's alarm. */
+static float join(float own, float extra) {
+    float higher = fmaxf(own, extra);
+    return fmaxf(sqrtf(own * extra), fminf(higher, 1.0f + ALARM_SLOPE * (higher - 1.0f)));
+}
 
 static void write_rows(void *argument, size_t index, size_t worker) {
     const write_job *job = argument;
@@ -117,6 +126,10 @@ static void write_rows(void *argument, size_t index, size_t worker) {
     for (size_t y = ys.begin, first = y * width; y < ys.end; y++, first += width) {
         float *row = outputs->novelty ? outputs->novelty + first : spare;
         txs_interpolate_row(&job->grid, 0, y, width, spare + width, 1, row);
+        if (job->extra->values)
+            txs_interpolate_row(job->extra, 0, y, width, spare + 2 * width, 1, spare + width);
+        for (size_t x = 0; job->extra->values && x < width; x++)
+            row[x] = join(row[x], spare[width + x]);
         for (size_t x = 0; job->source->valid && x < width; x++)
             row[x] = job->source->valid[first + x] ? row[x] : 0.0f;
         for (size_t x = 0; job->reject && x < width; x++)
@@ -129,12 +142,13 @@ static void write_rows(void *argument, size_t index, size_t worker) {
 }
 
 bool txs_write_novelty(txs_call *call, const txs_features *features, const txs_cells *map,
-                       bool reject, const texseg_outputs *outputs) {
+                       const txs_grid *extra, bool reject, const texseg_outputs *outputs) {
     const txs_source *source = features->source;
     txs_grid grid = txs_grid_of_cells(map, 1, txs_cell_side(features->preprocessing));
-    write_job job = {
-        source, grid, reject, outputs,
-        txs_new_scratch(call, source->width + txs_interpolation_floats(&grid), sizeof(float))};
+    size_t floats =
+        2 * source->width + txs_interpolation_floats(&grid) + txs_interpolation_floats(extra);
+    write_job job = {source, grid,    extra,
+                     reject, outputs, txs_new_scratch(call, floats, sizeof(float))};
     txs_parallel(call, "novelty", txs_ceil_div(source->height, txs_rows_per_task(source->width)),
                  write_rows, &job);
     txs_free(call, job.memory.memory);

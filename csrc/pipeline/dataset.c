@@ -56,6 +56,7 @@ bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
     texseg_texture_settings *settings = &dataset->settings;
     if (!txs_read_settings(call, given, settings, sizeof defaults) ||
         !check_settings(call, settings) ||
+        !txs_read_extra(call, settings->extra_features, &dataset->extra) ||
         !(dataset->sources = txs_open_sources(call, images, count)) ||
         !(dataset->content = txs_mask_fill(call, dataset->sources, count)))
         return false;
@@ -71,6 +72,10 @@ bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
     for (size_t i = 0; i < count; i++)
         dataset->sources[i].scales = model->preprocessing.scales;
     choose_range(settings, model);
-    return txs_choose_working_level(call, dataset->content, count, settings->scale,
-                                    &model->preprocessing);
+    if (!txs_choose_working_level(call, dataset->content, count, settings->scale,
+                                  &model->preprocessing))
+        return false;
+    /* A copy, since a painter or a hierarchy outlives the call. */
+    return count > 1 || (txs_fetch_extra(call, &dataset->extra, 0, 0, 0, dataset->sources) &&
+                         txs_copy_extra(call, dataset->sources));
 }

@@ -1,4 +1,5 @@
 /* From a model and features to the labels of pixels. Every step but the sieve is local. */
+#include "extra/advice.h"
 #include "labels/sieve.h"
 #include "pipeline/stages.h"
 #include "refine/confidence.h"
@@ -115,10 +116,18 @@ bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *feat
     txs_fusion fusion = model->fusion;
     txs_fused out = {outputs->labels, outputs->confidence,
                      txs_ask_for_probabilities(call, outputs, opinions.classes)};
+    const txs_source *source = features->source;
+    bool advised = txs_has_advice(&model->expert, source);
+    txs_fused fused = out;
+    if (advised && !out.probabilities)
+        fused.probabilities =
+            TXS_NEW(call, float, txs_product(source->height * source->width, opinions.classes));
     return txs_ok(call) && (!marked || weigh_classifiers(call, marked, &opinions, &fusion)) &&
-           txs_fuse(call, &opinions, &fusion, model->smoothness, out) &&
-           txs_sort_columns(call, features->source->height * features->source->width,
-                            opinions.classes, opinions.ids, out.probabilities);
+           txs_fuse(call, &opinions, &fusion, model->smoothness, fused) &&
+           (!advised || txs_take_advice(call, &model->expert, source, opinions.ids,
+                                        opinions.classes, marked != NULL, fused)) &&
+           txs_sort_columns(call, source->height * source->width, opinions.classes, opinions.ids,
+                            out.probabilities);
 }
 
 bool txs_apply_constraints(txs_call *call, const txs_source *source, txs_constraints constraints,

@@ -1,5 +1,6 @@
 /* Labels an image by a saved model, with the model's own preprocessing. */
 #include "classify/outliers.h"
+#include "extra/advice.h"
 #include "labels/corrections.h"
 #include "novelty/evidence.h"
 #include "novelty/map.h"
@@ -110,12 +111,20 @@ static bool label_by_both(txs_call *call, const txs_model *model, txs_features *
 
 bool txs_prepare_prediction(txs_call *call, const txs_model *model,
                             const texseg_predict_settings *settings, txs_source *source,
-                            texseg_outputs *outputs) {
+                            texseg_extra_features *extra, texseg_outputs *outputs) {
     if (outputs->evidence)
         *outputs->evidence = (texseg_evidence){0};
     if (!txs_has_familiar(model))
         outputs->evidence = NULL;
+    size_t needed = model->expert.n_features;
     return adopt_scales(call, model, settings, source) &&
+           txs_read_extra(call, settings->extra_features, extra) &&
+           TXS_REQUIRE(
+               call, !needed || txs_has_extra(extra),
+               "the model was fitted with %zu extra features; give the same as extra_features",
+               needed) &&
+           TXS_REQUIRE(call, needed || !txs_has_extra(extra),
+                       "the model was fitted without extra features; to use some, fit it again") &&
            TXS_REQUIRE(call, !outputs->novelty || txs_has_familiar(model),
                        "a model of format 1 cannot measure novelty; fit it again");
 }
@@ -149,9 +158,12 @@ bool txs_predict_source(txs_call *call, const txs_model *model, const txs_source
         return false;
 
     txs_set_progress(call, whole, LABELLED, 1.0);
+    txs_grid extra_map;
+    if (mapped && !txs_map_extra_novelty(call, &model->expert, source, &extra_map))
+        return false;
     if (mapped &&
         !(txs_has_familiar(model)
-              ? txs_write_novelty(call, &features, &map, reject, &outputs)
+              ? txs_write_novelty(call, &features, &map, &extra_map, reject, &outputs)
               : txs_reject_outliers(call, &features, map, outputs.labels, outputs.confidence)))
         return false;
     if (outputs.evidence && outputs.novelty)
@@ -165,13 +177,15 @@ static bool predict(txs_call *call, const texseg_model *packed, const texseg_ima
     txs_model model;
     txs_source source;
     txs_rectangle inner;
+    texseg_extra_features extra;
     if (!txs_unpack_model(call, packed, &model) ||
         !TXS_REQUIRE(call, !model.for_volumes,
                      "the model was fitted to volumes, and cannot label a 2-D image") ||
         !txs_open_source(call, image, &source) ||
-        !txs_prepare_prediction(call, &model, settings, &source, outputs) ||
+        !txs_prepare_prediction(call, &model, settings, &source, &extra, outputs) ||
         !txs_check_corrections(call, &packed->info, &source, seeds) ||
-        !txs_read_inner(call, settings, &source, &inner))
+        !txs_read_inner(call, settings, &source, &inner) ||
+        !txs_fetch_extra(call, &extra, 0, 0, model.expert.n_features, &source))
         return false;
     if (seeds && !outputs->confidence)
         outputs->confidence = TXS_NEW(call, float, source.height *source.width);

@@ -49,11 +49,18 @@ typedef struct txs_dataset {
     txs_model blank;     /* a model with its preprocessing and border network, but no classes yet */
     const txs_network *embedding_network, *merge_network, *phase_network;
     txs_hooks hooks;
+    /* A lone image has its extra features in its source. Any others are fetched when needed. */
+    texseg_extra_features extra;
+    const txs_slice_index *slices; /* that the images are, if they come from volumes */
     bool for_itself; /* whether the images are slices of the only volume that is to be labelled */
 } txs_dataset;
 
 bool txs_open_dataset(txs_call *call, const texseg_image *images, size_t count,
                       const texseg_texture_settings *settings, txs_dataset *dataset);
+
+static inline txs_extra_images txs_extra_images_of(const txs_dataset *dataset) {
+    return (txs_extra_images){dataset->count, dataset->sources, &dataset->extra, dataset->slices};
+}
 
 /* ---- discover.c ---- */
 
@@ -209,10 +216,11 @@ bool txs_fit(txs_call *call, const txs_dataset *dataset, txs_seeds *seeds, txs_l
 
 /* ---- predict.c ---- */
 
-/* Checks that a model suits a source and can give the outputs, and gives the source its scales. */
+/* Checks that a model suits a source and can give the outputs, and gives the source its scales. It
+ * reads the settings' extra features into `extra`. */
 bool txs_prepare_prediction(txs_call *call, const txs_model *model,
                             const texseg_predict_settings *settings, txs_source *source,
-                            texseg_outputs *outputs);
+                            texseg_extra_features *extra, texseg_outputs *outputs);
 
 /* Refuses seeds, which may be NULL, of an id that the model lacks. */
 bool txs_check_corrections(txs_call *call, const texseg_model_info *info, const txs_source *source,

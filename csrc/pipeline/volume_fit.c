@@ -222,11 +222,20 @@ bool txs_fit_volumes(txs_call *call, const texseg_volume *volumes, const uint16_
     thin_slices(call, volumes, seeds, txs_max(wanted, txs_min(count, MAX_MARKED)), &slices);
     if (!TXS_REQUIRE(call, slices.count || !seeds, "seeds marks no voxel: it is 0 everywhere"))
         return false;
+    /* The dataset is given the extra features only once it knows which slices it holds. */
+    texseg_texture_settings plain;
+    texseg_texture_defaults(&plain, sizeof plain);
+    if (!txs_read_settings(call, settings, &plain, sizeof plain) ||
+        !txs_read_extra(call, plain.extra_features, &fit->extra))
+        return false;
+    plain.extra_features = NULL;
     txs_dataset dataset;
     if (!slices.count) /* the settings are still checked */
-        return txs_open_dataset(call, &volumes->slice, 1, settings, &dataset);
-    if (!open_slices(call, volumes, slices, settings, &dataset))
+        return txs_open_dataset(call, &volumes->slice, 1, &plain, &dataset);
+    if (!open_slices(call, volumes, slices, &plain, &dataset))
         return false;
+    dataset.extra = fit->extra;
+    dataset.slices = slices.at;
     dataset.for_itself = for_itself;
     fit->n_classes = seeds ? 0 : dataset.settings.n_classes;
     if (!fit_slices(call, volumes, seeds, slices, &dataset, &fit->model))

@@ -13,6 +13,7 @@ typedef struct labelling {
     const uint16_t *seeds; /* may be NULL */
     bool corrects;         /* whether they spread, as corrections do */
     texseg_predict_settings settings;
+    texseg_extra_features extra;
     texseg_outputs outputs;
     float *probabilities; /* the whole volume's, or NULL */
     size_t classes;
@@ -45,6 +46,7 @@ static bool predict_slice(txs_call *call, const labelling *l, txs_slice_reader *
     txs_source source;
     txs_rectangle inner;
     if (txs_open_slice(call, reader, z, &source) && txs_read_inner(call, s, &source, &inner) &&
+        txs_fetch_extra(call, &l->extra, 0, z, l->model->expert.n_features, &source) &&
         txs_predict_source(call, l->model, &source, inner, s->reject_unknown, outputs) &&
         outputs.evidence)
         texseg_evidence_add(l->outputs.evidence, &evidence);
@@ -136,7 +138,7 @@ static bool predict(txs_call *call, const texseg_model *packed, labelling *l) {
                      s->inner_z <= volume->depth && s->inner_depth <= volume->depth - s->inner_z,
                      "the inner slices must lie within the volume") ||
         !txs_open_source(call, &volume->slice, &first) ||
-        !txs_prepare_prediction(call, &model, s, &first, &l->outputs))
+        !txs_prepare_prediction(call, &model, s, &first, &l->extra, &l->outputs))
         return false;
     for (size_t z = 0; l->seeds && z < volume->depth; z++)
         if (!txs_check_corrections(call, &packed->info, &first,
@@ -188,6 +190,7 @@ static bool segment(txs_call *call, const texseg_texture_settings *settings, lab
     if (!fit.model.gaussians.count)
         return txs_write_nothing(call, l->volume->depth * txs_slice_pixels(l->volume), &l->outputs);
     l->model = &fit.model;
+    l->extra = fit.extra;
     txs_set_progress(call, TXS_WHOLE_CALL, fitted, LABELLED);
     return label_slices(call, l) && sieve(call, l, fit.model.min_size, fit.n_classes > 0) &&
            (l->seeds || number_classes(call, l, &fit.model)) && txs_report_end(call) &&

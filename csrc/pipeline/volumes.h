@@ -15,7 +15,8 @@
 typedef struct txs_volume_fit {
     txs_model model; /* with no classes if no voxel counts */
     txs_metadata spacing;
-    size_t n_classes; /* that the settings ask for, or 0 */
+    texseg_extra_features extra; /* of the settings */
+    size_t n_classes;            /* that the settings ask for, or 0 */
 } txs_volume_fit;
 
 /* `seeds`, or any of seeds[count], may be NULL. `for_itself` says that the model is to label the

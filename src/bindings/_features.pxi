@@ -31,14 +31,14 @@ cdef borrow(owner, const void *data, dtype, shape, strides):
 
 
 cdef dict grid_fields(FeatureSetHandle owner, const texseg_feature_grid *grid):
-    shape = tuple(grid.shape)
+    shape = tuple([grid.shape[axis] for axis in range(3)])
     dtype = np.dtype(np.int16 if grid.quantum else np.float32)
     steps = [grid.strides[axis] for axis in range(3)] + [grid.feature_stride]
     strides = tuple([dtype.itemsize * step for step in steps])
     return {
         "values": borrow(owner, grid.values, dtype, (*shape, grid.n_features), strides),
         "quantum": grid.quantum,
-        "step": tuple(grid.step),
+        "step": tuple([grid.step[axis] for axis in range(3)]),
         "weights": borrow(owner, grid.weights, np.float32, shape, None),
         "mask": borrow(owner, grid.mask, np.uint8, shape, None),
         "names": tuple([grid.names[f].decode() for f in range(grid.n_features)]),
@@ -48,7 +48,7 @@ cdef dict grid_fields(FeatureSetHandle owner, const texseg_feature_grid *grid):
 def extract_features(Context context, image, dict fields):
     """Return the fields of each `texseg._features.Grid`. Its arrays view the core's memory."""
     cdef texseg_image view = view_of(image)
-    cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
+    cdef texseg_texture_settings settings = texture_settings(fields)
     cdef FeatureSetHandle features = FeatureSetHandle()
     cdef texseg_status status
     with nogil:

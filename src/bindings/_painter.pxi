@@ -8,7 +8,7 @@ cdef class PainterHandle:
 
     def __cinit__(self, Context context, image, dict fields):
         cdef texseg_image view = view_of(image)
-        cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
+        cdef texseg_texture_settings settings = texture_settings(fields)
         cdef texseg_status status
         with nogil:
             status = texseg_painter_create(context.pointer, &view, &settings, &self.pointer)

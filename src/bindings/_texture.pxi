@@ -32,6 +32,10 @@ cdef class ModelHandle:
             "halo": info.halo,
             "ndim": 3 if info.for_volumes else 2,
             "depth_halo": info.depth_halo,
+            "_value_range": (info.value_low, info.value_high),
+            "_recipe": <bytes>info.recipe if info.extra_features else None,
+            "_extra_count": info.extra_features,
+            "extra_weight": info.extra_weight,
             "_has_pixel_classifier": bool(info.pixel_classifier),
             "_iou": None if info.validation == NULL else tuple(
                 [info.validation[k] for k in range(info.n_classes)]),
@@ -83,7 +87,7 @@ cdef float *new_probabilities(void *user, size_t n_classes) noexcept with gil:
 def segment_texture(Context context, image, seeds, dict fields, Outputs outputs):
     """Fill the outputs. Return a model, or None."""
     cdef texseg_image view = view_of(image)
-    cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
+    cdef texseg_texture_settings settings = texture_settings(fields)
     cdef const uint16_t *marks = <const uint16_t *>address(seeds)
     cdef ModelHandle model = ModelHandle()
     cdef texseg_status status
@@ -95,7 +99,7 @@ def segment_texture(Context context, image, seeds, dict fields, Outputs outputs)
 
 
 def fit_texture(Context context, list images, list seeds, dict fields):
-    cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
+    cdef texseg_texture_settings settings = texture_settings(fields)
     cdef size_t count = len(images)
     cdef texseg_image *views = <texseg_image *>calloc(count, sizeof(texseg_image))
     cdef const uint16_t **marks = <const uint16_t **>calloc(count, sizeof(uint16_t *))
@@ -122,7 +126,7 @@ def predict(Context context, ModelHandle model, image, seeds, dict fields, Outpu
     cdef texseg_outputs wanted = outputs.view
     wanted.evidence = &evidence
     cdef texseg_image view = view_of(image)
-    cdef texseg_predict_settings settings = {**fields, "size": sizeof(texseg_predict_settings)}
+    cdef texseg_predict_settings settings = predict_settings(fields)
     cdef const uint16_t *marks = <const uint16_t *>address(seeds)
     cdef texseg_status status
     with nogil:

@@ -15,7 +15,7 @@ cdef texseg_volume volume_of(image, spacing) except *:
 def segment_volume(Context context, image, seeds, dict fields, Outputs outputs, spacing):
     """Fill the outputs. Return a model, or None."""
     cdef texseg_volume view = volume_of(image, spacing)
-    cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
+    cdef texseg_texture_settings settings = texture_settings(fields)
     cdef const uint16_t *marks = <const uint16_t *>address(seeds)
     cdef ModelHandle model = ModelHandle()
     cdef texseg_status status
@@ -27,7 +27,7 @@ def segment_volume(Context context, image, seeds, dict fields, Outputs outputs, 
 
 
 def fit_volumes(Context context, list images, list seeds, dict fields, spacing):
-    cdef texseg_texture_settings settings = {**fields, "size": sizeof(texseg_texture_settings)}
+    cdef texseg_texture_settings settings = texture_settings(fields)
     cdef size_t count = len(images)
     cdef texseg_volume *views = <texseg_volume *>calloc(count, sizeof(texseg_volume))
     cdef const uint16_t **marks = <const uint16_t **>calloc(count, sizeof(uint16_t *))
@@ -57,7 +57,7 @@ def predict_volume(
     cdef texseg_outputs wanted = outputs.view
     wanted.evidence = &evidence
     cdef texseg_volume view = volume_of(image, spacing)
-    cdef texseg_predict_settings settings = {**fields, "size": sizeof(texseg_predict_settings)}
+    cdef texseg_predict_settings settings = predict_settings(fields)
     cdef const uint16_t *marks = <const uint16_t *>address(seeds)
     cdef texseg_status status
     with nogil:

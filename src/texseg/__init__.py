@@ -37,6 +37,7 @@ __all__ = [
 # Loaded on first use, so that `import texseg` needs NumPy alone.
 _SUBMODULES = (
     "cluster",
+    "deep",
     "filters",
     "io",
     "metrics",

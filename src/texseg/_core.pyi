@@ -41,6 +41,16 @@ class ModelHandle:
     def describe(self) -> dict[str, Any] | None: ...
     def save(self) -> bytes: ...
 
+class Supply:
+    def __init__(
+        self,
+        context: Context,
+        fetch: Callable[[int, int], Any],
+        recipe: bytes,
+        grid: int,
+        halo: int,
+    ) -> None: ...
+
 class PainterHandle:
     def __init__(self, context: Context, image: Image, fields: dict[str, Any]) -> None: ...
     def update(

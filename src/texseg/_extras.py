@@ -6,6 +6,7 @@ from typing import Any
 _EXTRAS = {
     **dict.fromkeys(("dask", "distributed", "zarr"), "dask"),
     **dict.fromkeys(("nibabel", "mrcfile"), "volumes"),
+    **dict.fromkeys(("torch", "transformers", "safetensors", "huggingface_hub"), "deep"),
     "pyogrio": "geo",
 }
 

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf, isfinite, nan
 from types import EllipsisType
 from typing import Any, Self
@@ -15,6 +16,7 @@ from texseg import _core, _metadata
 from texseg._atomic import atomic_path
 from texseg._context import Progress, new_context
 from texseg._evidence import Evidence
+from texseg._extraction import Extraction, Extractor, check_extractor, converted
 from texseg._inputs import Image, check_flag, check_image, check_integer, check_number, check_seeds
 from texseg._metadata import Colours, Spacing
 from texseg._result import Result
@@ -57,6 +59,10 @@ class Model:
         The same for a part of a volume, in slices. It may start at any slice.
     withstands : tuple of str
         Which of "exposure", "focus", "noise" and "rotation" it was trained to disregard.
+    extra_features : str or None
+        The name of the extractor that it needs, if it was fitted with one.
+    extra_weight : float
+        How much say those features have in its labels; 0 if held-out seeds showed no use.
     """
 
     classes: tuple[int, ...]
@@ -78,7 +84,16 @@ class Model:
     _iou: tuple[float, ...] | None = field(repr=False)
     # Of several seeded images: the index of the worst labelled one, and its held-out accuracy.
     _weakest: tuple[int, float] | None = field(repr=False)
+    extra_weight: float = field(repr=False)
+    _extra_count: int = field(repr=False)
+    _extraction: Extraction | None = field(repr=False)
+    _value_range: tuple[float, float] = field(repr=False)
     _handle: Any = field(repr=False)
+
+    @property
+    def extra_features(self) -> str | None:
+        """The name of the extractor that it needs, if it was fitted with one."""
+        return self._extraction.name if self._extraction else None
 
     @property
     def validation(self) -> dict[int, float]:
@@ -91,10 +106,16 @@ class Model:
         return {class_id: nan if iou < 0 else iou for class_id, iou in scores}
 
     @classmethod
-    def _from_handle(cls, handle: Any) -> Self:
+    def _from_handle(cls, handle: Any, extractor: Extractor | None = None) -> Self:
         fields = handle.describe()
         fields |= {name: frozendict(fields[name]) for name in ("names", "colours")}
-        return cls(**fields, _handle=handle)
+        recipe = fields.pop("_recipe")
+        extraction = None if recipe is None else Extraction.from_recipe(recipe, fields["bands"])
+        return cls(**fields, _extraction=_using(extraction, extractor), _handle=handle)
+
+    @property
+    def _extractor(self) -> Extractor | None:
+        return self._extraction.function if self._extraction else None
 
     @property
     def _pixel_size(self) -> PixelSize | None:
@@ -127,20 +148,21 @@ class Model:
                 self.names if names is ... else _metadata.check_names(names),
                 self.colours if colours is ... else _metadata.check_colours(colours),
                 self._pixel_size if spacing is ... else _metadata.check_spacing(spacing),
-            )
+            ),
+            self._extractor,
         )
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        """Read a model from the bytes of its file."""
-        return cls._from_handle(_core.load_model(new_context(1), data))
+    def from_bytes(cls, data: bytes, extra_features: Extractor | None = None) -> Self:
+        """Read a model from the bytes of its file. `extra_features` is as in `load_model`."""
+        return cls._from_handle(_core.load_model(new_context(1), data), extra_features)
 
     def to_bytes(self) -> bytes:
         """Return the bytes of the model's file."""
         return bytes(self._handle.save())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_bytes, (self.to_bytes(),)
+        return type(self).from_bytes, (self.to_bytes(), self._extractor)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, which is replaced whole or not at all."""
@@ -161,6 +183,7 @@ class Model:
         spacing: Spacing | None = None,
         reject_unknown: bool = False,
         min_size: int | None = None,
+        extra_features: Extractor | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
         _inner: tuple[slice, ...] | None = None,
@@ -196,6 +219,8 @@ class Model:
             Give 0 to pixels unlike every class: those whose novelty is above 1.
         min_size : int, optional
             In place of the model's; 1 keeps every region.
+        extra_features : callable, optional
+            As in `load_model`, for this call.
         threads : int, optional
             By default, one for each core that the process may use.
         progress : callable, optional
@@ -225,13 +250,23 @@ class Model:
             size = replace(size, unit=fitted.unit)
         check_flag("reject_unknown", reject_unknown)
         check_integer("min_size", min_size, 1, MAX_MIN_SIZE, optional=True)
-        settings = {
+        settings: dict[str, Any] = {
             "min_size": min_size or 0,
             "reject_unknown": bool(reject_unknown),
             **range_fields(value_range),
         }
         checked = check_image(image, mask, channel_axis, size)
-        context = new_context(threads, progress)
+        if extraction := _using(self._extraction, extra_features):
+            convert = None
+            if value_range is not None:
+                given = settings["value_low"], settings["value_high"]
+                convert = partial(
+                    converted, given=given, wanted=self._value_range, dtype=self.dtype
+                )
+            context, supply = extraction.open([checked], threads, progress, convert=convert)
+            settings["extra_features"] = supply
+        else:
+            context = new_context(threads, progress)
         marks = None if seeds is None else check_seeds(seeds, checked.shape)
         outputs = new_outputs(checked, confidence, probabilities, novelty)
         settings |= _inner_fields(_inner, checked.shape)
@@ -248,8 +283,24 @@ class Model:
         return new_result(context, checked, outputs, self, size, evidence)
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
+def _using(extraction: Extraction | None, extractor: Extractor | None) -> Extraction | None:
+    check_extractor(extractor)
+    if extractor is None:
+        return extraction
+    if extraction is None:
+        raise ValueError("the model was fitted without extra features; to use some, fit it again")
+    return extraction.using(extractor)
+
+
+def load_model(path: str | os.PathLike[str], *, extra_features: Extractor | None = None) -> Model:
     """Read a model that `Model.save` or ``texseg fit`` wrote.
+
+    Parameters
+    ----------
+    path : path
+    extra_features : callable, optional
+        The function that it was fitted with, since a file holds no code. A `deep.Dino` is found
+        again without this, unless its folder has moved.
 
     Raises
     ------
@@ -259,7 +310,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     with open(path, "rb") as file:
         data = file.read(MAX_FILE_BYTES)
     try:
-        return Model.from_bytes(data)
+        return Model.from_bytes(data, extra_features)
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 

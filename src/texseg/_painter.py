@@ -5,18 +5,22 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from texseg import _core
-from texseg._context import Progress, new_context
+from texseg._context import Progress, check_progress
+from texseg._extraction import Store
 from texseg._inputs import Image, check_image, frame_of
 from texseg._metadata import Spacing, size_for
 from texseg._result import Result
 from texseg._texture import TextureSegmenter
+
+_KEPT_BYTES = 2**30  # Of a volume's extra features.
 
 
 class Painter:
     """Keeps an image's features, so that each new stroke is answered at once.
 
     It holds its own copy of the image, and never changes, so threads may share one. The
-    features of a volume would not fit in memory, so each update of one computes them again.
+    features of a volume would not fit in memory, so each update of one computes them again,
+    but for the first gigabyte of any `extra_features`.
 
     Parameters
     ----------
@@ -52,10 +56,11 @@ class Painter:
         pixels = checked.pixels.copy(order="C" if checked.is_volume else "K")
         valid = None if checked.mask is None else checked.mask.copy()
         self._image = Image(pixels, valid).framed(frame_of(checked))
-        context = new_context(self._segmenter.threads, progress)
-        self._handle = None
+        check_progress(progress)
+        self._handle, self._store = None, Store(_KEPT_BYTES)
         if not checked.is_volume:
-            self._handle = _core.PainterHandle(context, self._image, self._segmenter._settings())
+            context, fields = self._segmenter._open([self._image], progress)
+            self._handle = _core.PainterHandle(context, self._image, fields)
         elif progress:
             progress(1.0)
 
@@ -80,7 +85,14 @@ class Painter:
             The same as `segment` gives for the image, the settings and these seeds.
         """
         return self._segmenter._segment(
-            self._image, self._size, seeds, confidence, probabilities, progress, self._handle
+            self._image,
+            self._size,
+            seeds,
+            confidence,
+            probabilities,
+            progress,
+            self._handle,
+            self._store,
         )
 
     def __repr__(self) -> str:

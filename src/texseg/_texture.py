@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from texseg import _core
 from texseg._context import Progress, check_threads, new_context
+from texseg._extraction import Extraction, Extractor, Store, check_extractor
 from texseg._hierarchy import Hierarchy, steady
 from texseg._inputs import (
     MAX_ID,
@@ -35,6 +36,7 @@ from texseg._result import Result
 from texseg._units import PixelSize
 
 MAX_CLASSES = 255
+_KEPT_BYTES = 2**27  # Of the extra features of a volume's marked slices, which serve twice.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,10 @@ class TextureSegmenter:
         in the mask, or is needed for `n_classes`.
     ignore_brightness : bool
         Disregard brightness, contrast and shading.
+    extra_features : callable, optional
+        Features to use beside the method's own, such as ``texseg.deep.Dino()``. It is given an
+        image or a slice, (H, W) or (H, W, bands), and returns (h, w, F): a grid that covers the
+        image at any resolution.
     threads : int, optional
         By default, one for each core that the process may use.
 
@@ -75,6 +81,7 @@ class TextureSegmenter:
     smoothness: float = 1.0
     min_size: int | None = None
     ignore_brightness: bool = False
+    extra_features: Extractor | None = None
     threads: int | None = None
 
     def __post_init__(self) -> None:
@@ -86,6 +93,7 @@ class TextureSegmenter:
         check_number("smoothness", self.smoothness, 0, 100)
         check_integer("min_size", self.min_size, 1, MAX_MIN_SIZE, optional=True)
         check_flag("ignore_brightness", self.ignore_brightness)
+        check_extractor(self.extra_features)
         check_threads(self.threads)
 
     def segment(
@@ -140,15 +148,20 @@ class TextureSegmenter:
         probabilities: bool,
         progress: Progress | None,
         painter: _core.PainterHandle | None = None,
+        store: Store | None = None,
     ) -> Result:
-        context = new_context(self.threads, progress)
+        if painter:  # It has the extra features already.
+            context, settings = new_context(self.threads, progress), self._settings()
+        else:
+            store = store or Store(_KEPT_BYTES * image.is_volume)
+            context, settings = self._open([image], progress, store=store)
         marks = None if seeds is None else check_seeds(seeds, image.shape)
         outputs = new_outputs(image, confidence, probabilities)
         analysis = None
         if marks is None:
             image = image if painter else steady(image)
             analysis = _core.HierarchyHandle(outputs, (image, painter))
-        arguments = context, image, marks, self._settings(), outputs
+        arguments = context, image, marks, settings, outputs
         if painter:
             handle = painter.update(context, marks, outputs)
         elif size and size.depth:
@@ -157,7 +170,7 @@ class TextureSegmenter:
             handle = _core.segment_texture(*arguments)
         again = partial(self._cut, size, confidence, probabilities)
         hierarchy = None if marks is not None else Hierarchy(image, analysis, again)
-        return _result(context, image, size, outputs, handle, hierarchy)
+        return self._result(context, image, size, outputs, handle, hierarchy)
 
     def _cut(
         self,
@@ -174,7 +187,7 @@ class TextureSegmenter:
             return counted._segment(image, size, None, confidence, probabilities, None)
         context, outputs = new_context(self.threads), new_outputs(image, confidence, probabilities)
         handle = analysis.cut(context, n_classes, outputs)
-        return _result(context, image, size, outputs, handle, hierarchy)
+        return self._result(context, image, size, outputs, handle, hierarchy)
 
     def fit(
         self,
@@ -235,13 +248,43 @@ class TextureSegmenter:
         ]
         given = _for_each("seeds", seeds, len(listed), several)
         marks = list(map(_check_marks, given, checked, strict=True))
-        context = new_context(self.threads, progress)
-        arguments = context, checked, marks, self._settings(value_range)
+        context, settings = self._open(checked, progress, value_range)
+        arguments = context, checked, marks, settings
         if size and size.depth:
-            model = Model._from_handle(_core.fit_volumes(*arguments, sides_of(size)))
+            handle = _core.fit_volumes(*arguments, sides_of(size))
         else:
-            model = Model._from_handle(_core.fit_texture(*arguments))
+            handle = _core.fit_texture(*arguments)
+        model = Model._from_handle(handle, self.extra_features)
         return model.with_metadata(names=names, colours=colours, spacing=size)
+
+    def _open(
+        self,
+        images: Sequence[Image],
+        progress: Progress | None,
+        value_range: tuple[float, float] | None = None,
+        store: Store | None = None,
+    ) -> tuple[_core.Context, dict[str, Any]]:
+        """Give the context and the settings of a call on some images."""
+        settings = self._settings(value_range)
+        if self.extra_features is None:
+            return new_context(self.threads, progress), settings
+        extraction = Extraction.choose(self.extra_features, images, value_range)
+        context, supply = extraction.open(images, self.threads, progress, store=store)
+        return context, settings | {"extra_features": supply}
+
+    def _result(
+        self,
+        context: _core.Context,
+        image: Image,
+        size: PixelSize | None,
+        outputs: _core.Outputs,
+        handle: _core.ModelHandle | None,
+        hierarchy: Hierarchy | None,
+    ) -> Result:
+        model = None if handle is None else Model._from_handle(handle, self.extra_features)
+        if model and size:
+            model = model.with_metadata(spacing=size)
+        return new_result(context, image, outputs, model, size, _hierarchy=hierarchy)
 
     def _settings(self, value_range: tuple[float, float] | None = None) -> dict[str, Any]:
         names = ("n_classes", "max_classes", "scale", "smoothness", "min_size")
@@ -261,20 +304,6 @@ def _common_size(sizes: Sequence[PixelSize | None]) -> PixelSize | None:
             "resample them, or pass spacing= to treat them as alike"
         )
     return known[0] if known else None
-
-
-def _result(
-    context: _core.Context,
-    image: Image,
-    size: PixelSize | None,
-    outputs: _core.Outputs,
-    handle: _core.ModelHandle | None,
-    hierarchy: Hierarchy | None,
-) -> Result:
-    model = None if handle is None else Model._from_handle(handle)
-    if model and size:
-        model = model.with_metadata(spacing=size)
-    return new_result(context, image, outputs, model, size, _hierarchy=hierarchy)
 
 
 def _for_each(name: str, values: Any, count: int, several: bool) -> list[Any]:

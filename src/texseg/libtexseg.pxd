@@ -211,6 +211,17 @@ cdef extern from "texseg.h" nogil:
     enum: TEXSEG_MAX_CLASSES
     enum: TEXSEG_CORRECTION_REACH
     enum: TEXSEG_MAX_IMAGES
+    enum:
+        TEXSEG_MAX_EXTRA_FEATURES
+        TEXSEG_MAX_RECIPE_BYTES
+    ctypedef struct texseg_feature_grid
+    ctypedef struct texseg_extra_features:
+        size_t size
+        const texseg_feature_grid *const *grids
+        const texseg_feature_grid *(*supply)(void *user, size_t image, size_t z) noexcept nogil
+        void *user
+        const char *recipe
+        size_t grid, halo
     ctypedef struct texseg_texture_settings:
         size_t size
         size_t n_classes
@@ -220,6 +231,7 @@ cdef extern from "texseg.h" nogil:
         uint64_t min_size
         int ignore_brightness
         double value_low, value_high
+        const texseg_extra_features *extra_features
     void texseg_texture_defaults(texseg_texture_settings *settings, size_t size)
     ctypedef struct texseg_model:
         pass
@@ -236,6 +248,7 @@ cdef extern from "texseg.h" nogil:
         uint64_t min_size
         int reject_unknown
         size_t inner_y, inner_x, inner_height, inner_width, inner_z, inner_depth
+        const texseg_extra_features *extra_features
     void texseg_predict_defaults(texseg_predict_settings *settings, size_t size)
     texseg_status texseg_predict(
         texseg_context *context, const texseg_model *model, const texseg_image *image,
@@ -305,6 +318,10 @@ cdef extern from "texseg.h" nogil:
         float weakest_accuracy
         int for_volumes
         size_t depth_halo
+        double value_low, value_high
+        size_t extra_features
+        const char *recipe
+        float extra_weight
     const texseg_model_info *texseg_model_describe(const texseg_model *model)
     const void *texseg_model_save(const texseg_model *model, size_t *size)
     texseg_status texseg_model_load(

@@ -14,6 +14,7 @@ topics = {
   'texture': {},
   'model': {},
   'novelty': {},
+  'extra': {},
   'volume': {},
   'damaged_models': {'sources': files('fuzz_model.c')},
   'threads': {},

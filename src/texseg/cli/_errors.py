@@ -19,6 +19,7 @@ _FLAGS = {
     r"\bvalue_range\b=?": "--value-range",
     r"\bby model\.with_metadata\(spacing=None\)": "with --any-pixel-size",
     r"^names has\b": "--names has",
+    r"\bextra_features=Dino\(FOLDER\)": "--weights FOLDER",
     r"\boverwrite=True": "--overwrite",
     r"\bn_classes\b=?": "--classes",
     r"\b(use|only) the default method\b": r"\1 --method default",

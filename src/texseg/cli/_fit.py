@@ -1,6 +1,5 @@
 """``texseg fit``."""
 
-import dataclasses
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ import texseg
 from texseg._atomic import atomic_path
 from texseg._identity import refuse_overwriting
 from texseg._units import PixelSize
-from texseg.cli import _models, _options, _paths, _reading, _report
+from texseg.cli import _deep, _models, _options, _paths, _reading, _report
 from texseg.cli._pairs import pair
 from texseg.cli._settings import SettingsCommand, build_segmenter
 from texseg.tiled._fit import as_volumes, fit_examples, gather, open_alike, with_metadata_of
@@ -57,6 +56,7 @@ class _FitCommand(SettingsCommand):
     metavar="FILE...",
     help="Black where pixels do not count: one file for all images, or as for --seeds.",
 )
+@_deep.options
 @_options.names_option
 @_options.pixel_size_option
 @_options.memory_option
@@ -72,6 +72,8 @@ def fit(
     samples: bool,
     one_class: bool,
     mask: Sequence[Path],
+    deep: bool,
+    weights: str | None,
     names: dict[int, str],
     pixel_size: PixelSize | None,
     memory: int,
@@ -101,6 +103,7 @@ def fit(
     )
     segmenter = build_segmenter("default", flags)
     _paths.check_outputs([(output, "the model")], [*images, *marks, *masks], overwrite)
+    segmenter = _deep.added_to(segmenter, deep, weights)
 
     shown = [1] * len(images) if one_class else range(1, len(images) + 1)
     sources = open_alike(
@@ -129,7 +132,7 @@ def fit(
     origins = [example.origin for example in examples]
     advised = _models.advice(model, origins, "samples" if samples else "strokes")
     if as_json:
-        report = {"version": texseg.__version__, "settings": dataclasses.asdict(segmenter)}
+        report = {"version": texseg.__version__, "settings": _deep.settings_of(segmenter)}
         found = {"model": str(output), **_models.record(model, advised), "seed_colours": colours}
         click.echo(json.dumps(report | found | {"images": records}))
         return

@@ -23,7 +23,8 @@ def headline(model: Model) -> str:
         in_words(size) if size else "pixel size unknown",
         f"scale {model.scale}",
     ]
-    return ", ".join(parts + [f"min size {model.min_size}"] * bool(model.min_size))
+    parts += [f"min size {model.min_size}"] * bool(model.min_size)
+    return ", ".join(parts + [f"with {model.extra_features}"] * bool(model.extra_features))
 
 
 def fitted_at(model: Model) -> str:
@@ -76,6 +77,7 @@ def record(model: Model, advised: Sequence[str]) -> dict[str, Any]:
     return {name: getattr(model, name) for name in plain} | {
         "validation": {i: None if math.isnan(iou) else iou for i, iou in model.validation.items()},
         "advice": advised,
+        "extra_features": model.extra_features,
         "dtype": model.dtype.name,
         "pixel_size": model._pixel_size and dataclasses.asdict(model._pixel_size),
     }

@@ -1,6 +1,5 @@
 """``texseg segment``."""
 
-import dataclasses
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import click
 
 import texseg
-from texseg.cli import _errors, _filters, _options, _paths, _reading, _report
+from texseg.cli import _deep, _errors, _filters, _options, _paths, _reading, _report
 from texseg.cli._batch import run_batch
 from texseg.cli._pairs import pair
 from texseg.cli._settings import METHODS, SettingsCommand, build_segmenter, prediction_settings
@@ -76,6 +75,7 @@ def _map_options(command: Callable[..., int]) -> Callable[..., int]:
     default="tif",
     help="Of labels and other maps that are not given a name. [default: tif]",
 )
+@_deep.options
 @_options.names_option
 @_options.pixel_size_option
 @_options.memory_option
@@ -102,6 +102,8 @@ def segment(
     value_range: tuple[float, float] | None,
     reject_unknown: bool,
     any_pixel_size: bool,
+    deep: bool,
+    weights: str | None,
     names: dict[int, str],
     overlay: str | None,
     table: Path | None,
@@ -145,12 +147,15 @@ def segment(
         raise click.UsageError("--value-range, --reject-unknown and --any-pixel-size need --model")
     if shared["scheduler"] and method != "default":
         raise click.UsageError(f"--scheduler does not work with --method {method}")
-    settings = dataclasses.asdict(segmenter)
+    segmenter = segmenter if model else _deep.added_to(segmenter, deep, weights)
+    settings = _deep.settings_of(segmenter)
     if model:
         settings = prediction_settings(segmenter, flags)
         settings |= {"value_range": value_range, "reject_unknown": reject_unknown}
 
-    loaded = _load(model, names, any_pixel_size) if model else None
+    loaded = _load(model, names, any_pixel_size, weights) if model else None
+    if loaded and deep and not loaded.extra_features:
+        raise click.UsageError("--deep has no effect with this --model; give it to `texseg fit`")
     is_volume = True if loaded and loaded.ndim == 3 else shared["volume"]
     shared |= _reading.pop_selection(reading, is_volume, shared["pixel_size"])._asdict()
     images = _reading.find_inputs(paths, is_volume, shared["pixel_size"])
@@ -191,8 +196,12 @@ def segment(
     return 1 if failures else 0
 
 
-def _load(path: Path, names: Mapping[int, str], any_pixel_size: bool) -> texseg.Model:
-    model = texseg.load_model(path)
+def _load(
+    path: Path, names: Mapping[int, str], any_pixel_size: bool, weights: str | None
+) -> texseg.Model:
+    model = texseg.load_model(path, extra_features=_deep.extractor(False, weights))
+    if model._extraction:
+        model._extraction.load()  # One error, not one for each image.
     if any_pixel_size:
         model = model.with_metadata(spacing=None)
     try:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import click
 
 import texseg
-from texseg.cli import _filters
+from texseg.cli import _deep, _filters
 
 METHODS: dict[str, Any] = {
     "default": texseg.TextureSegmenter,
@@ -28,6 +28,7 @@ class SettingsCommand(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        next(param for param in self.params if param.name == "deep").hidden = True  # type: ignore[attr-defined]
         # Methods may share a name but not its type, so values stay text until one is chosen.
         hints = {name: hint for method in self.methods for name, hint in _fields(method).items()}
         for name, hint in hints.items():
@@ -80,10 +81,15 @@ def _flag(name: str) -> str:
     return "--" + name.removeprefix("n_").replace("_", "-")
 
 
+def _flagged(method: str) -> list[dataclasses.Field[Any]]:
+    """Return the settings that text can give. `extra_features` has ``--deep`` instead."""
+    return [f for f in dataclasses.fields(METHODS[method]) if f.name != "extra_features"]
+
+
 def _fields(method: str) -> dict[str, Any]:
     """Return the type of each setting, without the None of an optional one."""
     hints = typing.get_type_hints(METHODS[method])
-    fields = {field.name: hints[field.name] for field in dataclasses.fields(METHODS[method])}
+    fields = {field.name: hints[field.name] for field in _flagged(method)}
     for name, hint in fields.items():
         if typing.get_origin(hint) in (typing.Union, types.UnionType):
             fields[name] = typing.get_args(hint)[0]
@@ -111,7 +117,7 @@ def _help_rows(method: str) -> Iterator[tuple[str, str]]:
     )
     texts = {name: text for names, text in entries for name in names.split(", ")}
     texts["filters"] = _filters.HELP
-    for field in dataclasses.fields(METHODS[method]):
+    for field in _flagged(method):
         flag, hint = _flag(field.name), fields[field.name]
         text = re.sub(
             r"`+(\w+)`+", lambda m: _flag(m[1]) if m[1] in fields else m[1], texts[field.name]
@@ -123,3 +129,5 @@ def _help_rows(method: str) -> Iterator[tuple[str, str]]:
             flag += f" {_placeholder(hint)}"
             text += "" if field.default is None else f" [default: {field.default}]"
         yield flag, " ".join(text.split())
+    if method == "default":
+        yield "--deep", _deep.HELP

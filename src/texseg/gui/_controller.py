@@ -18,6 +18,7 @@ from vispy.gloo import get_current_canvas
 
 from texseg._context import Progress
 from texseg._units import PixelSize
+from texseg.deep import Dino
 from texseg.gui._images import Subject, calibration, channel_groups
 from texseg.gui._jobs import Job, describe
 from texseg.gui._opening import add_layers, shown_arrays
@@ -63,7 +64,8 @@ class Controller(QObject):
         data = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
         self.recovery = Recovery(Path(data, "texseg", "unsaved"), self.project, self.saved)
         finalize(self, self.recovery.update)  # As the viewer goes, or Python exits.
-        self.labelling, self.opening = Job(), Job()
+        self.labelling, self.opening, self.loading = Job(), Job(), Job()
+        self._network: Dino | None = None  # The last one that was used.
         self.is_active = self._is_syncing = self._is_dragging = self._wants_brush = False
         self._asked: Any = None  # All that the labels depend on, as of the last job.
         self._brush = 1, _BRUSH  # The class and the size, which pass from image to image.
@@ -71,7 +73,7 @@ class Controller(QObject):
         self._soon, self._settled = self._timer(0, self.sync), self._timer(_SETTLING_MS, self.sync)
         self._keeping = self._timer(_KEEPING_MS, self._keep_strokes)
         self.changed.connect(self._keeping.start)
-        for job in (self.labelling, self.opening):
+        for job in (self.labelling, self.opening, self.loading):
             job.failed.connect(self.fail)
             job.ended.connect(self.changed)
 
@@ -105,7 +107,13 @@ class Controller(QObject):
     def is_idle(self) -> bool:
         """Whether the screen shows the final answer to all that has happened."""
         waiting = self._soon.isActive() or self._settled.isActive()
-        return not (waiting or self.labelling.is_running or self.opening.is_running)
+        jobs = self.labelling, self.opening, self.loading
+        return not (waiting or any(job.is_running for job in jobs))
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether a network's features are in use, or it is being loaded."""
+        return self.loading.is_running or self.project._segmenter.extra_features is not None
 
     @property
     def classes(self) -> list[int]:
@@ -125,6 +133,22 @@ class Controller(QObject):
         """Follow the viewer, or leave it alone."""
         self.is_active, self._asked = is_active, None
         self.labelling.cancel()
+        self.sync_soon()
+
+    def set_deep(self, is_deep: bool) -> None:
+        """Use DINOv2's features, once it has loaded, or do without."""
+        self.loading.cancel()
+        if is_deep:
+            self.loading.start(lambda _: [self._network or Dino()], self.use_network)
+            self.changed.emit()
+        else:
+            self.use_network(None)
+
+    def use_network(self, network: Dino | None) -> None:
+        """Label anew with a network's features, or without."""
+        self._network = network or self._network
+        self.project._use_extractor(network)
+        self._asked = None
         self.sync_soon()
 
     def choose(self, choice: Subject | Canvas) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from qtpy.QtCore import QEvent, QSignalBlocker, Qt
 from qtpy.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QFormLayout,
     QHBoxLayout,
@@ -69,6 +70,10 @@ class PaintWidget(QWidget):
         self._slider.setStyleSheet("QSlider::handle:disabled { background: transparent }")
         self._slider.setToolTip("How many classes to find, until two classes are painted.")
         self._slider.valueChanged.connect(self._set_count)
+        self._deep = QCheckBox("Use DINOv2")
+        self._deep.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._deep.setToolTip("A pretrained network: slower at first, and better on other images.")
+        self._deep.clicked.connect(controller.set_deep)
         self._table = ClassTable(controller)
         self._status, self._news = _text(), _text()
         self._bar = QProgressBar()
@@ -105,6 +110,7 @@ class PaintWidget(QWidget):
             button("remove", "Remove class", self._remove_class),
         )
         files = QFormLayout()
+        files.addRow("Features", self._deep)
         files.addRow("Highlight", self._doubts)
         strokes = _row(
             button("load strokes", "Load…", actions.load_strokes),
@@ -168,6 +174,8 @@ class PaintWidget(QWidget):
         )
         self._form.setRowVisible(self._axes, len(choices) > 1)
         self._doubts.setCurrentIndex(list(_DOUBTS.values()).index(controller.doubt))
+        self._deep.setChecked(controller.is_deep)
+        self._deep.setText("Loading DINOv2…" if controller.loading.is_running else "Use DINOv2")
         self._refresh_size()
         self._refresh_slider()
         self._refresh_buttons()

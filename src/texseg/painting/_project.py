@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from texseg import tiled
 from texseg._context import Progress
 from texseg._evidence import UnfamiliarImageWarning
+from texseg._extraction import Extractor
 from texseg._identity import refuse_overwriting
 from texseg._inputs import check_choice
 from texseg._metadata import check_colours, check_names
@@ -70,6 +71,7 @@ class Update:
 class _Learned(NamedTuple):
     teachers: tuple[Marked, ...]
     model: Model
+    segmenter: TextureSegmenter
 
 
 class _Prepared(NamedTuple):
@@ -250,6 +252,10 @@ class Project:
             {**self.colours, **file.colours},
         )
 
+    def _use_extractor(self, extractor: Extractor | None) -> None:
+        self._settings = self._settings | {"extra_features": extractor}
+        self._segmenter = TextureSegmenter(**self._settings)
+
     def _protect(self, path: str | os.PathLike[str]) -> None:
         refuse_overwriting([path], [canvas._levels[0].files for canvas in tuple(self.canvases)])
 
@@ -291,7 +297,7 @@ class Project:
             result = self._unaided(marked, box, canvas.n_classes, progress)
         elif model is None and is_alone:
             result = self._from_own_strokes(marked, box, doubt, progress)
-            self._latest = _Learned(teachers, result.model)
+            self._latest = _Learned(teachers, result.model, self._segmenter)
         else:
             model = model or self._fit(teachers, progress)
             result = self._predict(model, marked, box, doubt, progress)
@@ -354,7 +360,8 @@ class Project:
 
     def _prepare(self, marked: Marked, box: Box, progress: Progress | None) -> _Prepared:
         kept = self._prepared
-        if not (kept and kept.image is marked.image and kept.box == box):
+        is_current = kept and kept.painter._segmenter == self._segmenter
+        if not (kept and is_current and kept.image is marked.image and kept.box == box):
             self._prepared = kept = None  # Frees its features before the next are made.
             part = marked.read(box)
             painter = Painter(part.pixels, **_options(marked, part, progress), **self._settings)
@@ -380,10 +387,12 @@ class Project:
         )
 
     def _is_fitted(self, teachers: tuple[Marked, ...]) -> bool:
-        return (fitted := self._fitted) is not None and fitted.teachers == teachers
+        fitted = self._fitted
+        return bool(fitted and fitted.teachers == teachers and fitted.segmenter is self._segmenter)
 
     def _fit(self, teachers: tuple[Marked, ...], progress: Progress | None) -> Model:
-        if (fitted := self._fitted) and fitted.teachers == teachers:
+        fitted, segmenter = self._fitted, self._segmenter
+        if fitted and fitted.teachers == teachers and fitted.segmenter is segmenter:
             return fitted.model
         parts = []
         for part in (part for marked in teachers for part in marked.examples()):
@@ -391,7 +400,7 @@ class Project:
             if progress:
                 progress(0.0)  # Reading a slide takes long enough to be worth cancelling.
         pixels, masks, seeds = zip(*parts, strict=True)
-        model = self._segmenter.fit(
+        model = segmenter.fit(
             pixels,
             masks=masks,
             seeds=seeds,
@@ -399,7 +408,7 @@ class Project:
             spacing=next(filter(None, (marked.spacing for marked in teachers)), None),
             progress=progress,
         )
-        self._fitted = self._latest = _Learned(teachers, model)
+        self._fitted = self._latest = _Learned(teachers, model, segmenter)
         return model
 
     def _predict(

@@ -125,7 +125,9 @@ class _CallbackError(Exception):
 
 def _need(job: Job, whole: _Need, count: int) -> _Need:
     """Give a file its part of the cores and the memory. One that is not small gets all."""
-    if count > 1 and whole.threads > 1 and not job.get("scheduler"):
+    # An extractor's memory is not the files' to share, and a network fills the cores itself.
+    has_extra = getattr(job.get("model") or job.get("segmenter"), "extra_features", None)
+    if count > 1 and whole.threads > 1 and not (job.get("scheduler") or has_extra):
         selection = Selection(*map(job.get, Selection._fields))
         # The work itself will tell of any fault.
         with _REMARKS.set([]), suppress(*FILE_ERRORS):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from texseg import _budget
 from texseg._context import Progress
 from texseg._evidence import Evidence
+from texseg._extraction import extra_bytes
 from texseg._inputs import Image
 from texseg._machine import allowed_cores
 from texseg._model import Model
@@ -24,6 +25,7 @@ from texseg.tiled._tiles import Tile, Tiling, Window
 
 # For a tile, however large the budget. Under Dask, many are in memory at once.
 _ENOUGH_BYTES, _ENOUGH_FOR_DASK = 760 * 10**6, 430 * 10**6
+_NETWORK_FEATURES, _OTHER_FEATURES = 384, 4  # Guesses, for an extractor that has not yet run.
 _BLOCK_FACTOR = 2  # A block may take more, since it takes many slices to repay its margins.
 
 
@@ -33,6 +35,15 @@ def predict_bytes(model: Model, pixel_bytes: int, maps: Iterable[str]) -> int:
     seeded = count if model._has_pixel_classifier else 0
     working = _budget.working_bytes(pixel_bytes, model.bands, model.scale, seeded)
     return working + map_bytes(maps, count)
+
+
+def extractor_bytes(method: Any, classes: int, pixel_bytes: int) -> tuple[int, int]:
+    """Estimate what a model's or a segmenter's extractor adds: in all, and for each pixel."""
+    if isinstance(method, Model):
+        return extra_bytes(method._extractor, method._extra_count, len(method.classes), pixel_bytes)
+    function = getattr(method, "extra_features", None)
+    count = _NETWORK_FEATURES if hasattr(function, "step") else _OTHER_FEATURES
+    return extra_bytes(function, count, classes, pixel_bytes)
 
 
 class Piece(NamedTuple):
@@ -97,17 +108,20 @@ class Labeller:
         self.model.predict(pixel, mask=mask, channel_axis=-1, **self.options)
         if isinstance(source.pixels, FileArray):
             held += 2 * self.threads * source.pixels.piece_bytes
+        network, extra = extractor_bytes(self.model, 0, source.pixel_bytes)
+        held += network
         free = memory - _budget.PROGRAM_BYTES - held
         min_size = self.options.get("min_size") or self.model.min_size or 1
         enough = _ENOUGH_FOR_DASK if on_dask else _ENOUGH_BYTES
         if source.voxel:
             cost = Cost.of(source, self.model.scale, len(self.model.classes), self.options)
+            cost = cost._replace(pixel=cost.pixel + extra)
             cost, room = cost.with_min_size(min_size), min(free, _BLOCK_FACTOR * enough)
             tiling = lay_out(self.model, source, min_size, side, cost, room)
             needed = cost.of_block(tiling.window_shape)
             _budget.require(held + needed, memory, "labelling by blocks")
             return tiling, free - needed
-        each = predict_bytes(self.model, source.pixel_bytes, self.options)
+        each = predict_bytes(self.model, source.pixel_bytes, self.options) + extra
         seeded = source.seeds is not None
         each += 2 * len(source.masks) + _budget.SEED_BYTES * seeded
         most = min(free, enough) // each

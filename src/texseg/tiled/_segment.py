@@ -24,7 +24,7 @@ from texseg.io._windows import FileArray
 from texseg.pictures import RGB
 from texseg.tiled import _files
 from texseg.tiled._blocks import Cost
-from texseg.tiled._labeller import Keeper, Labeller, Piece, predict_bytes
+from texseg.tiled._labeller import Keeper, Labeller, Piece, extractor_bytes, predict_bytes
 from texseg.tiled._legend import Legend, check_paints, shown_colours
 from texseg.tiled._maps import EXTRA_MAPS, asked_maps, map_bytes
 from texseg.tiled._measures import Polygons, RegionRows, check_measures
@@ -346,7 +346,8 @@ def _goes_by_tiles(
         each = _budget.working_bytes(pixel_bytes, bands, getattr(method, "scale", None), seeded)
         each += map_bytes(maps, seeded or getattr(method, "n_classes", None) or _USUAL_CLASSES)
         each += _budget.SEED_BYTES * bool(seeded) + (0 if is_default else 16 + 4 * bands)
-    needed = pixels * each
+    network, extra = extractor_bytes(method, seeded or _USUAL_CLASSES, pixel_bytes)
+    needed = network + pixels * (each + extra)
     is_local = is_default and (options.get("min_size") or method.min_size or 1) == 1
     is_wanted = (on_cluster and not is_stack) or needed + _budget.PROGRAM_BYTES > memory
     if is_local and is_wanted and (is_stack or isinstance(method, Model)):
@@ -373,6 +374,8 @@ def _goes_by_blocks(
     needed = (
         Cost.of(source, method.scale, classes, maps).with_min_size(min_size).of_block(source.shape)
     )
+    network, extra = extractor_bytes(method, classes, source.pixel_bytes)
+    needed += network + extra * math.prod(source.shape[1:])
     is_wanted = on_cluster or needed + _budget.PROGRAM_BYTES > memory
     if min_size == 1 and is_wanted and (is_fitted or source.stack):
         return True
@@ -393,6 +396,7 @@ def _fit(
     segmenter: Any, source: Source, memory: int, held: int, progress: Progress
 ) -> Model | None:
     """Fit a model to a sample, unless no pixel counts."""
+    held += extractor_bytes(segmenter, 0, 0)[0]
     if source.voxel:
         examples = _slabs.sample_slabs(source, segmenter.scale, memory, held)
     elif source.stack:

@@ -1,0 +1,1 @@
+sources += files('advice.c', 'expert.c', 'landmarks.c', 'probe.c', 'samples.c', 'supply.c')
