@@ -10,7 +10,7 @@ FUZZ_SECONDS ?= 600
 
 check-release: $(RELEASE_CHECKS)
 
-EXTRAS = plot dask volumes geo gui
+EXTRAS = plot dask volumes geo gui deep
 COMMA = ,
 ALL_EXTRAS = $(subst $() ,$(COMMA),$(strip $(EXTRAS)))
 
@@ -18,7 +18,7 @@ ALL_EXTRAS = $(subst $() ,$(COMMA),$(strip $(EXTRAS)))
 define install_and_try
 	$(PYTHON) -m venv --clear $(RELEASE)/$(1)
 	$(RELEASE)/$(1)/bin/pip install -q --no-compile $(2)
-	cd $(RELEASE)/$(1) && XDG_CONFIG_HOME=$$PWD XDG_CACHE_HOME=$$PWD XDG_DATA_HOME=$$PWD \
+	cd $(RELEASE)/$(1) && XDG_CONFIG_HOME=$$PWD XDG_DATA_HOME=$$PWD \
 		$(if $(filter gui,$(3)),xvfb-run -a) bin/python $(CURDIR)/tests/try_install.py $(3)
 endef
 

@@ -53,6 +53,14 @@ def geo():
     assert_halves(io.read_seeds("outlines.gpkg", like=io.read_image("image.png")).ids)
 
 
+def deep():
+    seeds = np.zeros_like(IMAGE)
+    seeds[40:200, 60], seeds[40:200, 200] = 1, 2
+    io.write_labels("seeds.png", seeds)
+    segment("image.png --seeds seeds.png --deep -o deep.tif")
+    assert_halves(io.read_labels("deep.tif").ids)
+
+
 def gui():
     import napari
     from qtpy.QtCore import QTimer

@@ -45,6 +45,12 @@ static void predict(texseg_context *context, const texseg_model *model, unsigned
         volume.spacing[1] = metadata->spacing_y, volume.spacing[2] = metadata->spacing_x;
     }
     texseg_predict_settings settings = {sizeof settings, .reject_unknown = options & 1};
+    static float extra_values[TEXSEG_MAX_EXTRA_FEATURES + WIDTH] = {1.0f, 0.5f, 0.0f, 2.0f};
+    const texseg_feature_grid grid = {sizeof grid,          {depth, 1, WIDTH}, {1, HEIGHT, 1},
+                                      info->extra_features, extra_values,      .strides = {0, 0, 1},
+                                      .feature_stride = 1};
+    texseg_extra_features extra = {sizeof extra, .grids = (const texseg_feature_grid *[]){&grid}};
+    settings.extra_features = info->extra_features ? &extra : NULL;
     uint16_t labels[VOXELS], corrections[VOXELS] = {[WIDTH + 1] = info->ids[0]};
     const uint16_t *seeds = options & 2 ? corrections : NULL;
     texseg_evidence evidence;

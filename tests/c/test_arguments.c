@@ -96,6 +96,28 @@ static void with_bad_settings(void) {
     }
 }
 
+static void with_bad_extra_features(const texseg_model *model) {
+    const texseg_feature_grid grid = {
+        sizeof grid, {1, 1, 1}, {1, HEIGHT, WIDTH}, 1, .values = values};
+    texseg_feature_grid odd[] = {grid, grid, grid, grid, grid};
+    odd[0].size = 0, odd[1].n_features = 0, odd[2].n_features = SIZE_MAX;
+    odd[3].shape[1] = SIZE_MAX, odd[4].step[1] = NAN;
+    const texseg_feature_grid *grids[] = {&grid, NULL, odd, odd + 1, odd + 2, odd + 3, odd + 4};
+    const texseg_extra_features sound = {sizeof sound, .grids = grids};
+    texseg_extra_features bad[9] = {sound, sound, sound};
+    bad[0].size = 0, bad[1].grid = SIZE_MAX, bad[2].halo = SIZE_MAX;
+    for (size_t i = 1; i < sizeof grids / sizeof *grids; i++)
+        bad[2 + i] = (texseg_extra_features){sizeof sound, .grids = grids + i};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        texseg_texture_settings settings = {sizeof settings, .extra_features = &bad[i]};
+        GIVES_NO(texseg_model, segment_into, &image, seeds, &settings, &outputs);
+        GIVES_NO(texseg_model, segment_volume, &volume, seeds, &settings, &outputs);
+        GIVES_NO(texseg_painter, painter_create, &image, &settings);
+    }
+    texseg_predict_settings needless = {sizeof needless, .extra_features = &sound};
+    REFUSES(predict_into, model, &image, NULL, &needless, &outputs);
+}
+
 static void with_the_rest(const texseg_model *model) {
     GIVES_NO(texseg_model, fit_volumes, &volume, NULL, 0, NULL);
     GIVES_NO(texseg_model, fit_volumes, &volume, NULL, SIZE_MAX, NULL);
@@ -159,6 +181,7 @@ int main(void) {
     with_bad_outputs(model, NULL);
     with_bad_outputs(model, &no_labels);
     with_bad_settings();
+    with_bad_extra_features(model);
     with_the_rest(model);
     with_nothing();
     texseg_model_destroy(model);

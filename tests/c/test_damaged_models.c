@@ -1,5 +1,7 @@
 /* A short seeded run of the fuzz target. Given a folder, it instead saves its sound models there,
  * for libFuzzer to start from. */
+#include <stdbool.h>
+
 #include "fuzz_model.h"
 #include "support.h"
 
@@ -12,9 +14,11 @@ static const struct kind {
     const char *name;
     size_t bands, depth;
     uint16_t left, right; /* the seeds' ids */
+    bool has_extra;
 } KINDS[] = {
-    {"seeded", 1, 0, 9, 4},    {"found", 3, 0, 0, 0},      {"bands", MAX_BANDS, 0, 9, 4},
-    {"one_class", 1, 0, 1, 1}, {"volume", 1, DEPTH, 9, 4},
+    {"seeded", 1, 0, 9, 4, false},        {"found", 3, 0, 0, 0, false},
+    {"bands", MAX_BANDS, 0, 9, 4, false}, {"one_class", 1, 0, 1, 1, true},
+    {"volume", 1, DEPTH, 9, 4, false},    {"extra", 1, 0, 9, 4, true},
 };
 
 /* Small counts, and the bits of extreme floats and doubles. */
@@ -23,7 +27,7 @@ static const uint32_t WORDS[] = {0,    1,          2,          3,          7,   
 
 static texseg_model *sound_model(struct kind kind) {
     static uint8_t pixels[DEPTH * HEIGHT * WIDTH * MAX_BANDS];
-    static uint16_t seeds[DEPTH * HEIGHT][WIDTH];
+    uint16_t seeds[DEPTH * HEIGHT][WIDTH] = {0};
     draw_two_textures(pixels, DEPTH * HEIGHT, WIDTH, kind.bands);
     seeds[8][3] = kind.left, seeds[8][WIDTH - 6] = kind.right;
     texseg_volume volume = {texseg_packed_image(pixels, TEXSEG_UINT8, HEIGHT, WIDTH, kind.bands),
@@ -31,12 +35,23 @@ static texseg_model *sound_model(struct kind kind) {
     texseg_texture_settings settings;
     texseg_texture_defaults(&settings, sizeof settings);
     settings.n_classes = kind.left ? 0 : 2;
+    float halves[WIDTH];
+    for (size_t x = 0; x < WIDTH; x++)
+        halves[x] = x < WIDTH / 2;
+    const texseg_feature_grid grid = {sizeof grid, {1, HEIGHT, WIDTH},   {1, 1, 1},          1,
+                                      halves,      .strides = {0, 0, 1}, .feature_stride = 1};
+    texseg_extra_features extra = {sizeof extra, (const texseg_feature_grid *[]){&grid},
+                                   .recipe = "halves"};
+    settings.extra_features = kind.has_extra ? &extra : NULL;
+    for (size_t y = 0; kind.has_extra && y < HEIGHT; y++) /* enough seeds to test them on */
+        seeds[y][3] = kind.left, seeds[y][WIDTH - 6] = kind.right;
     texseg_context *context = texseg_context_create(NULL);
     const uint16_t *marks = kind.left ? seeds[0] : NULL;
     texseg_model *model;
     CHECK((kind.depth
                ? texseg_fit_volumes(context, &volume, &marks, 1, &settings, &model)
                : texseg_fit(context, &volume.slice, &marks, 1, &settings, &model)) == TEXSEG_OK);
+    CHECK((texseg_model_describe(model)->extra_weight > 0) == !strcmp(kind.name, "extra"));
     const char *const names[2] = {"pore", "\xce\xb1 \xe7\x9f\xb3 \xf0\x9f\xaa\xa8"};
     const uint32_t colours[2] = {0xff102030, 0};
     texseg_metadata metadata = {sizeof metadata, names, colours, 0.5, 0.25, "nm", kind.depth};

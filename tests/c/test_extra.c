@@ -110,6 +110,38 @@ static void check_volume(texseg_context *context) {
     grid.shape[0] = DEPTH;
 }
 
+static const texseg_feature_grid *supply_slice(void *room, size_t index, size_t z) {
+    (void)index;
+    texseg_feature_grid *slice = room;
+    *slice = grid;
+    slice->shape[0] = 1, slice->values = values[z];
+    return slice;
+}
+
+/* The other ways in: a painter, a fit, and a volume whose features are supplied. */
+static texseg_status use_otherwise(texseg_context *context, const void *marks, void *out) {
+    static uint16_t labels[DEPTH][PIXELS];
+    texseg_feature_grid room;
+    texseg_extra_features supplied = {sizeof supplied, .supply = supply_slice, .user = &room};
+    texseg_texture_settings own = settings;
+    own.extra_features = &supplied;
+    texseg_volume volume = {image, DEPTH, PIXELS, 0, {1, 1, 1}};
+    texseg_outputs outputs = {.size = sizeof outputs, .labels = labels[0]};
+    texseg_painter *painter;
+    texseg_model *model = NULL;
+    texseg_status status = texseg_painter_create(context, &image, &own, &painter);
+    if (status == TEXSEG_OK)
+        status = texseg_painter_update(context, painter, marks, &outputs, NULL);
+    if (status == TEXSEG_OK)
+        status = texseg_fit_volumes(context, &volume, (const uint16_t *[]){marks}, 1, &own, &model);
+    texseg_predict_settings reading = {sizeof reading, .extra_features = &supplied};
+    if (status == TEXSEG_OK)
+        status = texseg_predict_volume(context, model, &volume, NULL, &reading, &outputs);
+    texseg_painter_destroy(painter);
+    take_checksum(model, out);
+    return status;
+}
+
 int main(void) {
     uint64_t random = 1;
     for (size_t z = 0; z < DEPTH; z++) {
@@ -131,6 +163,8 @@ int main(void) {
     check_painter_keeps_a_copy(context, &f);
     check_robustness(segment, seeds[0], sizeof f);
     check_volume(context);
+    if (getenv("TEXSEG_EXHAUSTIVE")) /* It is slow. */
+        check_robustness(use_otherwise, seeds[0], 4);
 
     texseg_model *model, *loaded;
     CHECK(texseg_fit(context, (texseg_image[]){image, image}, (const uint16_t *[]){seeds[0], NULL},
