@@ -5,7 +5,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 C_FILES = $(shell find csrc tests examples benchmarks training -name '*.[ch]')
 SETUP_TESTS = $(VENV)/bin/meson setup --reconfigure -Dtests=true -Dwerror=true
 # -Og compiles in half the time of -O1. The kernels, where the time goes, have their own level.
-SANITIZE = -Ddebug=false -Dc_args='-g1 -fno-sanitize-recover=all' -Doptimization=g \
+SANITIZE = -Ddebug=false -Dc_args='-g1 -fno-sanitize-recover=all $(COVERAGE)' -Doptimization=g \
 	-Db_lundef=false -Db_sanitize=
 # The editable install and the wheel share one build folder, so the core is compiled once.
 PIP_BUILD = -q --no-build-isolation -Cbuild-dir=build/python

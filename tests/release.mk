@@ -73,9 +73,10 @@ check-exhaustive: test-c
 	TEXSEG_EXHAUSTIVE=1 $(VENV)/bin/meson test -C build/sanitize --print-errorlogs \
 		--timeout-multiplier 0
 
+# Meson ignores CFLAGS once it is given c_args.
+fuzz: COVERAGE = -fsanitize=fuzzer-no-link
 fuzz: $(VENV)/.package
-	CC=clang CFLAGS=-fsanitize=fuzzer-no-link $(SETUP_TESTS) build/fuzz -Dfuzzer=true \
-		$(SANITIZE)address,undefined
+	CC=clang $(SETUP_TESTS) build/fuzz -Dfuzzer=true $(SANITIZE)address,undefined
 	$(VENV)/bin/meson compile -C build/fuzz fuzz_model test_damaged_models
 	mkdir -p build/fuzz/corpus
 	build/fuzz/tests/c/test_damaged_models build/fuzz/corpus

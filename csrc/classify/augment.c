@@ -181,8 +181,10 @@ bool txs_augment_image(txs_call *call, const txs_features *original, size_t imag
     const txs_preprocessing *preprocessing = original->preprocessing;
     size_t first = marks->starts[image], mark = txs_mark(call);
     txs_progress whole = call->progress;
-    for (const txs_window *window = a->windows; window < a->windows + a->n_windows; window++)
-        for (size_t i = 0; window->image == image && i < COPIES; i++, txs_release(call, mark)) {
+    for (size_t w = 0; w < a->n_windows; w++)
+        for (size_t i = 0; a->windows[w].image == image && i < COPIES;
+             i++, txs_release(call, mark)) {
+            const txs_window *window = &a->windows[w];
             texseg_change change = perturbations[i].change;
             txs_set_progress(call, whole, (double)i / COPIES, (double)(i + 1) / COPIES);
             txs_copy copy;
