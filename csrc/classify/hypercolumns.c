@@ -42,7 +42,7 @@ void txs_sample_hypercolumn(const txs_grid *grids, size_t n_grids, size_t y, siz
 
 #define MAX_WEIGHT 32000.0f  /* in steps, */
 #define MAX_WEIGHTS 65535.0f /* and the most for a unit's together, since inputs reach 2^15 */
-#define MIN_STEP 1e-20f
+#define MIN_WEIGHT 1e-20f
 
 static size_t count_pairs(const txs_grid *grid) {
     return txs_ceil_div(grid->n_features, 2);
@@ -73,16 +73,20 @@ static txs_level_weights quantise_level(txs_call *call, const txs_hypercolumn_pa
     int16_t *weights = TXS_NEW(call, int16_t, 2 * pairs * hidden);
     float *scales = TXS_NEW(call, float, hidden), *exact = gather_weights(call, pass, level, pairs);
     for (size_t unit = 0; txs_ok(call) && unit < hidden; unit++) {
-        float step = MIN_STEP, total = 0.0f;
+        float largest = MIN_WEIGHT, total = 0.0f;
         for (size_t f = 0; f < 2 * pairs; f++) {
-            total += fabsf(exact[f * hidden + unit]);
-            step = fmaxf(step, fabsf(exact[f * hidden + unit]) / MAX_WEIGHT);
+            float size = fabsf(exact[f * hidden + unit]);
+            total += size;
+            largest = size > largest ? size : largest;
         }
         /* Rounding may raise each weight by half a step. */
-        scales[unit] = step = fmaxf(step, total / (MAX_WEIGHTS - 2.0f * (float)pairs));
-        for (size_t f = 0; f < 2 * pairs; f++)
+        float step = scales[unit] =
+            fmaxf(largest / MAX_WEIGHT, total / (MAX_WEIGHTS - 2.0f * (float)pairs));
+        for (size_t f = 0; f < 2 * pairs; f++) {
+            float steps = txs_clamp(exact[f * hidden + unit] / step, MAX_WEIGHT);
             weights[2 * (f / 2 * hidden + unit) + f % 2] =
-                (int16_t)floorf(txs_clamp(exact[f * hidden + unit] / step, MAX_WEIGHT) + 0.5f);
+                (int16_t)(steps + copysignf(0.5f, steps));
+        }
     }
     txs_free(call, exact);
     return (txs_level_weights){pairs, weights, scales};

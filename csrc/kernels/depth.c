@@ -7,6 +7,11 @@
 /* In standard deviations of the luminance: about one level of an 8-bit image. */
 #define STEP_FLOOR 0.03f
 
+/* For a condition of 0 or 1. gcc leaves a loop scalar if several results hang on one `?`. */
+static float choose(float condition, float yes, float no) {
+    return condition * yes + (1.0f - condition) * no;
+}
+
 static void mark_missing(const uint8_t *restrict valid, size_t count, float *restrict values) {
     for (size_t i = 0; i < count; i++) {
         float value = values[i];
@@ -21,13 +26,12 @@ static void find_steps_of(const float *const slices[5], size_t count, float *res
     for (size_t i = 0; i < count; i++) {
         float a = first[i], b = second[i], c = third[i], d = fourth[i], e = fifth[i];
         /* The three voxels in a row that are nearest to being centred on c. */
-        float low = b > TXS_ABOVE_MISSING ? b : c, middle = b > TXS_ABOVE_MISSING ? c : d,
-              high = b > TXS_ABOVE_MISSING ? d : e;
-        low = d > TXS_ABOVE_MISSING ? low : a;
-        middle = d > TXS_ABOVE_MISSING ? middle : b;
-        high = d > TXS_ABOVE_MISSING ? high : c;
+        float has_b = (float)(b > TXS_ABOVE_MISSING), has_d = (float)(d > TXS_ABOVE_MISSING);
+        float low = choose(has_d, choose(has_b, b, c), a);
+        float middle = choose(has_d, choose(has_b, c, d), b);
+        float high = choose(has_d, choose(has_b, d, e), c);
         float least = low < middle ? low : middle;
-        float found = (least < high ? least : high) > TXS_ABOVE_MISSING ? 1.0f : 0.0f;
+        float found = (float)((least < high ? least : high) > TXS_ABOVE_MISSING);
         before[i] = found * (middle - low);
         after[i] = found * (high - middle);
         value[i] = found * c;
@@ -52,11 +56,11 @@ TXS_INLINE void respond_to(txs_steps steps, size_t stride, bool relative, size_t
         float curvature = txs_fast_log(gain * (fabsf(a - b) + STEP_FLOOR));
         float x_dip = 2.0f * gz * gx / (energy + gx * gx);
         float y_dip = 2.0f * gz * gy / (energy + gy * gy);
-        bool present = steps.present[i] > 0.0f;
-        slopes[i] = present ? slope : TXS_MISSING;
-        curvatures[i] = present ? curvature : TXS_MISSING;
-        x_dips[i] = present ? x_dip : TXS_MISSING;
-        y_dips[i] = present ? y_dip : TXS_MISSING;
+        float present = steps.present[i];
+        slopes[i] = choose(present, slope, TXS_MISSING);
+        curvatures[i] = choose(present, curvature, TXS_MISSING);
+        x_dips[i] = choose(present, x_dip, TXS_MISSING);
+        y_dips[i] = choose(present, y_dip, TXS_MISSING);
     }
 }
 
@@ -84,8 +88,8 @@ static void quantise(const float *restrict probabilities, size_t stride, size_t 
 static void add_neighbour(const uint16_t *own, const uint16_t *other, const uint16_t *labels,
                           float weight, size_t count, float *restrict sums) {
     for (size_t x = 0; x < count; x++) {
-        uint16_t mine = own[x], theirs = other[x];
-        sums[x] += weight * (float)(labels[x] ? theirs : mine);
+        uint16_t masked = (uint16_t)-(labels[x] == 0);
+        sums[x] += weight * (float)(uint16_t)((own[x] & masked) | (other[x] & ~masked));
     }
 }
 
@@ -94,8 +98,10 @@ static void keep_best(const float *restrict scores, uint16_t id, bool first, siz
     for (size_t x = 0; first && x < count; x++)
         best[x] = total[x] = scores[x], ids[x] = id;
     for (size_t x = 0; !first && x < count; x++) {
-        uint16_t leader = ids[x];
-        ids[x] = scores[x] > best[x] ? id : leader;
+        uint16_t wins = (uint16_t)-(scores[x] > best[x]);
+        ids[x] = (uint16_t)((id & wins) | (ids[x] & ~wins));
+    }
+    for (size_t x = 0; !first && x < count; x++) {
         best[x] = scores[x] > best[x] ? scores[x] : best[x];
         total[x] += scores[x];
     }

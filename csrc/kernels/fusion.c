@@ -109,15 +109,16 @@ static void write_ids(const float *restrict ids, size_t count, uint16_t *restric
         labels[x] = (uint16_t)(int32_t)ids[x];
 }
 
-static void normalise(txs_contest contest, size_t classes, size_t count, float *restrict logits) {
-    for (size_t x = 0; x < count; x++)
-        for (size_t k = 0; k < classes; k++)
-            logits[x * classes + k] -= contest.best[x];
-    for (size_t i = 0; i < count * classes; i++)
-        logits[i] = txs_fast_exp(larger(logits[i], MIN_LOGIT));
-    for (size_t x = 0; x < count; x++)
-        for (size_t k = 0; k < classes; k++)
-            logits[x * classes + k] *= 1.0f / contest.total[x];
+static void normalise(txs_contest contest, size_t classes, size_t count, float *restrict work,
+                      float *restrict values) {
+    for (size_t k = 0; k < classes; k++)
+        for (size_t x = 0; x < count; x++)
+            work[k * count + x] =
+                txs_fast_exp(larger(values[k * count + x] - contest.best[x], MIN_LOGIT)) *
+                (1.0f / contest.total[x]);
+    for (size_t k = 0; k < classes; k++)
+        for (size_t x = 0; x < count; x++)
+            values[x * classes + k] = work[k * count + x];
 }
 
 static void relax(const float *restrict before, const float *restrict guide_before,

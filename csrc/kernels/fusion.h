@@ -42,8 +42,10 @@ typedef struct txs_fusion_kernels {
     void (*compete)(const float *logits, uint16_t id, bool first, size_t count,
                     txs_contest contest);
     void (*write_ids)(const float *ids, size_t count, uint16_t *labels);
-    /* Turns logits[count][classes] into probabilities, once all the classes have competed. */
-    void (*normalise)(txs_contest contest, size_t classes, size_t count, float *logits);
+    /* Turns values[classes][count] of logits into values[count][classes] of probabilities, once all
+     * the classes have competed. `work` is room for as many. */
+    void (*normalise)(txs_contest contest, size_t classes, size_t count, float *work,
+                      float *values);
     /* One row of a distance transform: lowers each distance to that of a node in the row before,
      * plus the step's length times `per_node`, plus the step in the guide times `per_level`. The
      * row before has a spare value at either end. */

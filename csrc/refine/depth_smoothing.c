@@ -53,6 +53,11 @@ size_t txs_smoothing_reach(const float *deviations, size_t count) {
     return widest < MIN_DEVIATION ? 0 : (size_t)ceilf(2.0f * widest);
 }
 
+/* Slices of 2^n voxels would all fall in the same sets of the cache. */
+static size_t slot_size(const txs_depth_smoother *s) {
+    return s->classes * s->height * s->width + RUN + TXS_CACHE_LINE;
+}
+
 txs_depth_smoother txs_new_depth_smoother(txs_call *call, const size_t shape[3], size_t classes,
                                           const uint16_t *ids, const float *deviations) {
     size_t reach = txs_smoothing_reach(deviations, classes);
@@ -60,7 +65,7 @@ txs_depth_smoother txs_new_depth_smoother(txs_call *call, const size_t shape[3],
                             classes,   reach,    .n_slots = txs_min(2 * reach + 1, shape[0]),
                             .ids = ids};
     s.taps = TXS_ZEROS(call, float, classes *(reach + 1));
-    s.slots = TXS_NEW(call, uint16_t, txs_product(s.n_slots * classes, s.height * s.width));
+    s.slots = TXS_NEW(call, uint16_t, txs_product(s.n_slots, slot_size(&s)));
     for (size_t k = 0; txs_ok(call) && k < classes; k++) {
         float *taps = s.taps + k * (reach + 1), total = taps[0] = 1.0f;
         for (size_t j = 1; j <= txs_smoothing_reach(deviations + k, 1); j++) {
@@ -74,7 +79,7 @@ txs_depth_smoother txs_new_depth_smoother(txs_call *call, const size_t shape[3],
 }
 
 static uint16_t *slot_row(const txs_depth_smoother *s, size_t z, size_t y, size_t k) {
-    return s->slots + ((z % s->n_slots * s->height + y) * s->classes + k) * s->width;
+    return s->slots + z % s->n_slots * slot_size(s) + (y * s->classes + k) * s->width;
 }
 
 typedef struct slice_job {

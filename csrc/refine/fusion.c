@@ -53,7 +53,7 @@ typedef struct gating {
 typedef struct contest_memory {
     float best[TXS_FUSION_ROWS][TXS_STRIP_WIDTH], total[TXS_FUSION_ROWS][TXS_STRIP_WIDTH];
     float ids[TXS_FUSION_ROWS][TXS_STRIP_WIDTH];
-    float logits[TXS_STRIP_WIDTH];
+    float work[]; /* [classes][TXS_STRIP_WIDTH] */
 } contest_memory;
 
 size_t txs_list_gate_inputs(const txs_opinions *opinions, size_t k,
@@ -112,7 +112,8 @@ static void sum_gates(void *user, size_t level, size_t y, txs_span xs, txs_blend
 }
 
 /* Writes `count` pixels from `first`, whose probabilities hold their logits so far. */
-static void finish_row(const fusion_job *job, txs_contest contest, size_t first, size_t count) {
+static void finish_row(const fusion_job *job, txs_contest contest, size_t first, size_t count,
+                       float *work) {
     const uint8_t *valid = job->opinions->source->valid;
     size_t classes = job->opinions->classes;
     for (size_t x = 0; valid && x < count; x++)
@@ -125,7 +126,8 @@ static void finish_row(const fusion_job *job, txs_contest contest, size_t first,
     for (size_t x = 0; job->out.confidence && x < count; x++)
         job->out.confidence[first + x] = 1.0f / contest.total[x];
     if (job->out.probabilities)
-        job->kernels->normalise(contest, classes, count, job->out.probabilities + first * classes);
+        job->kernels->normalise(contest, classes, count, work,
+                                job->out.probabilities + first * classes);
 }
 
 static void fuse_strip(void *argument, size_t index, size_t worker) {
@@ -151,7 +153,9 @@ static void fuse_strip(void *argument, size_t index, size_t worker) {
             size_t first = y * width + xs.begin;
             txs_contest contest = {memory->best[i], totals ? memory->total[i] : NULL,
                                    memory->ids[i]};
-            float *logits = memory->logits;
+            float *logits = job->out.probabilities
+                                ? job->out.probabilities + first * classes + k * count
+                                : memory->work;
             txs_prefetch(txs_surprisal_row(opinions, k, y) + xs.begin, 2 * classes * width, count);
             txs_prefetch(opinions->region_labels + first, 2 * width * sizeof(uint16_t),
                          count * sizeof(uint16_t));
@@ -159,10 +163,8 @@ static void fuse_strip(void *argument, size_t index, size_t worker) {
                 txs_collapse_row(&gates, y), txs_surprisal_row(opinions, k, y) + xs.begin,
                 opinions->region_labels + first, opinions->ids[k], count, logits);
             job->kernels->compete(logits, opinions->ids[k], k == 0, count, contest);
-            for (size_t x = 0; job->out.probabilities && x < count; x++)
-                job->out.probabilities[(first + x) * classes + k] = logits[x];
             if (k + 1 == classes)
-                finish_row(job, contest, first, count);
+                finish_row(job, contest, first, count, memory->work);
         }
     }
 }
@@ -179,7 +181,8 @@ static bool fuse(txs_call *call, fusion_job job) {
         .sum_level = sum_gates};
     job.passes = txs_new_zeroed_scratch(call, job.pass.bytes, 1);
     job.collapses = txs_new_zeroed_scratch(call, txs_collapse_floats(&job.gates), sizeof(float));
-    job.contests = txs_new_scratch(call, 1, sizeof(contest_memory));
+    job.contests = txs_new_scratch(
+        call, 1, sizeof(contest_memory) + job.opinions->classes * TXS_STRIP_WIDTH * sizeof(float));
     txs_parallel(call, "fusion", txs_strip_count(source), fuse_strip, &job);
     txs_release(call, mark);
     return txs_ok(call);
