@@ -8,11 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from timing import report
+from scribbles import scribble
+from timing import best_ms, report
 
 import texseg
 from texseg import io, metrics, synth, tiled
@@ -23,6 +25,7 @@ GRAINS = [
     {"width": 8, "rate": 0.05},
 ]
 PERIOD = 1000
+IN_MEMORY = 8192  # the most pixels a side to label at once with a model, which takes 4 GB
 # The system's own count of a child's peak would include the memory of this process.
 COMMAND = """
 import re, sys
@@ -96,6 +99,23 @@ def files(folder: Path, side: int, options: list[str]) -> None:
     report(f"{side}: % right", 100 * metrics.accuracy(labels, truth), at_least=95)
 
 
+def with_model(folder: Path, side: int, options: list[str]) -> None:
+    """The same with a model from strokes, which has a pixel classifier and so wider margins."""
+    path, saved = mosaic_file(folder, side), folder / "strokes.model"
+    mosaic = Mosaic(1024, 0)
+    seeds = scribble(mosaic.layout)
+    model = texseg.TextureSegmenter().fit(mosaic[:, :], seeds=seeds)
+    model.save(saved)
+    seconds, peak = run_segment(path, "--model", str(saved), *options)
+    corner = tifffile.imread(path)[:IN_MEMORY, :IN_MEMORY].copy()
+    each = best_ms(partial(model.predict, corner), 0, 2) / 1000 / corner[..., 0].size
+    report(f"{side}, with a model: in memory, ns a pixel", 1e9 * each)
+    report(f"{side}, with a model: file to file, ns a pixel", 1e9 * seconds / side**2)
+    ratio = seconds / side**2 / each
+    report(f"{side}, with a model: ratio", ratio, at_most=1.3 if side >= 16384 else None)
+    report(f"{side}, with a model: peak memory, MB", peak, at_most=1000)
+
+
 def cluster(folder: Path, side: int, options: list[str]) -> None:
     """Time the command on two worker processes of one thread each."""
     from distributed import LocalCluster
@@ -130,7 +150,7 @@ def sampled_accuracy(model: texseg.Model, mosaic: Mosaic) -> float:
 
 def main() -> None:
     """Run the chosen parts. Unknown options go to ``texseg segment``."""
-    parts = {part.__name__: part for part in (files, cluster, sampling)}
+    parts = {part.__name__: part for part in (files, with_model, cluster, sampling)}
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sides", nargs="+", type=int, default=[4096, 8192, 16384])
