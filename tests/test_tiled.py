@@ -27,6 +27,15 @@ def test_tiles_give_the_labels_of_the_whole(size):
     assert np.array_equal(tiled.predict(MODEL, IMAGE, mask=MASK, **size), MASKED_LABELS)
 
 
+def test_tiles_without_a_mask_need_less_margin_for_the_same_probabilities():
+    image, probabilities = IMAGE[:300], np.zeros((300, IMAGE.shape[1], 2), np.float32)
+    seeds = np.where(image < 70, 1, np.where(image > 180, 2, 0))
+    model = texseg.TextureSegmenter(scale=8, smoothness=4).fit(image[:, :300], seeds=seeds[:, :300])
+    assert model._unmasked_halo < model.halo
+    tiled.predict(model, image, tile_size=256, probabilities=probabilities)
+    assert np.array_equal(probabilities, model.predict(image, probabilities=True).probabilities)
+
+
 @pytest.mark.parametrize("scale", [4, 16])
 def test_other_scales_floats_and_bands_first(scale):
     image = np.stack([IMAGE, IMAGE[::-1]]).astype(np.float32)[:, :600]

@@ -602,6 +602,7 @@ typedef struct texseg_model_info {
     size_t extra_features;        /* how many it needs, or 0 */
     const char *recipe;           /* of those, or "" */
     float extra_weight;           /* their say in its labels; 0 if held-out seeds showed no use */
+    size_t unmasked_halo;         /* enough in place of `halo` if all pixels count */
 } texseg_model_info;
 
 /* The model owns what both return. The second gives the bytes of its file, for the caller to store.

@@ -41,6 +41,7 @@ static void describe_expert(const txs_expert *expert, texseg_model_info *info) {
     info->extra_features = expert->n_features;
     info->extra_weight = expert->weight;
     info->halo = txs_max(info->halo, expert->halo) + expert->reach;
+    info->unmasked_halo = txs_max(info->unmasked_halo, expert->halo) + expert->reach;
     for (size_t own = info->grid; expert->grid && info->grid % expert->grid;)
         info->grid += own;
 }
@@ -64,6 +65,8 @@ static texseg_model *new_model(txs_call *call, const txs_model *model, size_t si
         .ids = packed->ids,
         .halo = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_HALO),
                         model->pixels.inputs ? TXS_PIXEL_HALO : 0),
+        .unmasked_halo = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_HALO),
+                                 model->pixels.inputs ? TXS_UNMASKED_HALO : 0),
         .grid = txs_max(txs_from_working(&model->preprocessing, TXS_MODEL_GRID),
                         model->pixels.inputs ? TXS_PIXEL_GRID : 0),
         .scale = txs_cell_side(&model->preprocessing),

@@ -14,9 +14,13 @@
 
 /* In working pixels: a block. Predictions depend on nothing further off than two of these. */
 enum { TXS_MODEL_GRID = TXS_BLOCK_SIDE, TXS_MODEL_HALO = 2 * TXS_MODEL_GRID };
-/* In pixels, the least of both with a pixel classifier. The halo covers the fill of a mask, the
- * widest features and the pooling of opinions, one after another. */
-enum { TXS_PIXEL_GRID = 128, TXS_PIXEL_HALO = 3 * TXS_PIXEL_GRID };
+/* In pixels, the least of both with a pixel classifier. The widest features reach 127 beyond their
+ * node, and the pooling of opinions 128. The fill of a mask reaches 126 more. */
+enum {
+    TXS_PIXEL_GRID = 128,
+    TXS_UNMASKED_HALO = 2 * TXS_PIXEL_GRID,
+    TXS_PIXEL_HALO = 3 * TXS_PIXEL_GRID
+};
 
 typedef struct txs_model {
     texseg_dtype dtype;

@@ -30,6 +30,7 @@ cdef class ModelHandle:
             "min_size": info.min_size or None,
             "grid": info.grid,
             "halo": info.halo,
+            "_unmasked_halo": info.unmasked_halo,
             "ndim": 3 if info.for_volumes else 2,
             "depth_halo": info.depth_halo,
             "_value_range": (info.value_low, info.value_high),

@@ -78,6 +78,7 @@ class Model:
     grid: int = field(repr=False)
     halo: int = field(repr=False)
     depth_halo: int = field(repr=False)
+    _unmasked_halo: int = field(repr=False)
     _knows_novelty: bool = field(repr=False)
     _has_pixel_classifier: bool = field(repr=False)
     withstands: tuple[str, ...] = field(repr=False)

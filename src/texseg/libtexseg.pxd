@@ -322,6 +322,7 @@ cdef extern from "texseg.h" nogil:
         size_t extra_features
         const char *recipe
         float extra_weight
+        size_t unmasked_halo
     const texseg_model_info *texseg_model_describe(const texseg_model *model)
     const void *texseg_model_save(const texseg_model *model, size_t *size)
     texseg_status texseg_model_load(

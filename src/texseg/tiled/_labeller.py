@@ -125,7 +125,15 @@ class Labeller:
         seeded = source.seeds is not None
         each += 2 * len(source.masks) + _budget.SEED_BYTES * seeded
         most = min(free, enough) // each
-        tiling = Tiling.for_model(self.model, source.shape, min_size, side, most, seeded=seeded)
+        tiling = Tiling.for_model(
+            self.model,
+            source.shape,
+            min_size,
+            side,
+            most,
+            seeded=seeded,
+            masked=source.may_be_masked,
+        )
         _budget.require(held + each * tiling.window_pixels, memory, "labelling by tiles")
         return tiling, free - each * tiling.window_pixels
 

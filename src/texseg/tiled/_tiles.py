@@ -54,11 +54,14 @@ class Tiling:
         most_pixels: int,
         *,
         seeded: bool,
+        masked: bool = True,
     ) -> Self:
         """Take the given side, or the best one whose window has at most `most_pixels`."""
         check_integer("tile_size", side, 1, 2**20, optional=True)
         step = math.lcm(model.grid, TILE)
-        reach = model.halo + (math.ceil(2 * math.sqrt(min_size)) if min_size > 1 else 0)
+        reach = model.halo if masked else model._unmasked_halo
+        if min_size > 1:
+            reach = model.halo + math.ceil(2 * math.sqrt(min_size))
         margin = _round_up(reach + seeded * CORRECTION_REACH, model.grid)
         least = _round_up(margin, step)
         if min_size > 1:  # Its effect depends on where the cuts are, so they are fixed.
