@@ -82,8 +82,9 @@ static void try_damage(const uint8_t *sound, size_t size) {
     uint8_t *bytes = malloc(size);
     uint64_t state = size;
     size_t starts[MAX_SECTIONS + 1], sections = find_sections(sound, size, starts);
+    size_t trials = getenv("TEXSEG_EXHAUSTIVE") ? 10 * TRIALS : TRIALS;
     models_used = 0;
-    for (size_t trial = 0; trial < TRIALS; trial++) {
+    for (size_t trial = 0; trial < trials; trial++) {
         memcpy(bytes, sound, size);
         for (size_t hits = 1 + below(&state, 2); hits--;) {
             /* Most of a section is weights, so most damage goes to the fields at its two ends. */
@@ -94,7 +95,7 @@ static void try_damage(const uint8_t *sound, size_t size) {
         }
         LLVMFuzzerTestOneInput(bytes, trial % 10 ? size : below(&state, size));
     }
-    CHECK(models_used > TRIALS / 10 && models_used < TRIALS);
+    CHECK(models_used > trials / 10 && models_used < trials);
     /* Without one of its sections, a file may be a model of another kind. */
     for (size_t k = 0; k < sections; k++) {
         memcpy(bytes, sound, starts[k]);
