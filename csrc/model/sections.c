@@ -157,8 +157,10 @@ static void serialise_metadata(txs_stream *s, txs_model *model) {
     txs_metadata fields = s->in ? (txs_metadata){0} : *model->metadata;
     txs_serialise_double(s, &fields.spacing_y);
     txs_serialise_double(s, &fields.spacing_x);
-    if (model->for_volumes)
+    if (model->for_volumes) {
         txs_serialise_double(s, &fields.spacing_z);
+        txs_expect(s, (fields.spacing_z > 0.0) == (fields.spacing_x > 0.0));
+    }
     for (size_t k = 0; k < classes; k++)
         fields.colours[k] = (uint32_t)txs_serialise_bits(s, fields.colours[k], 4);
     if (s->out)
