@@ -24,7 +24,8 @@ enum {
     LAG = 3,            /* cells: far enough apart to share few pixels, yet mostly in one region */
     SIDE_PER_LAG = 8,   /* cells of its side that a small grid needs for each lag above 1 */
     MAX_SAMPLES = 2048, /* steps from which N is measured */
-    MAX_RUN = 32        /* cells given to the network at once */
+    MAX_RUN = 32,       /* cells given to the network at once */
+    RUNS_PER_TASK = 8
 };
 
 /* Each variance of N is raised by the share DIAGONAL_LOADING + LOADING_CELLS / cells, so more for a
@@ -36,35 +37,47 @@ enum {
 #define INPUT_LIMIT 12.0f /* features were within this of 0 in training */
 #define SOFT_CLIP 3.0f    /* channel units, which few ordinary cells exceed */
 
-static void add_cells(txs_forward_pass *pass, const txs_cells *cells, txs_run run) {
-    float rows[MAX_RUN][TXS_EMBEDDING_INPUTS];
+typedef struct embedding_job {
+    const txs_cells *cells;
+    txs_forward_pass pass;
+} embedding_job;
+
+static void feed_cells(void *argument, size_t index, size_t worker) {
+    (void)worker;
+    const embedding_job *job = argument;
+    const txs_cells *cells = job->cells;
+    float rows[MAX_RUN][TXS_EMBEDDING_INPUTS] = {{0}};
     size_t known = txs_min(cells->columns, TXS_EMBEDDING_INPUTS);
-    const float *features = cells->features + (run.y * cells->width + run.x) * cells->columns;
-    for (size_t i = 0; i < run.count; i++, features += cells->columns) {
-        pass->dense->clamp(features, INPUT_LIMIT, known, rows[i]);
-        for (size_t k = known; k < TXS_EMBEDDING_INPUTS; k++)
-            rows[i][k] = 0.0f;
+    txs_span own = txs_task_span(index, RUNS_PER_TASK, job->pass.n_runs);
+    for (const txs_run *run = job->pass.runs + own.begin; run < job->pass.runs + own.end; run++) {
+        const float *features = cells->features + (run->y * cells->width + run->x) * cells->columns;
+        for (size_t i = 0; i < run->count; i++, features += cells->columns)
+            job->pass.dense->clamp(features, INPUT_LIMIT, known, rows[i]);
+        txs_feed_nodes(&job->pass, *run, rows[0], TXS_EMBEDDING_INPUTS, 1);
     }
-    txs_add_nodes(pass, run, rows[0], TXS_EMBEDDING_INPUTS, 1);
 }
 
 static bool embed(txs_call *call, const txs_network *network, const txs_cells *cells,
                   float *descriptors) {
-    txs_forward_pass pass = txs_plan_pass(TXS_KERNELS(call, dense), network, cells->height,
-                                          cells->width, txs_count_valid_cells(cells));
-    char *memory = TXS_NEW(call, char, pass.bytes);
+    embedding_job job = {cells, txs_plan_pass(TXS_KERNELS(call, dense), network, cells->height,
+                                              cells->width, txs_count_valid_cells(cells))};
+    txs_forward_pass *pass = &job.pass;
+    char *memory = TXS_NEW(call, char, pass->bytes);
     if (!memory)
         return false;
-    txs_start_pass(&pass, memory);
+    txs_start_pass(pass, memory);
     for (uint32_t y = 0; y < cells->height; y++)
         for (uint32_t x = 0, count; x < cells->width; x += count + !count) {
             const float *weights = cells->weights + y * cells->width + x;
             for (count = 0; count < txs_min(MAX_RUN, cells->width - x) && weights[count] > 0.0f;)
                 count++;
             if (count)
-                add_cells(&pass, cells, (txs_run){y, x, count});
+                pass->runs[pass->n_runs++] = (txs_run){y, x, count};
         }
-    const float *outputs = txs_finish_pass(&pass);
+    txs_parallel(call, "classes", txs_ceil_div(pass->n_runs, RUNS_PER_TASK), feed_cells, &job);
+    const float *outputs = txs_finish_pass_in_parallel(call, "classes", pass);
+    if (!txs_ok(call))
+        return false;
     for (size_t cell = 0; cell < txs_cell_count(cells); cell++)
         if (cells->weights[cell] > 0.0f) {
             memcpy(descriptors + cell * TXS_DESCRIPTOR_SIZE, outputs,
@@ -104,19 +117,32 @@ static void measure_noise(const txs_cells *cells, size_t skip, txs_scatter scatt
 }
 
 /* The covariance of the means of 2 x 2 cells. */
-static bool measure_signal(txs_call *call, const txs_cells *cells, const float *mean,
-                           txs_scatter scatter) {
-    txs_cells coarse;
-    if (!txs_halve_cells(call, cells, &coarse))
-        return false;
+static void measure_signal(const txs_cells *coarse, float *mean, txs_scatter scatter) {
+    find_mean(scatter.dense, coarse, mean);
     float total = 0.0f;
-    for (size_t cell = 0; cell < txs_cell_count(&coarse); cell++) {
-        txs_scatter_difference(&scatter, coarse.features + cell * coarse.columns, mean,
-                               sqrtf(coarse.weights[cell]));
-        total += coarse.weights[cell];
+    for (size_t cell = 0; cell < txs_cell_count(coarse); cell++) {
+        txs_scatter_difference(&scatter, coarse->features + cell * coarse->columns, mean,
+                               sqrtf(coarse->weights[cell]));
+        total += coarse->weights[cell];
     }
     txs_finish_scatter(&scatter, total);
-    return true;
+}
+
+typedef struct covariance_job {
+    const txs_cells *cells;
+    txs_cells coarse;
+    size_t skip;
+    float *mean;
+    txs_scatter noise, signal;
+} covariance_job;
+
+static void measure_covariance(void *argument, size_t index, size_t worker) {
+    (void)worker;
+    const covariance_job *job = argument;
+    if (index)
+        measure_signal(&job->coarse, job->mean, job->signal);
+    else
+        measure_noise(job->cells, job->skip, job->noise);
 }
 
 static bool find_slow_features(txs_call *call, const txs_cells *cells,
@@ -125,18 +151,20 @@ static bool find_slow_features(txs_call *call, const txs_cells *cells,
     size_t mark = txs_mark(call), size = cells->columns, count = txs_cell_count(cells),
            valid = txs_max(txs_count_valid_cells(cells), 1);
     float *mean = TXS_ZEROS(call, float, size),
-          *batch = TXS_NEW(call, float, TXS_SCATTER_BATCH *size);
+          *batch = TXS_NEW(call, float, 2 * TXS_SCATTER_BATCH * size);
     float *noise = TXS_NEW(call, float, size *size), *signal = TXS_NEW(call, float, size *size);
     float *whiten = TXS_NEW(call, float, size *size),
           *transposed = TXS_NEW(call, float, size *size);
     float *vectors = TXS_NEW(call, float, TXS_SLOW *size), bias[TXS_SLOW];
     if (!txs_ok(call))
         return false;
-    find_mean(dense, cells, mean);
-    if (!measure_signal(call, cells, mean, txs_start_scatter(dense, size, batch, signal)))
+    covariance_job job = {
+        cells, .skip = txs_ceil_div(valid, MAX_SAMPLES), .mean = mean,
+        .noise = txs_start_scatter(dense, size, batch, noise),
+        .signal = txs_start_scatter(dense, size, batch + TXS_SCATTER_BATCH * size, signal)};
+    if (!txs_halve_cells(call, cells, &job.coarse) ||
+        !txs_parallel(call, "classes", 2, measure_covariance, &job))
         return false;
-    measure_noise(cells, txs_ceil_div(valid, MAX_SAMPLES),
-                  txs_start_scatter(dense, size, batch, noise));
     txs_loading loading = {DIAGONAL_LOADING + LOADING_CELLS / (float)valid, MIN_VARIANCE};
     txs_whitening(dense, noise, size, loading, whiten);
 
@@ -189,8 +217,7 @@ bool txs_find_descriptors(txs_call *call, const txs_network *embedding, const tx
     descriptors->cells.columns = TXS_DESCRIPTOR_SIZE;
     float *rows = descriptors->cells.features = TXS_ZEROS(call, float, count *TXS_DESCRIPTOR_SIZE);
     descriptors->blurred = TXS_NEW(call, float, count *TXS_DESCRIPTOR_SIZE);
-    if (!embed(call, embedding, cells, rows) || !txs_report(call, "classes", 0.0) ||
-        !find_slow_features(call, cells, descriptors))
+    if (!embed(call, embedding, cells, rows) || !find_slow_features(call, cells, descriptors))
         return false;
     for (size_t cell = 0; cell < count; cell++) {
         float *descriptor = rows + cell * TXS_DESCRIPTOR_SIZE;

@@ -37,8 +37,9 @@ static bool merge_top(txs_call *call, const txs_cells *levels, size_t top, size_
                 halved[(y >> top) * cells->width + (x >> top)] = *seed_labels;
     size_t mark = txs_mark(call);
     txs_descriptors descriptors;
-    if (txs_find_descriptors(call, settings->embedding_network, cells, channels, &descriptors))
-        txs_merge_regions(call, &descriptors, settings, map);
+    if (txs_find_descriptors(call, settings->embedding_network, cells, channels, &descriptors) &&
+        txs_start_merging(call, &descriptors, settings, TXS_CELLS_PER_REGION, map))
+        txs_finish_merging(call, &descriptors, settings, map);
     txs_release(call, mark);
     return txs_ok(call);
 }

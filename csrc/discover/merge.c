@@ -5,8 +5,7 @@
  *     priority = logit - SMALL_FIRST log(1 + cells of the smaller region)
  *
  * Doubtful merges wait until the regions are larger and the evidence better. It ends when no logit
- * is positive. For fewer classes it goes on from there. For more, it goes back a few rounds and
- * merges slivers first, so that what stays apart is of some size.
+ * is positive, or at a given count.
  *
  * Reference: Nunez-Iglesias and others, Machine learning of hierarchical clustering, 2013.
  * Cost: about a dozen rounds, each linear in the cells.
@@ -18,12 +17,9 @@
 #include "runtime/elementary.h"
 
 enum {
-    /* The oversegmentation: regions large enough for a steady mean, but a bounded number. */
-    CELLS_PER_REGION = 28,
-    MIN_REGIONS = 32,
+    MIN_REGIONS = 32, /* of the usual oversegmentation */
     MAX_FIRST_REGIONS = 1024,
-    REGIONS_PER_CLASS = 2, /* at least, so that some choice is left to the merging */
-    SWEEPS = 2,            /* of ICM in a round */
+    SWEEPS = 2,       /* of ICM in a round */
     FORCED_ROUNDS = 3 /* a round forces 1 in so many of the merges still needed, and rescores */
 };
 
@@ -32,7 +28,8 @@ enum {
 #define SLIVER_SHARE 0.01f
 #define SLIVER_CELLS 40.0f
 #define MERGED_SHARE 0.5f /* of the regions, at most, in one round */
-/* These five are logits. */
+/* These six are logits. */
+#define SURE_LOGIT 20.0f
 #define SMALL_FIRST 0.3f /* favours small regions, since a mistake with one costs less */
 #define SMALL_FIRST_IF_FORCED 1.0f
 #define MIN_SLIVER_LOGIT -2.0f /* a small region that is surer than this to differ is no sliver */
@@ -113,13 +110,27 @@ static size_t choose_merges(txs_label_map *map, const txs_edges *edges, size_t m
     return made;
 }
 
-static float sliver_size(size_t cells) {
+float txs_sliver_size(size_t cells) {
     return fminf(SLIVER_SHARE * (float)cells, SLIVER_CELLS);
 }
 
-/* Returns whether it merged any. If it scores any edges, it writes the highest logit. */
+/* The share of the cells that this round's choices are expected to put in the wrong class. */
+static float measure_doubt(const txs_label_map *map, const txs_regions *regions,
+                           const txs_edges *edges) {
+    float best[TXS_MAX_REGIONS + 1], wrong = 0.0f, total = 0.0f;
+    for (size_t k = 0; k <= map->count; k++)
+        best[k] = -SURE_LOGIT;
+    for (const txs_edge *edge = edges->list; edge < edges->list + edges->count; edge++)
+        best[edge->small] = fmaxf(best[edge->small], edge->logit);
+    for (size_t k = 1; k <= map->count; k++) {
+        wrong += regions->sizes[k] * txs_sigmoid(-fabsf(best[k]));
+        total += regions->sizes[k];
+    }
+    return wrong / total;
+}
+
 static bool merge_round(txs_call *call, const txs_descriptors *descriptors,
-                        const txs_merge_settings *settings, txs_label_map *map, float *best_logit) {
+                        const txs_merge_settings *settings, txs_label_map *map, txs_round *round) {
     txs_regions regions;
     txs_edges edges;
     /* ICM would dissolve the parts of an even class before they could be kept apart. */
@@ -133,8 +144,9 @@ static bool merge_round(txs_call *call, const txs_descriptors *descriptors,
         return false;
     for (size_t i = 0; i < edges.count; i++) {
         float logit = edges.list[i].logit += settings->merge_bias;
-        *best_logit = i && *best_logit > logit ? *best_logit : logit;
+        round->logit = i && round->logit > logit ? round->logit : logit;
     }
+    round->doubt = measure_doubt(map, &regions, &edges);
     if (settings->callback)
         settings->callback(settings->user, map, &edges);
     size_t count = map->count;
@@ -142,89 +154,40 @@ static bool merge_round(txs_call *call, const txs_descriptors *descriptors,
         txs_min(count - settings->min_classes, 1 + (size_t)((float)count * MERGED_SHARE));
     if (settings->splitting)
         max_merges = txs_min(max_merges, (count - settings->min_classes + 1) / 2);
-    float sliver = sliver_size(txs_count_valid_cells(&descriptors->cells));
+    float sliver = txs_sliver_size(txs_count_valid_cells(&descriptors->cells));
     if (rank_edges(map, &regions, settings->splitting ? sliver : 0.0f, &edges) == FORCED_EDGE)
         max_merges = txs_ceil_div(count - txs_min(count, settings->max_classes), FORCED_ROUNDS);
     uint32_t parents[TXS_MAX_REGIONS + 1];
     return choose_merges(map, &edges, max_merges, parents) && txs_renumber(call, map, parents);
 }
 
+txs_round txs_merge_round(txs_call *call, const txs_descriptors *descriptors,
+                          const txs_merge_settings *settings, txs_label_map *map) {
+    size_t mark = txs_mark(call);
+    txs_round round = {0};
+    round.merged = txs_ok(call) && merge_round(call, descriptors, settings, map, &round);
+    txs_release(call, mark);
+    return round;
+}
+
 bool txs_merges_in_detail(size_t cells) {
-    return cells <= (CELLS_PER_REGION + CELLS_PER_REGION / 4) * MAX_FIRST_REGIONS;
+    return cells <= (TXS_CELLS_PER_REGION + TXS_CELLS_PER_REGION / 4) * MAX_FIRST_REGIONS;
 }
 
-static bool oversegment(txs_call *call, const txs_descriptors *descriptors,
-                        const txs_merge_settings *settings, txs_label_map *map) {
-    size_t n_valid = txs_count_valid_cells(&descriptors->cells);
-    size_t target = txs_min(txs_max(n_valid / CELLS_PER_REGION, MIN_REGIONS), MAX_FIRST_REGIONS);
-    return txs_oversegment(
-        call, descriptors,
-        txs_max(target, REGIONS_PER_CLASS * txs_max(settings->min_classes, settings->seed_classes)),
-        map);
-}
-
-/* With labels of its own, which are a copy unless the original has none. */
-static txs_label_map copy_map(txs_call *call, const txs_label_map *map) {
-    txs_label_map copy = *map;
-    copy.labels = TXS_NEW(call, uint32_t, map->height * map->width);
-    if (copy.labels && map->labels)
-        memcpy(copy.labels, map->labels, map->height * map->width * sizeof *map->labels);
-    return copy;
-}
-
-/* Runs rounds until none merges. `hierarchy` may be NULL. */
-static bool merge_on(txs_call *call, const txs_descriptors *descriptors,
-                     const txs_merge_settings *settings, txs_label_map *map,
-                     txs_hierarchy *hierarchy) {
-    for (bool merged = txs_ok(call); merged;) {
-        if (hierarchy && hierarchy->rounds < TXS_MAX_ROUNDS && map->count > REGIONS_PER_CLASS)
-            hierarchy->before[hierarchy->rounds++] = copy_map(call, map);
-        size_t mark = txs_mark(call);
-        float logit = 0.0f;
-        merged = merge_round(call, descriptors, settings, map, &logit);
-        txs_release(call, mark);
-        if (hierarchy)
-            *(merged ? &hierarchy->last_logit : &hierarchy->next_logit) = logit;
-    }
-    return txs_ok(call);
-}
-
-bool txs_merge_regions(txs_call *call, const txs_descriptors *descriptors,
-                       const txs_merge_settings *settings, txs_label_map *map) {
-    return oversegment(call, descriptors, settings, map) &&
-           merge_on(call, descriptors, settings, map, NULL);
-}
-
-bool txs_build_hierarchy(txs_call *call, const txs_descriptors *descriptors,
-                         const txs_merge_settings *settings, txs_hierarchy *hierarchy) {
-    txs_label_map blank = {.height = descriptors->cells.height, .width = descriptors->cells.width};
-    *hierarchy = (txs_hierarchy){.found = copy_map(call, &blank)};
-    return txs_ok(call) && oversegment(call, descriptors, settings, &hierarchy->found) &&
-           merge_on(call, descriptors, settings, &hierarchy->found, hierarchy);
-}
-
-/* Whether a map has room to choose `wanted` classes, of some size, from its regions. */
-static bool offers(const txs_label_map *map, size_t wanted) {
-    size_t sizes[TXS_MAX_REGIONS + 1] = {0}, cells = map->height * map->width, sizeable = 0;
-    for (size_t cell = 0; cell < cells; cell++)
-        sizes[map->labels[cell]]++;
-    for (size_t label = 1; label <= map->count; label++)
-        sizeable += (float)sizes[label] >= 2.0f * sliver_size(cells - sizes[0]);
-    return map->count >= REGIONS_PER_CLASS * wanted && sizeable > wanted;
-}
-
-bool txs_cut_hierarchy(txs_call *call, const txs_descriptors *descriptors,
-                       const txs_hierarchy *hierarchy, const txs_merge_settings *settings,
+bool txs_start_merging(txs_call *call, const txs_descriptors *descriptors,
+                       const txs_merge_settings *settings, size_t cells_per_region,
                        txs_label_map *map) {
-    txs_merge_settings cut = *settings;
-    cut.splitting = hierarchy->found.count < cut.min_classes;
-    const txs_label_map *start = cut.splitting ? NULL : &hierarchy->found;
-    for (size_t round = hierarchy->rounds; !start && round-- > 0;)
-        if (offers(&hierarchy->before[round], cut.min_classes))
-            start = &hierarchy->before[round];
-    *map = copy_map(call, start ? start : &hierarchy->found);
-    if (!txs_ok(call) || (!cut.splitting && map->count <= cut.max_classes))
-        return txs_ok(call);
-    return (start || oversegment(call, descriptors, &cut, map)) &&
-           merge_on(call, descriptors, &cut, map, NULL);
+    size_t cells = txs_count_valid_cells(&descriptors->cells);
+    size_t usual = txs_min(txs_max(cells / TXS_CELLS_PER_REGION, MIN_REGIONS), MAX_FIRST_REGIONS);
+    size_t least = TXS_REGIONS_PER_CLASS * txs_max(settings->min_classes, settings->seed_classes);
+    return txs_ok(call) &&
+           txs_oversegment(call, descriptors,
+                           txs_max(usual * TXS_CELLS_PER_REGION / cells_per_region, least), map);
+}
+
+bool txs_finish_merging(txs_call *call, const txs_descriptors *descriptors,
+                        const txs_merge_settings *settings, txs_label_map *map) {
+    while (txs_merge_round(call, descriptors, settings, map).merged)
+        ;
+    return txs_ok(call);
 }

@@ -18,27 +18,32 @@ typedef struct txs_merge_settings {
     void *user;
 } txs_merge_settings;
 
-/* Fills the map's labels and count. At least `min_classes` cells must count. */
-bool txs_merge_regions(txs_call *call, const txs_descriptors *descriptors,
-                       const txs_merge_settings *settings, txs_label_map *map);
+enum {
+    TXS_CELLS_PER_REGION = 28, /* of the usual oversegmentation: enough for a steady mean */
+    TXS_REGIONS_PER_CLASS = 2  /* at least, so that some choice is left to the merging */
+};
 
-enum { TXS_MAX_ROUNDS = 32 }; /* that a hierarchy keeps */
-
-/* The merging of some cells with no count given, from which any count can be reached again. */
-typedef struct txs_hierarchy {
-    size_t rounds;
-    txs_label_map before[TXS_MAX_ROUNDS]; /* the regions before each round */
-    txs_label_map found;
-    /* The highest logit in the last round that merged any, and in the one after; 0 for none. */
-    float last_logit, next_logit;
-} txs_hierarchy;
-
-/* Both allocate the labels of their maps. */
-bool txs_build_hierarchy(txs_call *call, const txs_descriptors *descriptors,
-                         const txs_merge_settings *settings, txs_hierarchy *hierarchy);
-bool txs_cut_hierarchy(txs_call *call, const txs_descriptors *descriptors,
-                       const txs_hierarchy *hierarchy, const txs_merge_settings *settings,
+/* Fills the map's labels and count with an oversegmentation. `cells_per_region` is no less than
+ * usual. At least `min_classes` cells must count. */
+bool txs_start_merging(txs_call *call, const txs_descriptors *descriptors,
+                       const txs_merge_settings *settings, size_t cells_per_region,
                        txs_label_map *map);
+
+typedef struct txs_round {
+    bool merged; /* whether it merged any */
+    float logit; /* the highest, or 0 if no edge was scored */
+    float doubt; /* the share of the cells that it is expected to have put in the wrong class */
+} txs_round;
+
+txs_round txs_merge_round(txs_call *call, const txs_descriptors *descriptors,
+                          const txs_merge_settings *settings, txs_label_map *map);
+
+/* Runs rounds until none merges. */
+bool txs_finish_merging(txs_call *call, const txs_descriptors *descriptors,
+                        const txs_merge_settings *settings, txs_label_map *map);
+
+/* The sample weight under which a region is a sliver, among so many cells. */
+float txs_sliver_size(size_t cells);
 
 /* Whether so many cells are merged from regions of the usual size, so that none is overlooked. */
 bool txs_merges_in_detail(size_t cells);

@@ -37,6 +37,8 @@ enum { MIN_FLAT_CELLS = 6 }; /* inside a region, for it to be more than a sliver
  * in a slide as in a crop of it. */
 #define MAX_WHOLE (64.0f * 64.0f)
 
+enum { EDGES_PER_TASK = 24 };
+
 static float log_input(float value, float floor) {
     return 0.5f * txs_fast_log(value + floor);
 }
@@ -189,25 +191,41 @@ static float logit_by_flat_value(const txs_region_graph *graph, const txs_edge *
     return flat ? RULE_LOGIT * in->same_flat_value : 0.0f;
 }
 
+typedef struct scoring_job {
+    const txs_region_graph *graph;
+    image_summary whole;
+    txs_forward_pass pass; /* without memory */
+    txs_scratch states;
+} scoring_job;
+
+static void score_edges(void *argument, size_t index, size_t worker) {
+    const scoring_job *job = argument;
+    const txs_region_graph *graph = job->graph;
+    txs_span own = txs_task_span(index, EDGES_PER_TASK, graph->edges->count);
+    txs_merge_inputs *inputs = (txs_merge_inputs *)graph->edges->inputs;
+    for (size_t i = own.begin; i < own.end; i++)
+        write_inputs(graph, &job->whole, i, &inputs[i]);
+    txs_forward_pass pass = job->pass;
+    txs_start_pass(&pass, txs_scratch_of(job->states, worker));
+    txs_add_nodes(&pass, (txs_run){0, 0, (uint32_t)(own.end - own.begin)},
+                  (const float *)&inputs[own.begin], TXS_MERGE_INPUTS, 1);
+    const float *logit = txs_finish_pass(&pass);
+    for (size_t i = own.begin; i < own.end; i++, logit += pass.network->outputs) {
+        txs_edge *edge = &graph->edges->list[i];
+        edge->logit = *logit -
+                      (colours_are_disjoint(graph, &job->whole, edge) ? RULE_LOGIT : 0.0f) +
+                      logit_by_flat_value(graph, edge, &inputs[i]);
+    }
+}
+
 bool txs_run_merge_network(txs_call *call, const txs_network *network,
                            const txs_region_graph *graph) {
     txs_edges *edges = graph->edges;
-    txs_forward_pass pass = txs_plan_pass(graph->dense, network, 1, edges->count, edges->count);
-    txs_merge_inputs *inputs = TXS_NEW(call, txs_merge_inputs, edges->count);
-    edges->inputs = (float *)inputs;
-    char *memory = TXS_NEW(call, char, pass.bytes);
-    if (!txs_ok(call))
-        return false;
-    image_summary whole = summarise_image(graph);
-    for (size_t i = 0; i < edges->count; i++)
-        write_inputs(graph, &whole, i, &inputs[i]);
-    txs_start_pass(&pass, memory);
-    txs_add_nodes(&pass, (txs_run){0, 0, (uint32_t)edges->count}, edges->inputs, TXS_MERGE_INPUTS,
-                  1);
-    const float *logit = txs_finish_pass(&pass);
-    for (txs_edge *edge = edges->list; edge < edges->list + edges->count;
-         edge++, logit += network->outputs)
-        edge->logit = *logit - (colours_are_disjoint(graph, &whole, edge) ? RULE_LOGIT : 0.0f) +
-                      logit_by_flat_value(graph, edge, &inputs[edge - edges->list]);
-    return true;
+    scoring_job job = {graph, summarise_image(graph),
+                       .pass =
+                           txs_plan_pass(graph->dense, network, 1, EDGES_PER_TASK, EDGES_PER_TASK)};
+    job.states = txs_new_scratch(call, job.pass.bytes, 1);
+    edges->inputs = (float *)TXS_NEW(call, txs_merge_inputs, edges->count);
+    return txs_parallel(call, "classes", txs_ceil_div(edges->count, EDGES_PER_TASK), score_edges,
+                        &job);
 }

@@ -1,8 +1,10 @@
 sources += files(
   'atlas.c',
+  'consensus.c',
   'descriptors.c',
   'fill.c',
   'growth.c',
+  'hierarchy.c',
   'merge.c',
   'merge_scores.c',
   'oversegment.c',

@@ -3,7 +3,7 @@
 #define TXS_DISCOVER_PHASES_H
 
 #include "discover/atlas.h"
-#include "discover/merge.h"
+#include "discover/hierarchy.h"
 
 enum {
     TXS_PATCH_POINTS = 4, /* along a patch of the sample; they lie 4 working pixels apart */

@@ -11,7 +11,7 @@
 #include "discover/region_graph.h"
 
 enum {
-    MAX_CELLS = 192,    /* sampled from a region, which bounds the cost */
+    MAX_CELLS = 96,     /* sampled from a region, which bounds the cost */
     GROUP = TXS_VECTOR, /* edges measured at once */
     SLOWEST = 4         /* slow features that make a part of their own */
 };
@@ -128,11 +128,27 @@ static void measure_ends(const txs_region_graph *graph, size_t label, const regi
             (txs_end_features){sums[0][i], sums[1][i], overlap[i], sums[2][i]};
 }
 
+typedef struct variance_job {
+    const txs_region_graph *graph;
+    const uint32_t *cells, *ends;
+    txs_scratch samples;
+} variance_job;
+
+static void measure_region(void *argument, size_t index, size_t worker) {
+    const variance_job *job = argument;
+    const txs_node_features *node = &job->graph->nodes[index + 1];
+    region_sample *sample = txs_scratch_of(job->samples, worker);
+    sample_region(job->graph, index + 1, job->cells, sample);
+    for (size_t done = 0; done < node->n_ends; done += GROUP)
+        measure_ends(job->graph, index + 1, sample, job->ends + node->first_end + done,
+                     txs_min(GROUP, node->n_ends - done));
+}
+
 bool txs_measure_variances(txs_call *call, const txs_region_graph *graph) {
     size_t count = txs_cell_count(&graph->descriptors->cells);
     uint32_t *cells = TXS_NEW(call, uint32_t, count),
              *ends = TXS_NEW(call, uint32_t, 2 * graph->edges->count);
-    region_sample *sample = TXS_NEW(call, region_sample, 1);
+    txs_scratch samples = txs_new_scratch(call, 1, sizeof(region_sample));
     if (!txs_ok(call))
         return false;
     /* A counting sort lists the cells, and the ends, region by region. */
@@ -149,11 +165,6 @@ bool txs_measure_variances(txs_call *call, const txs_region_graph *graph) {
         ends[--nodes[graph->edges->list[i].small].first_end] = 2 * i;
         ends[--nodes[graph->edges->list[i].large].first_end] = 2 * i + 1;
     }
-    for (size_t label = 1; label < graph->rows; label++) {
-        sample_region(graph, label, cells, sample);
-        for (size_t done = 0; done < nodes[label].n_ends; done += GROUP)
-            measure_ends(graph, label, sample, ends + nodes[label].first_end + done,
-                         txs_min(GROUP, nodes[label].n_ends - done));
-    }
-    return true;
+    variance_job job = {graph, cells, ends, samples};
+    return txs_parallel(call, "classes", graph->rows - 1, measure_region, &job);
 }

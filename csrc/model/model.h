@@ -42,6 +42,7 @@ typedef struct txs_model {
     txs_expert expert;
     const txs_metadata *metadata; /* may be NULL */
     bool skips_borders;           /* whether the region classifier's votes are whole cells */
+    bool thin_bands;              /* whether they are right to within a cell */
     unsigned withstands;          /* texseg_change flags */
     txs_validation validation;
     bool for_volumes;

@@ -125,6 +125,16 @@ static void serialise_four_connected(txs_stream *s, txs_model *model) {
         mark_as_format_1(model);
 }
 
+/* This section is empty too. */
+static bool has_thin_bands(const txs_model *model) {
+    return model->thin_bands;
+}
+
+static void serialise_thin_bands(txs_stream *s, txs_model *model) {
+    (void)s;
+    model->thin_bands = true;
+}
+
 static bool is_for_volumes(const txs_model *model) {
     return model->for_volumes;
 }
@@ -252,6 +262,7 @@ static const struct section {
     {"BORD", serialise_borders, NULL},
     {"PIXL", serialise_pixel_classifier, txs_has_pixel_classifier},
     {"FOUR", serialise_four_connected, is_four_connected},
+    {"THIN", serialise_thin_bands, has_thin_bands},
     {"NOVL", serialise_familiar, txs_has_familiar},
     {"DPTH", serialise_depth, is_for_volumes},
     {"XTRA", serialise_expert, has_expert},

@@ -14,6 +14,8 @@
 
 #include <string.h>
 
+enum { TASKS = 16 }; /* of a step, at most */
+
 size_t txs_weight_count(const txs_network *network) {
     size_t filtered = 0;
     for (size_t block = 0; block < network->blocks; block++)
@@ -56,14 +58,19 @@ static void run_layer(txs_dense dense, txs_product_plan plan, bool rectify, bool
     dense->multiply(&plan);
 }
 
-void txs_add_nodes(txs_forward_pass *pass, txs_run run, const float *inputs, size_t node_step,
-                   size_t input_step) {
+void txs_feed_nodes(const txs_forward_pass *pass, txs_run run, const float *inputs,
+                    size_t node_step, size_t input_step) {
     const txs_network *network = pass->network;
     txs_product_plan plan = txs_plan(inputs, network->weights, run.count, network->inputs,
                                      network->width, state_of(pass, &run, network->width));
     plan.left_row_step = node_step;
     plan.left_inner_step = input_step;
     run_layer(pass->dense, plan, true, false);
+}
+
+void txs_add_nodes(txs_forward_pass *pass, txs_run run, const float *inputs, size_t node_step,
+                   size_t input_step) {
+    txs_feed_nodes(pass, run, inputs, node_step, input_step);
     pass->runs[pass->n_runs++] = run;
 }
 
@@ -85,30 +92,63 @@ static void convolve_neighbours(const txs_forward_pass *pass, size_t dilation, s
     }
 }
 
-float *txs_finish_pass(const txs_forward_pass *pass) {
-    const txs_network *network = pass->network;
-    size_t width = network->width;
+/* A pass is a row of steps: a block's filter, then its matrix, and in the end the last layer. The
+ * runs of one step are independent. `first` counts the nodes before the pass's own runs. */
+static void take_step(txs_forward_pass pass, size_t step, size_t first) {
+    const txs_network *network = pass.network;
+    size_t width = network->width, block = step / 2;
     const float *weights = network->weights + (network->inputs + 1) * width;
-    for (size_t block = 0; block < network->blocks; block++) {
-        convolve_neighbours(pass, network->dilations[block], width, weights);
-        weights += network->dilations[block] ? 9 * width : 0;
-        const float *filtered = pass->packed;
-        TXS_EACH_RUN (run, pass) {
-            float *state = state_of(pass, run, width);
-            run_layer(pass->dense, txs_plan(filtered, weights, run->count, width, width, state),
-                      true, true);
-            filtered += run->count * width;
-        }
-        weights += (width + 1) * width;
+    for (size_t k = 0; k < block; k++)
+        weights += (width + 1 + (network->dilations[k] ? 9 : 0)) * width;
+    bool last = block == network->blocks;
+    size_t columns = last ? network->outputs : width;
+    float *rows = pass.packed += first * columns;
+    if (!last && step % 2 == 0) {
+        convolve_neighbours(&pass, network->dilations[block], width, weights);
+        return;
     }
-    float *out = pass->packed;
-    TXS_EACH_RUN (run, pass) {
-        float *state = state_of(pass, run, width);
-        run_layer(pass->dense, txs_plan(state, weights, run->count, width, network->outputs, out),
-                  false, false);
-        memset(state, 0, run->count * width * sizeof *state);
-        out += run->count * network->outputs;
+    weights += !last && network->dilations[block] ? 9 * width : 0;
+    TXS_EACH_RUN (run, &pass) {
+        float *state = state_of(&pass, run, width);
+        run_layer(
+            pass.dense,
+            txs_plan(last ? state : rows, weights, run->count, width, columns, last ? rows : state),
+            !last, !last);
+        if (last)
+            memset(state, 0, run->count * width * sizeof *state);
+        rows += run->count * columns;
     }
+}
+
+float *txs_finish_pass(const txs_forward_pass *pass) {
+    for (size_t step = 0; step <= 2 * pass->network->blocks; step++)
+        take_step(*pass, step, 0);
+    return pass->packed;
+}
+
+typedef struct step_job {
+    const txs_forward_pass *pass;
+    size_t step, runs_per_task;
+} step_job;
+
+static void take_part_of_step(void *argument, size_t index, size_t worker) {
+    (void)worker;
+    const step_job *job = argument;
+    txs_forward_pass part = *job->pass;
+    txs_span own = txs_task_span(index, job->runs_per_task, part.n_runs);
+    size_t first = 0;
+    for (size_t i = 0; i < own.begin; i++)
+        first += part.runs[i].count;
+    part.runs += own.begin, part.n_runs = own.end - own.begin;
+    take_step(part, job->step, first);
+}
+
+float *txs_finish_pass_in_parallel(txs_call *call, const char *stage,
+                                   const txs_forward_pass *pass) {
+    step_job job = {pass, 0, pass->n_runs / TASKS + 1};
+    for (; job.step <= 2 * pass->network->blocks; job.step++)
+        txs_parallel(call, stage, txs_ceil_div(pass->n_runs, job.runs_per_task), take_part_of_step,
+                     &job);
     return pass->packed;
 }
 

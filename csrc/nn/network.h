@@ -3,6 +3,7 @@
 #define TXS_NN_NETWORK_H
 
 #include "linalg/matrix.h"
+#include "runtime/call.h"
 
 enum {
     TXS_MAX_BLOCKS = 8,       /* that a model file may hold */
@@ -51,12 +52,18 @@ txs_forward_pass txs_plan_pass(txs_dense dense, const txs_network *network, size
                                size_t width, size_t max_nodes);
 void txs_start_pass(txs_forward_pass *pass, void *memory);
 
-/* Input k of the run's node i is inputs[i * node_step + k * input_step]. */
+/* Gives inputs to a run that is, or will be, in `runs`. Input k of its node i is
+ * inputs[i * node_step + k * input_step]. */
+void txs_feed_nodes(const txs_forward_pass *pass, txs_run run, const float *inputs,
+                    size_t node_step, size_t input_step);
+/* Lists the run too. */
 void txs_add_nodes(txs_forward_pass *pass, txs_run run, const float *inputs, size_t node_step,
                    size_t input_step);
 
 /* Returns outputs[nodes][outputs], in the order that the nodes were added. */
 float *txs_finish_pass(const txs_forward_pass *pass);
+/* The same on the call's threads. */
+float *txs_finish_pass_in_parallel(txs_call *call, const char *stage, const txs_forward_pass *pass);
 
 /* Replaces each output by its mean over 3 x 3 places, up to TXS_MAX_BLUR_DILATION apart. */
 void txs_blur_outputs(const txs_forward_pass *pass, size_t dilation);

@@ -12,7 +12,7 @@
  *
  * Reference: the band is that of Spann's thesis (1985), section 3.5.5. The network takes the place
  * of his noise-adaptive filter.
- * Cost: about 900 products a pixel of the bands, which are 4 cells wide.
+ * Cost: about 900 products a pixel of the bands, which are 4 cells wide, or 2 if thin.
  */
 #include "refine/borders.h"
 
@@ -103,20 +103,26 @@ static txs_cell_set dilate(const txs_cell_set *set) {
     return out;
 }
 
-/* The cells within one of where two classes touch. False if none is the block's own. */
-static bool find_band(const workspace *space, txs_band *band) {
-    enum { FIRST = TXS_SET_HALO + TXS_BLOCK_HALO };
+/* The bits of the block's own cells in row i of a set, and of those within `reach` of them. */
+static uint32_t block_bits(size_t i, size_t reach) {
+    size_t first = TXS_SET_HALO + TXS_BLOCK_HALO - reach, count = BLOCK_CELLS + 2 * reach;
+    return i - first < count ? ((1u << count) - 1) << first : 0;
+}
+
+/* The cells where two classes touch and, unless the band is thin, those beside them. False if none
+ * is the block's own. */
+static bool find_band(const workspace *space, bool thin, txs_band *band) {
     txs_cell_set contact = dilate(band->members[0]), other = dilate(band->members[1]);
     for (size_t i = 0; i < SET_SIDE; i++)
         contact.rows[i] = (contact.rows[i] & band->members[1]->rows[i]) |
                           (other.rows[i] & band->members[0]->rows[i]);
-    band->cells = dilate(&contact);
+    band->cells = thin ? contact : dilate(&contact);
     uint32_t own = 0;
     for (size_t i = 0; i < SET_SIDE; i++) {
-        band->cells.rows[i] &= space->valid.rows[i];
-        own |= i - FIRST < BLOCK_CELLS ? band->cells.rows[i] : 0;
+        band->cells.rows[i] &= space->valid.rows[i] & block_bits(i, thin ? 1 : TXS_BLOCK_HALO);
+        own |= band->cells.rows[i] & block_bits(i, 0);
     }
-    return own >> FIRST & ((1u << BLOCK_CELLS) - 1);
+    return own;
 }
 
 /* Starts each working pixel with the id of its cell. */
@@ -174,12 +180,13 @@ static void label_band(const block *b, const txs_tile_buffer *tile, const txs_ba
 }
 
 /* Finds the band of the block's classes i and j. */
-static bool band_of_pair(workspace *space, size_t i, size_t j, txs_band *band) {
+static bool band_of_pair(const block *b, size_t i, size_t j, txs_band *band) {
+    workspace *space = b->space;
     size_t first = space->classes[i] < space->classes[j] ? i : j, second = i + j - first;
     *band = (txs_band){.classes = {space->classes[first], space->classes[second]},
                        .members = {&space->members[first], &space->members[second]},
                        .inputs = space->inputs};
-    return find_band(space, band);
+    return find_band(space, b->job->in.thin, band);
 }
 
 /* The tile's cells that lie within one of a band. It begins a cell before the span. */
@@ -204,7 +211,7 @@ static bool label_bands(const block *b, size_t worker) {
     uint32_t any = 0;
     for (size_t i = 0; i < space->n_classes; i++)
         for (size_t j = 0; j < i; j++)
-            if (band_of_pair(space, i, j, &band))
+            if (band_of_pair(b, i, j, &band))
                 for (size_t y = 0; y < SET_SIDE; y++)
                     any |= space->in_bands.rows[y] |= band.cells.rows[y];
     if (!any)
@@ -219,7 +226,7 @@ static bool label_bands(const block *b, size_t worker) {
         txs_start_pass(pass, txs_scratch_of(b->job->states, worker));
     for (size_t i = 0; i < space->n_classes; i++)
         for (size_t j = 0; j < i; j++)
-            if (band_of_pair(space, i, j, &band)) {
+            if (band_of_pair(b, i, j, &band)) {
                 band.pass = pass;
                 label_band(b, &tile, &band);
             }

@@ -16,6 +16,7 @@ typedef struct txs_border_inputs {
     const uint16_t *ids;            /* by label */
     const txs_network *network;
     bool skip; /* leaves the borders between the cells */
+    bool thin; /* moves them by at most a cell, in half the time */
     float smoothness;
     txs_band_callback *callback; /* may be NULL */
     void *user;
