@@ -10,9 +10,10 @@
 
 enum {
     MAX_REGION_CLASSES = 4, /* an image with more has shown that it is made of regions */
-    MAX_UNASKED = 4,        /* phases, unless the caller gives the count */
-    MIN_POINTS = 4,         /* of a phase, to train a classifier */
-    CROP = 48,              /* cells along the square whose autocorrelation is taken */
+    FEW_REGIONS = 2,
+    MAX_UNASKED = 4, /* phases, unless the caller gives the count */
+    MIN_POINTS = 4,  /* of a phase, to train a classifier */
+    CROP = 48,       /* cells along the square whose autocorrelation is taken */
     MAX_LAG = 10,
     STRIDE = 64, /* of the crop's rows, so that no lag reaches from one into the next */
     NEAR_LAGS = 4
@@ -24,8 +25,8 @@ enum {
 #define MIN_GAIN 0.08f
 #define MIN_GAIN_OVER_ONE_CLASS 0.03f /* or over one that covers NEARLY_ALL */
 #define NEARLY_ALL 0.9f
-#define MIN_LEFT                                                                                   \
-    0.45f /* of the tone's variance; regions that leave less have left only their rims */
+/* Of the tone's variance; regions that leave less have left only their rims. */
+#define MIN_LEFT 0.45f
 #define MIN_GAIN_OVER_A_SPLIT -0.12f
 #define FLOOR 1e-3f /* added to a share or a variance that is logged or divides */
 
@@ -235,6 +236,18 @@ static void describe_phases(const sample *s, const txs_phases *phases, const uin
         impurity_within(phases->labels, regions, count) / fmaxf(in->regions.impurity, FLOOR);
 }
 
+/* Generated scenes are even within a class, so in training few regions were mostly right. Tissue
+ * and land are not, and there few regions mean that structure was missed. The signs are that much
+ * of the embedding and of the coarse tone is left, that nothing repeats, and that the last merge
+ * was unsure. Returns what to add to a gain: below 0 for one even or regular texture. */
+static float unevenness(const phase_inputs *in) {
+    float embedding = in->log_embedding_variance + in->regions.log_left_embedding,
+          tone = in->log_tone_variances[TXS_TONES - 1] + in->regions.log_left_tones[TXS_TONES - 1];
+    float gain =
+        0.405f + 0.225f * embedding + 0.09f * tone - 1.05f * in->rebound - 0.15f * in->last_logit;
+    return fminf(fmaxf(gain, -0.15f), 0.3f);
+}
+
 bool txs_may_have_phases(const txs_hierarchy *hierarchy) {
     return hierarchy->found.count <= MAX_REGION_CLASSES;
 }
@@ -271,6 +284,8 @@ bool txs_choose_phases(txs_call *call, const txs_points *points, const txs_descr
     float best = regions->count > hierarchy->found.count  ? MIN_GAIN_OVER_A_SPLIT
                  : in.regions.greatest_share > NEARLY_ALL ? MIN_GAIN_OVER_ONE_CLASS
                                                           : MIN_GAIN;
+    if (!counted && hierarchy->found.count <= FEW_REGIONS)
+        best -= unevenness(&in);
     bool explained = regions->count == hierarchy->found.count &&
                      in.regions.log_left_tones[0] < log_input(MIN_LEFT);
     for (size_t kind = 0; kind < TXS_PHASE_KINDS && (!explained || settings->callback); kind++) {
