@@ -8,7 +8,8 @@ import numpy as np
 lazy import torch
 lazy from torch.nn import functional
 
-from training import specimens, targets
+from benchmarks.overlap import matched_iou
+from training import specimens
 from training.examples import Examples
 from training.images import Example
 from training.patterns import perforated_sheet
@@ -104,9 +105,9 @@ def collect(probe: Probe, example: Example) -> list[np.ndarray]:
         )
         if not seen or not expected[places := tuple(seen[0].places)].any():
             return rows
-        baseline = targets.matched_iou(regions[places], expected[places])
+        baseline = matched_iou(regions[places], expected[places])
         for phases in seen:
-            gain = targets.matched_iou(phases.labels, expected[places]) - baseline
+            gain = matched_iou(phases.labels, expected[places]) - baseline
             rows.append(np.append(phases.inputs, gain).astype(np.float32))
     return rows
 

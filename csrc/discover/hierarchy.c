@@ -17,7 +17,7 @@ enum { VOTERS = sizeof voters_cells / sizeof *voters_cells, FIRST_VOTERS = 3 };
 
 enum { LAST_ROUNDS = 3 }; /* whose doubt counts; ICM mends the mistakes of earlier ones */
 #define MAX_DOUBT 0.025f  /* below it, a vote seldom changes 2% of the cells */
-#define UNANIMOUS 0.97f   /* of the cells, for the first voters to be enough */
+#define UNANIMOUS 0.99f   /* of the cells, for the first voters to be enough */
 
 /* With labels of its own, which are a copy unless the original has none. */
 static txs_label_map copy_map(txs_call *call, const txs_label_map *map) {
@@ -70,8 +70,7 @@ bool txs_build_hierarchy(txs_call *call, const txs_descriptors *descriptors,
     *hierarchy = (txs_hierarchy){.found = copy_map(call, &blank)};
     if (!txs_start_merging(call, descriptors, settings, voters_cells[0], &hierarchy->found))
         return false;
-    /* Training learns from single runs. */
-    if (merge_and_keep(call, descriptors, settings, hierarchy) > MAX_DOUBT && !settings->callback)
+    if (merge_and_keep(call, descriptors, settings, hierarchy) > MAX_DOUBT && settings->voting)
         vote(call, descriptors, settings, &hierarchy->found);
     return txs_ok(call);
 }

@@ -239,13 +239,14 @@ static void describe_phases(const sample *s, const txs_phases *phases, const uin
 /* Generated scenes are even within a class, so in training few regions were mostly right. Tissue
  * and land are not, and there few regions mean that structure was missed. The signs are that much
  * of the embedding and of the coarse tone is left, that nothing repeats, and that the last merge
- * was unsure. Returns what to add to a gain: below 0 for one even or regular texture. */
+ * was unsure. Returns what to add to a gain: below 0 for one even or regular texture, and
+ * above 0 only in colour, since shading makes a grey image uneven too. */
 static float unevenness(const phase_inputs *in) {
     float embedding = in->log_embedding_variance + in->regions.log_left_embedding,
           tone = in->log_tone_variances[TXS_TONES - 1] + in->regions.log_left_tones[TXS_TONES - 1];
     float gain =
         0.405f + 0.225f * embedding + 0.09f * tone - 1.05f * in->rebound - 0.15f * in->last_logit;
-    return fminf(fmaxf(gain, -0.15f), 0.3f);
+    return fminf(fmaxf(gain, -0.15f), in->coloured > log_input(FLOOR) ? 0.3f : 0.0f);
 }
 
 bool txs_may_have_phases(const txs_hierarchy *hierarchy) {

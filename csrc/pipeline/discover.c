@@ -27,6 +27,8 @@ txs_merge_settings txs_plan_merging(const txs_dataset *dataset) {
 
 static txs_merge_settings plan_discovery(const txs_dataset *dataset, const txs_atlas *atlas) {
     txs_merge_settings settings = txs_plan_merging(dataset);
+    /* A vote cannot steady a sample, whose windows move too. Training learns from single runs. */
+    settings.voting = atlas->count < MANY_WINDOWS && !settings.callback;
     if (dataset->blank.preprocessing.working_level < 0 && atlas->count < MANY_WINDOWS)
         settings.merge_bias =
             DOUBLED_BIAS + FEW_CELLS / (float)txs_count_valid_cells(&atlas->cells);
