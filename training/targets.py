@@ -1,7 +1,6 @@
 """What the networks should say of cells and regions, from an example's true classes."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from training.probe import CELL, Edges
 
@@ -43,16 +42,3 @@ def edge_targets(edges: Edges, quarters: np.ndarray) -> tuple[np.ndarray, np.nda
     either = np.minimum(2 * small / (small.max(axis=1, keepdims=True) + 1e-6), 1) ** 2
     sliver = edges.inputs[:, [INTERIOR]] < SLIVER
     return (np.where(sliver, either, shares[0]) * shares[1]).sum(axis=1), small.sum(axis=1)
-
-
-def matched_iou(labels: np.ndarray, truth: np.ndarray) -> float:
-    """Average the IoU over the true classes, under the best one-to-one matching."""
-    both = overlaps(labels, int(labels.max()), truth[None])
-    both = both[:, both.any(axis=0)]
-    iou = both / (both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both)
-    return iou[linear_sum_assignment(iou, maximize=True)].sum() / both.shape[1]
-
-
-def true_logits(targets: np.ndarray) -> np.ndarray:
-    """Give logits that make the pipeline merge by the truth."""
-    return 8 * (targets - 0.5)

@@ -285,8 +285,7 @@ bool txs_choose_phases(txs_call *call, const txs_points *points, const txs_descr
     float best = regions->count > hierarchy->found.count  ? MIN_GAIN_OVER_A_SPLIT
                  : in.regions.greatest_share > NEARLY_ALL ? MIN_GAIN_OVER_ONE_CLASS
                                                           : MIN_GAIN;
-    if (!counted && hierarchy->found.count <= FEW_REGIONS)
-        best -= unevenness(&in);
+    float missed = !counted && regions->count <= FEW_REGIONS ? unevenness(&in) : 0.0f;
     bool explained = regions->count == hierarchy->found.count &&
                      in.regions.log_left_tones[0] < log_input(MIN_LEFT);
     for (size_t kind = 0; kind < TXS_PHASE_KINDS && (!explained || settings->callback); kind++) {
@@ -304,7 +303,7 @@ bool txs_choose_phases(txs_call *call, const txs_points *points, const txs_descr
             }
             pass.n_runs = 0;
             txs_add_nodes(&pass, (txs_run){0, 0, 1}, (const float *)&in, TXS_PHASE_INPUTS, 1);
-            float gain = *txs_finish_pass(&pass);
+            float gain = *txs_finish_pass(&pass) + (phases.count > regions->count ? missed : 0.0f);
             if (gain > best)
                 best = gain, *chosen = phases;
         }
