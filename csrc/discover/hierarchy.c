@@ -1,9 +1,9 @@
 /* The hierarchy of classes. Merging runs to its own end, and each round is kept. If its last rounds
- * were in doubt, it runs again from other oversegmentations, and the runs vote. For fewer classes,
+ * were in doubt, runs from other oversegmentations can vote instead. For fewer classes,
  * merging goes on from there. For more, it goes back a few rounds and merges slivers first, so that
  * what stays apart is of some size.
  *
- * Cost: that of one merging, or of up to nine where it is in doubt.
+ * Cost: that of one merging, or of up to nine in a vote.
  */
 #include "discover/hierarchy.h"
 
@@ -12,7 +12,7 @@
 #include "discover/consensus.h"
 
 /* The cells in a first region of each voter. The first few may make the rest needless. */
-static const size_t voters_cells[] = {TXS_CELLS_PER_REGION, 71, 43, 35, 100, 31, 59, 50, 84};
+static const size_t voters_cells[] = {35, 71, 50, 28, 100, 31, 59, 43, 84};
 enum { VOTERS = sizeof voters_cells / sizeof *voters_cells, FIRST_VOTERS = 3 };
 
 enum { LAST_ROUNDS = 3 }; /* whose doubt counts; ICM mends the mistakes of earlier ones */
@@ -46,14 +46,13 @@ static float merge_and_keep(txs_call *call, const txs_descriptors *descriptors,
     return greatest;
 }
 
-/* Replaces the first voter's classes by the consensus, whose borders then settle. */
-static bool vote(txs_call *call, const txs_descriptors *descriptors,
-                 const txs_merge_settings *settings, txs_label_map *map) {
-    size_t mark = txs_mark(call), count = 1;
-    txs_label_map voters[VOTERS] = {copy_map(call, map)};
+bool txs_vote(txs_call *call, const txs_descriptors *descriptors,
+              const txs_merge_settings *settings, txs_label_map *map) {
+    size_t mark = txs_mark(call), count = 0;
+    txs_label_map voters[VOTERS];
     for (float unanimous = 0.0f; count < VOTERS && unanimous < UNANIMOUS;) {
         txs_label_map *voter = &voters[count];
-        *voter = copy_map(call, map);
+        *voter = copy_map(call, &(txs_label_map){.height = map->height, .width = map->width});
         if (!txs_start_merging(call, descriptors, settings, voters_cells[count++], voter) ||
             !txs_finish_merging(call, descriptors, settings, voter) ||
             ((count == FIRST_VOTERS || count == VOTERS) &&
@@ -68,10 +67,9 @@ bool txs_build_hierarchy(txs_call *call, const txs_descriptors *descriptors,
                          const txs_merge_settings *settings, txs_hierarchy *hierarchy) {
     txs_label_map blank = {.height = descriptors->cells.height, .width = descriptors->cells.width};
     *hierarchy = (txs_hierarchy){.found = copy_map(call, &blank)};
-    if (!txs_start_merging(call, descriptors, settings, voters_cells[0], &hierarchy->found))
+    if (!txs_start_merging(call, descriptors, settings, TXS_CELLS_PER_REGION, &hierarchy->found))
         return false;
-    if (merge_and_keep(call, descriptors, settings, hierarchy) > MAX_DOUBT && settings->voting)
-        vote(call, descriptors, settings, &hierarchy->found);
+    hierarchy->doubtful = merge_and_keep(call, descriptors, settings, hierarchy) > MAX_DOUBT;
     return txs_ok(call);
 }
 

@@ -12,6 +12,7 @@ typedef struct txs_hierarchy {
     txs_label_map found;
     /* The highest logit in the last round that merged any, and in the one after; 0 for none. */
     float last_logit, next_logit;
+    bool doubtful; /* whether a vote might find other classes */
 } txs_hierarchy;
 
 /* Both allocate the labels of their maps. */
@@ -20,5 +21,9 @@ bool txs_build_hierarchy(txs_call *call, const txs_descriptors *descriptors,
 bool txs_cut_hierarchy(txs_call *call, const txs_descriptors *descriptors,
                        const txs_hierarchy *hierarchy, const txs_merge_settings *settings,
                        txs_label_map *map);
+
+/* Fills the map's labels and count with what several mergings agree on. */
+bool txs_vote(txs_call *call, const txs_descriptors *descriptors,
+              const txs_merge_settings *settings, txs_label_map *map);
 
 #endif

@@ -13,7 +13,6 @@ typedef struct txs_merge_settings {
     size_t seed_classes; /* how many the seeds hold, or 0 */
     float smoothness;
     bool splitting;               /* whether more classes are asked for than there seem to be */
-    bool voting;                  /* whether a hierarchy that is in doubt is put to a vote */
     float merge_bias;             /* added to the logit of every edge */
     txs_edges_callback *callback; /* may be NULL */
     void *user;

@@ -13,5 +13,6 @@ sources += files(
   'region_graph.c',
   'regions.c',
   'survey.c',
+  'upright.c',
   'variances.c',
 )

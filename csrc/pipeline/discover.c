@@ -2,6 +2,7 @@
  * count of classes. A cut of it gives either regions on the atlas, or seeds on a sample of pixels
  * if phases are likelier. A fill is left out of both, and then gets the last class.
  */
+#include "discover/upright.h"
 #include "features/illumination.h"
 #include "labels/labels.h"
 #include "pipeline/stages.h"
@@ -27,8 +28,6 @@ txs_merge_settings txs_plan_merging(const txs_dataset *dataset) {
 
 static txs_merge_settings plan_discovery(const txs_dataset *dataset, const txs_atlas *atlas) {
     txs_merge_settings settings = txs_plan_merging(dataset);
-    /* A vote cannot steady a sample, whose windows move too. Training learns from single runs. */
-    settings.voting = atlas->count < MANY_WINDOWS && !settings.callback;
     if (dataset->blank.preprocessing.working_level < 0 && atlas->count < MANY_WINDOWS)
         settings.merge_bias =
             DOUBLED_BIAS + FEW_CELLS / (float)txs_count_valid_cells(&atlas->cells);
@@ -98,6 +97,34 @@ static bool fill_atlas(txs_call *call, const txs_dataset *dataset, const txs_fea
     return true;
 }
 
+/* Puts doubtful classes to a vote, on the upright image if there is one. */
+static bool settle_doubt(txs_call *call, const txs_dataset *dataset,
+                         const txs_merge_settings *settings, txs_analysis *analysis) {
+    txs_label_map *found = &analysis->hierarchy.found;
+    if (dataset->count > 1 || analysis->atlas.count > 1 || !txs_can_turn(dataset->content))
+        return txs_vote(call, &analysis->descriptors, settings, found);
+    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    size_t mark = txs_mark(call);
+    txs_orientation orientation = txs_find_upright(&analysis->descriptors);
+    txs_source source = txs_turn_source(dataset->content, orientation);
+    txs_cells cells, normalised;
+    txs_descriptors descriptors;
+    if (!txs_extract_cells(call, &source, preprocessing, &cells) ||
+        !txs_normalise_illumination(call, &cells, preprocessing, &normalised) ||
+        !txs_find_descriptors(call, dataset->embedding_network, &normalised,
+                              preprocessing->channels, &descriptors))
+        return false;
+    txs_label_map voted = {cells.height, cells.width,
+                           .labels = TXS_NEW(call, uint32_t, txs_cell_count(&cells))};
+    if (txs_vote(call, &descriptors, settings, &voted)) {
+        txs_turn_labels_back(dataset->content, txs_cell_side(preprocessing), orientation, &voted,
+                             found);
+        txs_renumber(call, found, NULL);
+    }
+    txs_release(call, mark);
+    return txs_ok(call);
+}
+
 bool txs_analyse(txs_call *call, const txs_dataset *dataset, const txs_features *features,
                  txs_analysis *analysis) {
     const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
@@ -113,6 +140,10 @@ bool txs_analyse(txs_call *call, const txs_dataset *dataset, const txs_features 
     if (!txs_find_descriptors(call, dataset->embedding_network, &atlas->cells,
                               preprocessing->channels, &analysis->descriptors) ||
         !txs_build_hierarchy(call, &analysis->descriptors, &settings, &analysis->hierarchy))
+        return false;
+    /* A vote cannot steady a sample, whose windows move too. Training learns from single runs. */
+    if (analysis->hierarchy.doubtful && atlas->count < MANY_WINDOWS && !settings.callback &&
+        !settle_doubt(call, dataset, &settings, analysis))
         return false;
     /* Phases differ in tone, which ignore_brightness rules out. */
     if (preprocessing->ignore_brightness || !txs_may_have_phases(&analysis->hierarchy))

@@ -1,0 +1,25 @@
+/* Of an image's eight flips and turns, the one that all eight choose. */
+#ifndef TXS_DISCOVER_UPRIGHT_H
+#define TXS_DISCOVER_UPRIGHT_H
+
+#include "discover/descriptors.h"
+#include "features/label_map.h"
+
+typedef struct txs_orientation {
+    bool flip_y, flip_x, transpose; /* in this order */
+} txs_orientation;
+
+/* Whether a source can be turned: it is one whole plane of pixels. */
+bool txs_can_turn(const txs_source *source);
+
+/* The descriptors are those of all the image's cells. */
+txs_orientation txs_find_upright(const txs_descriptors *descriptors);
+
+/* A view of the same pixels. */
+txs_source txs_turn_source(const txs_source *source, txs_orientation orientation);
+
+/* Gives each cell of the source the label of the turned source's cell that holds its middle. */
+void txs_turn_labels_back(const txs_source *source, size_t cell_side, txs_orientation orientation,
+                          const txs_label_map *turned, txs_label_map *map);
+
+#endif
