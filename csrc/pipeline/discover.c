@@ -103,13 +103,15 @@ static bool settle_doubt(txs_call *call, const txs_dataset *dataset,
     txs_label_map *found = &analysis->hierarchy.found;
     if (dataset->count > 1 || analysis->atlas.count > 1 || !txs_can_turn(dataset->content))
         return txs_vote(call, &analysis->descriptors, settings, found);
-    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
+    /* The channels come from a sample, which would move with a flip, so they are chosen again. */
+    txs_preprocessing own = dataset->blank.preprocessing, *preprocessing = &own;
     size_t mark = txs_mark(call);
     txs_orientation orientation = txs_find_upright(&analysis->descriptors);
     txs_source source = txs_turn_source(dataset->content, orientation);
     txs_cells cells, normalised;
     txs_descriptors descriptors;
-    if (!txs_extract_cells(call, &source, preprocessing, &cells) ||
+    if (!txs_choose_channels(call, &source, 1, preprocessing) ||
+        !txs_extract_cells(call, &source, preprocessing, &cells) ||
         !txs_normalise_illumination(call, &cells, preprocessing, &normalised) ||
         !txs_find_descriptors(call, dataset->embedding_network, &normalised,
                               preprocessing->channels, &descriptors))
