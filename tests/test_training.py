@@ -85,8 +85,9 @@ def test_the_halves_share_no_image_and_leave_out_those_held_out(data, examples):
 
 def test_the_probe_gives_the_labels_and_features_of_the_library(probe, example):
     seen = []
-    labels = probe.run(example, borders=True, on_edges=seen.append, on_band=seen.append)
+    probe.run(example, borders=True, on_edges=seen.append, on_band=seen.append)
     assert {type(value).__name__ for value in seen} == {"Edges", "Band"}
+    labels = probe.run(example, borders=True)
     assert np.array_equal(labels, texseg.segment(example[0], scale=8).labels)
     grids = texseg.extract_features(example[0], scale=8)._grids
     (cells,) = (grid.values[0] for grid in grids if "luminance.octave3.log_d1_x" in grid.names)

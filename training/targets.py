@@ -42,3 +42,8 @@ def edge_targets(edges: Edges, quarters: np.ndarray) -> tuple[np.ndarray, np.nda
     either = np.minimum(2 * small / (small.max(axis=1, keepdims=True) + 1e-6), 1) ** 2
     sliver = edges.inputs[:, [INTERIOR]] < SLIVER
     return (np.where(sliver, either, shares[0]) * shares[1]).sum(axis=1), small.sum(axis=1)
+
+
+def true_logits(targets: np.ndarray) -> np.ndarray:
+    """Give logits that make the pipeline merge by the truth."""
+    return 8 * (targets - 0.5)
