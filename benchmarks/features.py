@@ -6,12 +6,15 @@ It needs no data: each run draws new images, unless it is given a seed.
 import argparse
 import random
 import tempfile
+import warnings
 from pathlib import Path
 
 import baselines
 from interfaces import in_c, in_python, in_shell
 from interfaces.forms import COMMON, FORMS, LARGE, draw
 from timing import Measurement, best_ms
+
+import texseg
 
 INTERFACES = {"Python": in_python, "C": in_c, "shell": in_shell}
 MOST_GAP = 2  # for a dtype, layout or mask
@@ -64,6 +67,7 @@ def main() -> None:
     forms = list(dict.fromkeys([COMMON, *options.forms]))
     tables: dict[str, Table] = {name: {} for name in options.interfaces}
     baselines.use_one_thread()
+    warnings.simplefilter("ignore", texseg.UnfamiliarImageWarning)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         listed = in_python.peers(draw(FORMS[COMMON], options.seed), folder)

@@ -1,32 +1,86 @@
 /* Times the hot kernels at each CPU level, on data of their usual size, and sets each beside the
  * limits of this core. The arithmetic limit is the rate of independent multiplies and adds; the
  * memory limit is the rate of a copy within the first-level cache. A kernel's operations and bytes
- * are counted from its source, each input and output once. */
+ * are counted from its source, each input and output once. Its least time is the larger of
+ * operations / arithmetic limit and bytes / memory limit. */
 #include "stopwatch.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "kernels/filter.h"
+#include "kernels/fusion.h"
 #include "kernels/histogram.h"
 #include "kernels/narrow_band.h"
+#include "kernels/perceptron.h"
 #include "kernels/pixels.h"
 #include "kernels/points.h"
 #include "linalg/matrix.h"
 
 enum {
     ROOM = 1 << 15,
-    REPEATS = 2000,
+    REPEATS = 50,
     COPIED = 2000,
     STRIDE = 176,
     LEVELS = TEXSEG_CPU_AVX512 + 1
 };
 
 static _Alignas(64) float in[ROOM], weights[ROOM], out[ROOM];
+static _Alignas(64) int16_t words[ROOM], more_words[ROOM];
 static _Alignas(64) txs_template placements;
 static float *const row = in + 8 * STRIDE;
 
 static void multiply(const txs_call *call) {
     txs_multiply(TXS_KERNELS(call, dense), in, weights, 32, 48, 48, out);
+}
+
+static void multiply_pairs(const txs_call *call) {
+    TXS_KERNELS(call, perceptron)
+        ->multiply(&(txs_paired_product){32, 112, 16, words, 112, 1, more_words, 1.0f, true, out});
+}
+
+/* The finest level of an RGB image with four classes. */
+static void run_layers(const txs_call *call) {
+    TXS_KERNELS(call, perceptron)
+        ->run_layers(&(txs_layer_plan){16,
+                                       4,
+                                       256,
+                                       words,
+                                       more_words,
+                                       weights,
+                                       weights,
+                                       {in, in + 16 * TXS_ROW_STRIDE, 0.25f},
+                                       4,
+                                       8,
+                                       weights,
+                                       weights,
+                                       out});
+}
+
+static void zip(const txs_call *call) {
+    TXS_KERNELS(call, perceptron)
+        ->zip(words, 0, (txs_block_shape){8, 256, 520, TXS_ROW_STRIDE}, more_words);
+}
+
+static void add_noise(const txs_call *call) {
+    for (size_t i = 0; i < 8; i++)
+        TXS_KERNELS(call, perceptron)
+            ->add_noise(in + i * 224, in, weights, weights + 256 + i, weights + 512, 224,
+                        words + i * 232);
+}
+
+static void pack(const txs_call *call) {
+    TXS_KERNELS(call, planes)->pack(in, TXS_ONE, (txs_block_shape){32, 128, 136, 136}, words);
+}
+
+static void softmax(const txs_call *call) {
+    TXS_KERNELS(call, fusion)->softmax(in, 4, 256, out, 256, (uint8_t *)words);
+}
+
+static void apply_gates(const txs_call *call) {
+    TXS_KERNELS(call, fusion)
+        ->apply_gates((txs_blend){in, in + 4 * TXS_ROW_STRIDE, 0.25f}, (uint8_t *)words,
+                      (uint16_t *)more_words, 1, 256, out);
 }
 
 static void depthwise_3x3(const txs_call *call) {
@@ -91,6 +145,13 @@ static const struct {
     double operations, bytes;
 } kernels[] = {
     {"Matrix product", multiply, 2 * 32 * 48 * 48, 4 * 48 * (32 + 48 + 32)},
+    {"16-bit product", multiply_pairs, 32 * 16 * (2 * 112 + 2), 4 * (112 * (32 + 16) + 32 * 16)},
+    {"Perceptron", run_layers, 256 * 16 * (7 + 2 + 4 + 1 + 2 * 4), 4 * 256 * (4 + 2 * 16 + 4)},
+    {"Pairing", zip, 4 * 256, 2 * 2 * 8 * 256},
+    {"Input noise", add_noise, 8 * 224 * 5.5, 8 * 224 * (4 * 4 + 2)},
+    {"Packing", pack, 32 * 128 * 3.5, 6 * 32 * 128},
+    {"Softmax", softmax, 256 * (4 * 23 + 19), 256 * 4 * (4 + 4 + 1)},
+    {"Gates", apply_gates, 256 * 33, 256 * (8 * 4 + 1 + 2 + 4)},
     {"3 x 3 stencil", depthwise_3x3, 17 * 32 * 48, 4 * 48 * (3 * 34 + 9 + 32)},
     {"Strip cues", narrow_band_inputs, 80 * (118 + 2 * 29) + 64 * (32 + 2 * 12 + 20),
      4 * (3 * 190 + 256)},
@@ -135,7 +196,8 @@ int main(void) {
     BEST_MS(ms, for (size_t i = 0; i < REPEATS; i++) copy(out, in + 128, COPIED));
     double memory = 2.0 * COPIED * REPEATS / ms / 1e6;
     printf("Limits: %.0f operations and %.0f bytes a nanosecond\n\n", arithmetic, memory);
-    puts("| Kernel | ns | Of arithmetic | Of memory | Gain over SSE2 |\n|---|---|---|---|---|");
+    puts("| Kernel | Operations | Bytes | Least ns | ns | Ratio | Gain over SSE2 "
+         "|\n|---|---|---|---|---|---|---|");
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
         double ns[LEVELS];
         for (size_t level = 0; level <= best; level++) {
@@ -143,9 +205,9 @@ int main(void) {
             BEST_MS(ms, for (size_t i = 0; i < REPEATS; i++) kernels[k].run(&call));
             ns[level] = 1e6 * ms / REPEATS;
         }
-        printf("| %s | %.0f | %.0f%% | %.0f%% |", kernels[k].name, ns[best],
-               100 * kernels[k].operations / ns[best] / arithmetic,
-               100 * kernels[k].bytes / ns[best] / memory);
+        double least = fmax(kernels[k].operations / arithmetic, kernels[k].bytes / memory);
+        printf("| %s | %.0f | %.0f | %.0f | %.0f | %.1f |", kernels[k].name, kernels[k].operations,
+               kernels[k].bytes, least, ns[best], ns[best] / least);
         for (size_t level = 1; level <= best; level++)
             printf(" %s %.1f", level == TEXSEG_CPU_AVX2 ? "AVX2" : "AVX-512", ns[0] / ns[level]);
         puts(" |");

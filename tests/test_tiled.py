@@ -27,6 +27,7 @@ def test_tiles_give_the_labels_of_the_whole(size):
     assert np.array_equal(tiled.predict(MODEL, IMAGE, mask=MASK, **size), MASKED_LABELS)
 
 
+@pytest.mark.filterwarnings("ignore::texseg.UnfamiliarImageWarning")
 def test_tiles_without_a_mask_need_less_margin_for_the_same_probabilities():
     image, probabilities = IMAGE[:300], np.zeros((300, IMAGE.shape[1], 2), np.float32)
     seeds = np.where(image < 70, 1, np.where(image > 180, 2, 0))

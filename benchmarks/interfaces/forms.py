@@ -7,6 +7,7 @@ import numpy as np
 from texseg import synth
 
 TILE = 256
+SLICES = 4  # into which an image is cut, to serve as a volume
 
 
 class Form(NamedTuple):
@@ -49,6 +50,12 @@ class Scene(NamedTuple):
     truth: np.ndarray
     seeds: np.ndarray
     mask: np.ndarray | None
+
+
+def as_volume(array: np.ndarray) -> np.ndarray:
+    """Stack bands of an image's rows."""
+    rows = len(array) // SLICES
+    return array[: rows * SLICES].reshape(SLICES, rows, *array.shape[1:])
 
 
 def _texture(form: Form, rng: np.random.Generator) -> np.ndarray:

@@ -7,7 +7,7 @@
 
 #include "texseg.h"
 
-enum { BINS = 11, HEADER = 16 };
+enum { BINS = 11, HEADER = 16, SLICES = 4 };
 
 static size_t held, peak;
 static texseg_context *context;
@@ -59,6 +59,67 @@ static texseg_status fit(const texseg_image *image, const uint16_t *seeds, texse
     return texseg_fit(context, image, &seeds, 1, NULL, model);
 }
 
+static float *give_room(void *room, size_t classes) {
+    (void)classes;
+    return room;
+}
+
+/* Outputs whose labels lie in `room`, after so many floats for each pixel. */
+static texseg_outputs outputs_in(float *room, size_t pixels, size_t floats) {
+    return (texseg_outputs){sizeof(texseg_outputs), (uint16_t *)(room + pixels * floats),
+                            .user = room};
+}
+
+static texseg_status predict_map(const texseg_model *model, const texseg_image *image,
+                                 size_t classes, float *room) {
+    texseg_outputs outputs = outputs_in(room, image->height * image->width, classes ? classes : 1);
+    outputs.probabilities = classes ? give_room : NULL;
+    outputs.novelty = classes ? NULL : room;
+    return texseg_predict_into(context, model, image, NULL, NULL, &outputs);
+}
+
+static texseg_status extract(const texseg_image *image) {
+    texseg_feature_set *features = NULL;
+    texseg_status status = texseg_extract_features(context, image, NULL, &features);
+    texseg_feature_set_destroy(features);
+    return status;
+}
+
+static texseg_status reload(const texseg_model *model) {
+    size_t size;
+    const void *bytes = texseg_model_save(model, &size);
+    texseg_model *copy = NULL;
+    texseg_status status = texseg_model_load(context, bytes, size, &copy);
+    texseg_model_destroy(copy);
+    return status;
+}
+
+static texseg_status measure(const texseg_image *image, const uint16_t *labels) {
+    texseg_region_table *table = NULL;
+    texseg_status status = texseg_measure_regions(context, image, 1, 0, labels, NULL, NULL, &table);
+    texseg_region_table_destroy(table);
+    return status;
+}
+
+#define LABELS(room) (&(texseg_outputs){.size = sizeof(texseg_outputs), .labels = room})
+
+/* Bands of the image's rows serve as slices. */
+static void time_volumes(const texseg_image *image, const uint16_t *seeds) {
+    size_t bytes = 2 * image->height * image->width;
+    ptrdiff_t rows = (ptrdiff_t)image->height / SLICES;
+    texseg_volume volume = {
+        *image, SLICES, rows * image->row_stride, rows * image->mask_row_stride, {1, 1, 1}};
+    volume.slice.height = (size_t)rows;
+    texseg_model *model = NULL;
+    check(texseg_fit_volumes(context, &volume, &seeds, 1, NULL, &model));
+    TIME("volume", bytes, texseg_segment_volume(context, &volume, NULL, NULL, LABELS(out), NULL));
+    TIME("volume with seeds", bytes,
+         texseg_segment_volume(context, &volume, seeds, NULL, LABELS(out), NULL));
+    TIME("predict a volume", bytes,
+         texseg_predict_volume(context, model, &volume, NULL, NULL, LABELS(out)));
+    texseg_model_destroy(model);
+}
+
 static void time_methods(const texseg_image *image, const uint16_t *seeds) {
     size_t pixels = image->height * image->width;
     texseg_texture_settings sized;
@@ -71,9 +132,7 @@ static void time_methods(const texseg_image *image, const uint16_t *seeds) {
     texseg_painter *painter = NULL;
     check(texseg_painter_create(context, image, NULL, &painter));
     TIME("new strokes", 2 * pixels,
-         texseg_painter_update(context, painter, seeds,
-                               &(texseg_outputs){.size = sizeof(texseg_outputs), .labels = out},
-                               NULL));
+         texseg_painter_update(context, painter, seeds, LABELS(out), NULL));
     texseg_painter_destroy(painter);
     TIME("with min_size", 2 * pixels,
          texseg_segment(context, image, NULL, &sized, out, NULL, NULL));
@@ -82,6 +141,13 @@ static void time_methods(const texseg_image *image, const uint16_t *seeds) {
     TIME("with confidence", 6 * pixels,
          texseg_predict(context, model, image, NULL, (uint16_t *)out + 2 * pixels, out));
     TIME("rejecting", 2 * pixels, texseg_predict(context, model, image, &rejecting, out, NULL));
+    size_t classes = texseg_model_describe(model)->n_classes;
+    TIME("with probabilities", (2 + 4 * classes) * pixels, predict_map(model, image, classes, out));
+    TIME("with novelty", 6 * pixels, predict_map(model, image, 0, out));
+    TIME("with corrections", 2 * pixels,
+         texseg_predict_into(context, model, image, seeds, NULL, LABELS(out)));
+    TIME("features", 0, extract(image));
+    TIME("model bytes", 0, reload(model));
     TIME("quadtree method", 2 * pixels, texseg_quadtree_segment(context, image, NULL, out, NULL));
     TIME("histogram method", 2 * pixels,
          texseg_histogram_segment(context, image, NULL, NULL, out, NULL));
@@ -149,6 +215,7 @@ static void time_other_blocks(const texseg_image *image, const uint16_t *truth) 
     free(bins);
     TIME("regions", 4 * pixels,
          texseg_connected_regions(context, truth, image->height, image->width, out, &count));
+    TIME("region table", 0, measure(image, truth));
     uint64_t areas[TEXSEG_MAX_CLASSES];
     TIME("class means", TEXSEG_MAX_CLASSES * image->bands * sizeof(double),
          texseg_class_means(context, image, truth, TEXSEG_MAX_CLASSES, areas, out));
@@ -179,6 +246,7 @@ int main(int count, char **arguments) {
     image.mask = given[MASKED] ? image.mask : NULL;
     context = texseg_context_create(&(texseg_allocator){allocate, release, NULL});
     time_methods(&image, seeds);
+    time_volumes(&image, seeds);
     time_quadtree_blocks(&image, truth);
     time_other_blocks(&image, truth);
     return 0;

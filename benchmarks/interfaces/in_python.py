@@ -16,7 +16,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from timing import Measurement, best_ms, peak_bytes
 
 import texseg
-from interfaces.forms import Scene
+from interfaces.forms import Scene, as_volume
 from texseg import cluster, filters, histograms, io, metrics, pictures, quadtree, synth, tiled
 
 Runs = dict[str, Callable[[], object]]
@@ -27,6 +27,23 @@ def _nodes(scene: Scene) -> np.ndarray:
     level = max(int(np.log2(max(scene.form.shape) / 64)), 0)
     nodes = quadtree.build(scene.image, level, channel_axis=2)[-1]
     return nodes.reshape(-1, scene.form.bands).astype(float)
+
+
+def _every_eighth(image: np.ndarray) -> np.ndarray:
+    """Stand in for an extractor, at no cost of its own."""
+    return np.atleast_3d(image)[::8, ::8].astype(np.float32)
+
+
+def _volumes(scene: Scene) -> Runs:
+    volume, seeds = as_volume(scene.image), as_volume(scene.seeds)
+    mask = None if scene.mask is None else as_volume(scene.mask)
+    seen = {"mask": mask, "channel_axis": 3, "spacing": (1, 1, 1), "threads": 1}
+    model = texseg.segment(volume, seeds=seeds, **seen).model
+    return {
+        "volume": partial(texseg.segment, volume, **seen),
+        "volume with seeds": partial(texseg.segment, volume, seeds=seeds, **seen),
+        "predict a volume": partial(model.predict, volume, **seen),
+    }
 
 
 def _methods(scene: Scene, model: texseg.Model) -> Runs:
@@ -45,6 +62,14 @@ def _methods(scene: Scene, model: texseg.Model) -> Runs:
         "predict": predict,
         "with confidence": partial(predict, confidence=True),
         "rejecting": partial(predict, reject_unknown=True),
+        "with probabilities": partial(predict, probabilities=True),
+        "with novelty": partial(predict, novelty=True),
+        "with corrections": partial(predict, seeds=seeds),
+        "extra features": partial(
+            texseg.segment, image, seeds=seeds, extra_features=_every_eighth, threads=1, **seen
+        ),
+        "features": partial(texseg.extract_features, image, threads=1, **seen),
+        "model bytes": lambda: texseg.Model.from_bytes(model.to_bytes()),
         "tiled fit": partial(tiled.fit, image, segmenter=default, **seen),
         "tiled predict": partial(tiled.predict, model, image, threads=1, **seen),
         "quadtree method": partial(texseg.QuadtreeSegmenter(threads=1).segment, image, **seen),
@@ -73,6 +98,7 @@ def _blocks(scene: Scene) -> Runs:
 def _around(scene: Scene, result: texseg.Result, folder: Path) -> Runs:
     image, band, truth = scene.image, scene.image[..., 0], scene.truth
     write = partial(io.write_image, folder / "image.tif", image, overwrite=True)
+    shapes = folder / "labels.geojson"
     ramp = np.arange(scene.form.classes)
     return {
         "regions": result.regions,
@@ -85,6 +111,8 @@ def _around(scene: Scene, result: texseg.Result, folder: Path) -> Runs:
         "read image": partial(io.read_image, folder / "image.tif"),
         "write labels": partial(io.write_labels, folder / "labels.tif", result, overwrite=True),
         "read labels": partial(io.read_labels, folder / "labels.tif"),
+        "write polygons": partial(io.write_polygons, shapes, result, overwrite=True),
+        "read shapes": lambda: io.read_seeds(shapes, like=io.open_image(folder / "image.tif")),
         "layout": partial(synth.voronoi_layout, truth.shape, len(ramp), spread=4, rng=0),
         "impulse texture": partial(synth.impulse_texture, truth.shape, rng=0),
         "band-pass texture": partial(synth.bandpass_texture, truth.shape, 1, rng=0),
@@ -97,7 +125,8 @@ def _around(scene: Scene, result: texseg.Result, folder: Path) -> Runs:
 
 def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measurement]:
     result = texseg.segment(scene.image, seeds=scene.seeds, mask=scene.mask, channel_axis=2)
-    runs = _methods(scene, result.model) | _blocks(scene) | _around(scene, result, folder)
+    runs = _methods(scene, result.model) | _volumes(scene) | _blocks(scene)
+    runs |= _around(scene, result, folder)
     for name, run in runs.items():
         yield Measurement(name, best_ms(run, 0.05, 2), peak_bytes(run) if with_memory else 0)
 

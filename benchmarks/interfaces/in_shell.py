@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from timing import Measurement, best_ms
 
-from interfaces.forms import Scene
+from interfaces.forms import Scene, as_volume
 
 # The process tells its own peak, since the figure that its parent is given includes the parent's.
 PROGRAM = """
@@ -45,6 +45,9 @@ def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measu
         if plane is not None:
             tifffile.imwrite(folder / f"{name}.tif", plane.astype(np.uint8))
     given = "in.tif --overwrite --threads 1" + (" --mask mask.tif" if form.mask else "")
+    np.save(folder / "volume.npy", as_volume(scene.image))
+    np.save(folder / "volume_seeds.npy", as_volume(scene.seeds))
+    volume = "volume.npy --axes ZYXC --volume --pixel-size 1,1,1um --overwrite --threads 1"
     predict = f"segment {given} --model in.model"
     commands = {
         "segment": f"segment {given}",
@@ -54,6 +57,14 @@ def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measu
         "with confidence": f"{predict} --confidence confidence.tif",
         "overlay": f"{predict} --overlay overlay.png",
         "summary": f"{predict} --table table.csv",
+        "with probabilities": f"{predict} --probabilities probabilities.tif",
+        "with novelty": f"{predict} --novelty novelty.tif",
+        "with corrections": f"{predict} --seeds seeds.tif",
+        "region table": f"{predict} --regions regions.csv",
+        "write polygons": f"{predict} --polygons labels.geojson",
+        "report": f"{predict} --report report.html",
+        "to Zarr": f"{predict} -o labels.ome.zarr",
+        "volume with seeds": f"segment {volume} --seeds volume_seeds.npy",
         "within a budget": f"{predict} --memory {128 + form.bands * 16}MiB",
         "quadtree method": f"segment {given} --method quadtree",
         "histogram method": f"segment {given} --method histogram",
