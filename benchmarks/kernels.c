@@ -17,13 +17,7 @@
 #include "kernels/points.h"
 #include "linalg/matrix.h"
 
-enum {
-    ROOM = 1 << 15,
-    REPEATS = 50,
-    COPIED = 2000,
-    STRIDE = 176,
-    LEVELS = TEXSEG_CPU_AVX512 + 1
-};
+enum { ROOM = 1 << 15, REPEATS = 50, COPIED = 2000, STRIDE = 176, LEVELS = TEXSEG_CPU_AVX512 + 1 };
 
 static _Alignas(64) float in[ROOM], weights[ROOM], out[ROOM];
 static _Alignas(64) int16_t words[ROOM], more_words[ROOM];

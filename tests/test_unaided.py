@@ -222,3 +222,30 @@ class TestWithClasses:
         for fixed in (result.model.predict(IMAGE), texseg.segment(IMAGE, seeds=LAYOUT)):
             with pytest.raises(ValueError, match="without seeds"):
                 fixed.with_classes(2)
+
+
+def graded(seed):
+    """Draw two grains that fade into each other, so that the classes are in doubt."""
+    rng = np.random.default_rng(seed)
+    field, fine, coarse = (
+        ndimage.gaussian_filter(rng.normal(size=(300, 330)), width) for width in (22, 0.8, 2)
+    )
+    share = 1 / (1 + np.exp(-2.5 * field / field.std()))
+    return share * fine / fine.std() + (1 - share) * 0.6 * coarse / coarse.std()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_doubtful_classes_survive_flips_and_turns(seed):
+    image = graded(seed)
+    result = SEGMENTER.segment(image)
+    assert result.n_classes > 1
+    for turn in (np.flipud, np.fliplr, np.rot90):
+        assert metrics.accuracy(SEGMENTER.segment(turn(image)), turn(result.labels)) > 0.93
+
+
+def test_a_vote_on_a_masked_image_is_the_same_on_any_threads():
+    image, mask = graded(1), np.ones((300, 330), bool)
+    mask[:40, :90] = False
+    one, two = (texseg.segment(image, mask=mask, threads=n).labels for n in (1, 2))
+    assert np.array_equal(one > 0, mask)
+    assert np.array_equal(one, two)

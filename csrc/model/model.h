@@ -42,8 +42,8 @@ typedef struct txs_model {
     txs_expert expert;
     const txs_metadata *metadata; /* may be NULL */
     bool skips_borders;           /* whether the region classifier's votes are whole cells */
-    bool thin_bands;              /* whether they are right to within a cell */
-    unsigned withstands;          /* texseg_change flags */
+    bool wide_bands;     /* whether borders may move by two cells, as in format 1, or by one */
+    unsigned withstands; /* texseg_change flags */
     txs_validation validation;
     bool for_volumes;
     float depth_deviations[TEXSEG_MAX_CLASSES]; /* by label, from 0: of the smoothing along z */

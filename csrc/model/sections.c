@@ -111,7 +111,7 @@ static void serialise_pixel_classifier(txs_stream *s, txs_model *model) {
 
 /* Sets all in which a model of format 1 works differently. */
 static void mark_as_format_1(txs_model *model) {
-    model->four_connected = true;
+    model->four_connected = model->wide_bands = true;
     model->preprocessing.compress_outliers = false;
 }
 
@@ -123,16 +123,6 @@ static bool is_four_connected(const txs_model *model) {
 static void serialise_four_connected(txs_stream *s, txs_model *model) {
     if (s->in)
         mark_as_format_1(model);
-}
-
-/* This section is empty too. */
-static bool has_thin_bands(const txs_model *model) {
-    return model->thin_bands;
-}
-
-static void serialise_thin_bands(txs_stream *s, txs_model *model) {
-    (void)s;
-    model->thin_bands = true;
 }
 
 static bool is_for_volumes(const txs_model *model) {
@@ -262,7 +252,6 @@ static const struct section {
     {"BORD", serialise_borders, NULL},
     {"PIXL", serialise_pixel_classifier, txs_has_pixel_classifier},
     {"FOUR", serialise_four_connected, is_four_connected},
-    {"THIN", serialise_thin_bands, has_thin_bands},
     {"NOVL", serialise_familiar, txs_has_familiar},
     {"DPTH", serialise_depth, is_for_volumes},
     {"XTRA", serialise_expert, has_expert},

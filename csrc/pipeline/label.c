@@ -46,7 +46,7 @@ bool txs_label_regions(txs_call *call, const txs_model *model, const txs_feature
                                  .ids = model->ids,
                                  .network = &model->borders,
                                  .skip = model->skips_borders,
-                                 .thin = model->thin_bands,
+                                 .thin = !model->wide_bands,
                                  .smoothness = model->smoothness,
                                  .callback = hooks ? hooks->on_band : NULL,
                                  .user = hooks ? hooks->user : NULL};

@@ -261,7 +261,6 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
                const txs_seeds *seeds, txs_purpose purpose, txs_learned *learned) {
     *learned = (txs_learned){.model = dataset->blank};
     txs_model *model = &learned->model;
-    model->thin_bands = !seeds->images && !dataset->hooks.on_band;
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, LABELS_SHARE);
     bool for_others = purpose == TXS_FOR_OTHER_IMAGES;

@@ -1,4 +1,4 @@
-/* Border refinement in a narrow band: the cells within one of where two classes touch. There a
+/* Border refinement in a narrow band: the cells where two classes touch. There a
  * small network smooths the pair's discriminant, and draws the border to an edge if there is one.
  * It gives each pixel a logit for each class, a and b, against neither. The pixel's margin is
  *
@@ -12,7 +12,7 @@
  *
  * Reference: the band is that of Spann's thesis (1985), section 3.5.5. The network takes the place
  * of his noise-adaptive filter.
- * Cost: about 900 products a pixel of the bands, which are 4 cells wide, or 2 if thin.
+ * Cost: about 900 products a pixel of the bands, which are 2 cells wide, or 4 in format 1.
  */
 #include "refine/borders.h"
 
