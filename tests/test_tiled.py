@@ -101,7 +101,7 @@ def test_an_interrupted_run_changes_nothing(tmp_path, monkeypatch, name):
     def contents():
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
-    def label_one_tile(self, image, seeds, tile, progress, label=Labeller.label):
+    def label_one_tile(self, image, seeds, tile, *_, label=Labeller.label):
         if tile.core[1].start:
             raise KeyboardInterrupt
         return label(self, image, seeds, tile)

@@ -72,6 +72,10 @@ TEXSEG_API void texseg_context_destroy(texseg_context *context);
 
 /* The most threads that a call may use, its caller included. Clamped to 1..TEXSEG_MAX_THREADS. */
 TEXSEG_API void texseg_context_set_threads(texseg_context *context, size_t threads);
+/* If `keep` is nonzero, large blocks of working memory are used again, within a call and by the
+ * next, which saves about a tenth of the time for tiles or frames of one size. The context then
+ * holds up to the peak of its calls, until it is destroyed or `keep` is 0. */
+TEXSEG_API void texseg_context_keep_memory(texseg_context *context, int keep);
 /* Uses no level above `cap`. Returns the level now in use. */
 TEXSEG_API texseg_cpu_level texseg_context_cap_cpu(texseg_context *context, texseg_cpu_level cap);
 TEXSEG_API void texseg_context_set_progress(texseg_context *context, texseg_progress progress,

@@ -90,6 +90,7 @@ static bool label_slices(txs_call *call, labelling *l) {
     float *unsmoothed = smooths ? TXS_NEW(call, float, txs_product(pixels, l->classes)) : NULL;
     float *spare = l->corrects && !l->outputs.confidence ? TXS_NEW(call, float, pixels) : NULL;
     txs_progress whole = call->progress;
+    txs_set_repeating(call, true);
     for (size_t z = 0, turns = depth + smoother.reach; z < turns && txs_ok(call); z++) {
         txs_set_progress(call, whole, (double)z / (double)turns, (double)(z + 1) / (double)turns);
         if (z < depth) {
@@ -108,6 +109,7 @@ static bool label_slices(txs_call *call, labelling *l) {
                                          confidence, done.user))
             obey_seeds(call, l, z - smoother.reach, confidence);
     }
+    txs_set_repeating(call, false);
     txs_release(call, mark);
     return txs_ok(call);
 }

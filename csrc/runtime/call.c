@@ -11,11 +11,14 @@
 /* Below this many samples, a thread costs more to start than it saves. */
 enum { SAMPLES_PER_WORKER = 32768 };
 
+/* A block of this size comes fresh from the system, which must clear each of its pages. */
+enum { LARGE_BLOCK = 4 << 20 };
+
 /* Sits just before the memory that it describes. */
 typedef struct txs_block {
     struct txs_block *older, *newer;
     void *start;
-    size_t number;
+    size_t number, bytes;
     bool kept;
 } txs_block;
 
@@ -32,8 +35,9 @@ bool txs_begin(txs_call *call, texseg_context *context) {
 }
 
 texseg_status txs_end(txs_call *call) {
-    if (call->context)
-        txs_free_arena(txs_detach_memory(call));
+    txs_join_pool(call);
+    while (call->newest)
+        txs_free(call, call->newest + 1);
     return call->status;
 }
 
@@ -82,11 +86,50 @@ void txs_write_defaults(void *given, size_t given_size, const void *defaults, si
     }
 }
 
-void *txs_allocate(txs_call *call, size_t count, size_t size, bool zeroed) {
-    if (!txs_ok(call))
-        return NULL;
+static void release_spares(texseg_context *context, size_t most_bytes) {
+    for (txs_block *block; context->spare_bytes > most_bytes;) {
+        context->spare = (block = context->spare)->older;
+        context->spare_bytes -= block->bytes;
+        context->allocator.release(context->allocator.user, block->start);
+    }
+}
+
+void texseg_context_keep_memory(texseg_context *context, int keep) {
+    if (context && !(context->keeps_memory = keep))
+        release_spares(context, context->peak_bytes = 0);
+}
+
+void txs_set_repeating(txs_call *call, bool repeats) {
+    if (!(call->repeats = repeats) && !call->context->keeps_memory)
+        release_spares(call->context, 0);
+}
+
+/* Where the first spare block of at least so many bytes is linked. */
+static txs_block **find_spare(texseg_context *context, size_t bytes) {
+    txs_block **link = &context->spare;
+    while (*link && (*link)->bytes < bytes)
+        link = &(*link)->older;
+    return link;
+}
+
+/* Takes a spare block that is at most a third too large. If there is none, it makes room for a new
+ * one within the peak, and returns NULL. */
+static txs_block *take_spare(txs_call *call, size_t bytes) {
+    texseg_context *context = call->context;
+    txs_block **link = find_spare(context, bytes), *block = *link;
+    if (block && block->bytes - bytes <= bytes / 3) {
+        *link = block->older;
+        context->spare_bytes -= block->bytes;
+        return block;
+    }
+    size_t needed = call->large_bytes + bytes;
+    release_spares(context, context->peak_bytes - txs_min(context->peak_bytes, needed));
+    return NULL;
+}
+
+static txs_block *new_block(txs_call *call, size_t bytes) {
     const texseg_allocator *allocator = &call->context->allocator;
-    size_t bytes = txs_product(count, size), overhead = sizeof(txs_block) + TXS_CACHE_LINE;
+    size_t overhead = sizeof(txs_block) + TXS_CACHE_LINE;
     char *start = NULL;
     if (bytes <= PTRDIFF_MAX - overhead)
         start = allocator->allocate(allocator->user, bytes + overhead);
@@ -96,7 +139,23 @@ void *txs_allocate(txs_call *call, size_t count, size_t size, bool zeroed) {
     }
     void *memory = start + overhead - (uintptr_t)(start + overhead) % TXS_CACHE_LINE;
     txs_block *block = (txs_block *)memory - 1;
-    *block = (txs_block){.older = call->newest, .start = start, .number = call->allocations++};
+    *block = (txs_block){.start = start, .bytes = bytes};
+    if (bytes >= LARGE_BLOCK)
+        call->context->peak_bytes = txs_max(call->context->peak_bytes, call->large_bytes + bytes);
+    return block;
+}
+
+void *txs_allocate(txs_call *call, size_t count, size_t size, bool zeroed) {
+    if (!txs_ok(call))
+        return NULL;
+    size_t bytes = txs_product(count, size);
+    txs_block *block = bytes >= LARGE_BLOCK ? take_spare(call, bytes) : NULL;
+    if (!block && !(block = new_block(call, bytes)))
+        return NULL;
+    *block =
+        (txs_block){call->newest, NULL, block->start, call->allocations++, block->bytes, false};
+    call->large_bytes += bytes >= LARGE_BLOCK ? block->bytes : 0;
+    void *memory = block + 1;
     if (call->newest)
         call->newest->newer = block;
     call->newest = block;
@@ -110,7 +169,15 @@ void txs_free(txs_call *call, void *memory) {
     if (block->older)
         block->older->newer = block->newer;
     *(block->newer ? &block->newer->older : &call->newest) = block->older;
-    call->context->allocator.release(call->context->allocator.user, block->start);
+    texseg_context *context = call->context;
+    call->large_bytes -= block->bytes >= LARGE_BLOCK ? block->bytes : 0;
+    if ((context->keeps_memory || call->repeats) && block->bytes >= LARGE_BLOCK) {
+        txs_block **link = find_spare(context, block->bytes);
+        block->older = *link;
+        *link = block;
+        context->spare_bytes += block->bytes;
+    } else
+        context->allocator.release(context->allocator.user, block->start);
 }
 
 void txs_release(txs_call *call, size_t mark) {

@@ -27,7 +27,8 @@ typedef struct txs_call {
     texseg_cpu_level cpu;
     txs_progress progress; /* what the stage at work spans */
     struct txs_block *newest;
-    size_t allocations;
+    size_t allocations, large_bytes; /* so far, and in use */
+    bool repeats;                    /* see txs_set_repeating */
     struct txs_thread_pool *pool;
 } txs_call;
 
@@ -66,6 +67,9 @@ static inline size_t txs_mark(const txs_call *call) {
 void txs_release(txs_call *call, size_t mark);
 /* Exempts memory from txs_release, and returns it. */
 void *txs_keep(void *memory);
+/* While it is set, large blocks are used again, as after texseg_context_keep_memory. It is for a
+ * loop whose turns are alike, and must be cleared after it. */
+void txs_set_repeating(txs_call *call, bool repeats);
 /* For what must outlive the call. */
 texseg_allocator txs_allocator(const txs_call *call);
 

@@ -114,6 +114,7 @@ texseg_context *texseg_context_create(const texseg_allocator *allocator) {
 
 void texseg_context_destroy(texseg_context *context) {
     char *start = (char *)context;
+    texseg_context_keep_memory(context, 0);
     if (context)
         context->allocator.release(context->allocator.user, start - start[-1]);
 }

@@ -37,15 +37,22 @@ cdef class Context:
         self.pointer = texseg_context_create(NULL)
         if self.pointer == NULL:
             raise MemoryError
-        self.next_check = seconds_now() + SIGNAL_INTERVAL
-        self.progress = progress
-        self.next_share = INFINITY if progress is None else PROGRESS_STEP
+        self.report_to(progress)
         self.cpu_level = texseg_context_cap_cpu(self.pointer, <texseg_cpu_level>cpu_cap)
         texseg_context_set_threads(self.pointer, threads)
         texseg_context_set_progress(self.pointer, on_report, <void *>self)
 
     def __dealloc__(self):
         texseg_context_destroy(self.pointer)
+
+    cpdef report_to(self, progress):
+        """Start afresh with this callback, which may be None."""
+        self.next_check = seconds_now() + SIGNAL_INTERVAL
+        self.progress = progress
+        self.next_share = INFINITY if progress is None else PROGRESS_STEP
+
+    def keep_memory(self, bint keep):
+        texseg_context_keep_memory(self.pointer, keep)
 
     cdef int interrupted(self, double share, bint phases) noexcept:
         try:

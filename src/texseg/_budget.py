@@ -23,10 +23,13 @@ def is_large(pixels: int, pixel_bytes: int) -> bool:
     return pixels > LARGE_PIXELS or pixels * pixel_bytes > LARGE_BYTES
 
 
-def working_bytes(pixel_bytes: int, bands: int, scale: float | None, seeded: int = 0) -> int:
+def working_bytes(
+    pixel_bytes: int, bands: int, scale: float | None, seeded: int = 0, *, marked: bool = True
+) -> int:
     """Estimate what the default method takes for each pixel, the pixel itself included.
 
     `seeded` is the number of classes that seeds mark. Two or more bring in the pixel classifier.
+    An image that is `marked` itself also needs the distances from each class's seeds.
     """
     is_finest = bool(scale and scale < 8)  # That scale has four times the cells.
     if seeded < 2:
@@ -34,7 +37,7 @@ def working_bytes(pixel_bytes: int, bands: int, scale: float | None, seeded: int
     channels = min(bands, _MAX_CHANNELS)
     pyramid = 32 + 7 * channels + is_finest * (26 + 2 * channels)
     spectra = 2.5 * bands * (bands > channels)
-    return math.ceil(pyramid + spectra + 2.3 * seeded) + 2 * pixel_bytes
+    return math.ceil(pyramid + spectra + (2.3 if marked else 1.4) * seeded) + 2 * pixel_bytes
 
 
 def parse_memory(memory: int | str | None) -> int:

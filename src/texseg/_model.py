@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from texseg import _core, _metadata
 from texseg._atomic import atomic_path
-from texseg._context import Progress, new_context
+from texseg._context import Progress, check_progress, new_context
 from texseg._evidence import Evidence
 from texseg._extraction import Extraction, Extractor, check_extractor, converted
 from texseg._inputs import Image, check_flag, check_image, check_integer, check_number, check_seeds
@@ -188,6 +188,7 @@ class Model:
         threads: int | None = None,
         progress: Progress | None = None,
         _inner: tuple[slice, ...] | None = None,
+        _context: _core.Context | None = None,
     ) -> Result:
         """Label an image or a volume with the model's classes.
 
@@ -267,7 +268,9 @@ class Model:
             context, supply = extraction.open([checked], threads, progress, convert=convert)
             settings["extra_features"] = supply
         else:
-            context = new_context(threads, progress)
+            check_progress(progress)
+            context = _context or new_context(threads)
+            context.report_to(progress)
         marks = None if seeds is None else check_seeds(seeds, checked.shape)
         outputs = new_outputs(checked, confidence, probabilities, novelty)
         settings |= _inner_fields(_inner, checked.shape)

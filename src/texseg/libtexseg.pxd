@@ -30,6 +30,7 @@ cdef extern from "texseg.h" nogil:
     texseg_context *texseg_context_create(const texseg_allocator *allocator)
     void texseg_context_destroy(texseg_context *context)
     void texseg_context_set_threads(texseg_context *context, size_t threads)
+    void texseg_context_keep_memory(texseg_context *context, int keep)
     texseg_cpu_level texseg_context_cap_cpu(texseg_context *context, texseg_cpu_level cap)
     void texseg_context_set_progress(texseg_context *context, texseg_progress progress, void *user)
     double texseg_context_share_done(const texseg_context *context)

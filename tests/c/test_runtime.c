@@ -57,6 +57,42 @@ static void a_failure_sticks(texseg_context *context) {
     CHECK(txs_end(&call) == TEXSEG_OUT_OF_MEMORY);
 }
 
+static size_t allocated, released;
+
+static void *count_allocation(void *user, size_t bytes) {
+    (void)user;
+    allocated++;
+    return malloc(bytes);
+}
+
+static void count_release(void *user, void *memory) {
+    (void)user;
+    released++;
+    free(memory);
+}
+
+static void use_megabytes(texseg_context *context, size_t megabytes) {
+    txs_call call;
+    CHECK(txs_begin(&call, context));
+    char *memory = TXS_ZEROS(&call, char, megabytes << 20);
+    CHECK(memory && !memory[0]);
+    memory[0] = 1;
+    CHECK(txs_end(&call) == TEXSEG_OK);
+}
+
+static void kept_memory_is_used_again_and_stays_within_the_peak(void) {
+    texseg_context *context =
+        texseg_context_create(&(texseg_allocator){count_allocation, count_release, NULL});
+    texseg_context_keep_memory(context, 1);
+    use_megabytes(context, 9);
+    use_megabytes(context, 8);
+    CHECK(allocated == 2 && released == 0);
+    use_megabytes(context, 5);
+    CHECK(allocated == 3 && released == 1);
+    texseg_context_destroy(context);
+    CHECK(released == 3);
+}
+
 static void older_settings_keep_newer_defaults(texseg_context *context) {
     size_t older[2] = {sizeof older, 5}, newer[4] = {sizeof newer}, ours[3] = {sizeof ours, 1, 2};
     txs_call call;
@@ -86,6 +122,7 @@ static void selection_finds_each_rank(void) {
 }
 
 int main(void) {
+    kept_memory_is_used_again_and_stays_within_the_peak();
     texseg_context *context = texseg_context_create(NULL);
     every_task_runs_once(context);
     the_number_of_workers_never_changes(context);

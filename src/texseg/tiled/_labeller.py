@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from texseg import _budget
 from texseg._context import Progress
+from texseg._core import Context
 from texseg._evidence import Evidence
 from texseg._extraction import extra_bytes
 from texseg._inputs import Image
@@ -33,7 +34,7 @@ def predict_bytes(model: Model, pixel_bytes: int, maps: Iterable[str]) -> int:
     """Estimate what a model takes for each pixel, with the maps of these names."""
     count = len(model.classes)
     seeded = count if model._has_pixel_classifier else 0
-    working = _budget.working_bytes(pixel_bytes, model.bands, model.scale, seeded)
+    working = _budget.working_bytes(pixel_bytes, model.bands, model.scale, seeded, marked=False)
     return working + map_bytes(maps, count)
 
 
@@ -138,16 +139,27 @@ class Labeller:
         return tiling, free - each * tiling.window_pixels
 
     def read_and_label(
-        self, source: Source, tile: Tile, spare: int = 0, progress: Progress | None = None
+        self,
+        source: Source,
+        tile: Tile,
+        spare: int = 0,
+        progress: Progress | None = None,
+        context: Context | None = None,
     ) -> Piece:
         """Label a tile of a source."""
         image = source.read(tile.window, self.threads, spare)
-        return self.label(image, source.read_seeds(tile.window), tile, progress)
+        return self.label(image, source.read_seeds(tile.window), tile, progress, context)
 
     def label(
-        self, image: Image, seeds: Any, tile: Tile, progress: Progress | None = None
+        self,
+        image: Image,
+        seeds: Any,
+        tile: Tile,
+        progress: Progress | None = None,
+        context: Context | None = None,
     ) -> Piece:
         """Label the pixels of a tile's window."""
         options = {**self.options, "seeds": seeds, "progress": progress, "_inner": tile.inner}
+        options["_context"] = context
         result = self.model.predict(image.pixels, mask=image.mask, channel_axis=-1, **options)
         return self.keep(image, result, tile, self.threads)

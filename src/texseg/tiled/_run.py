@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from typing import Any
 
-from texseg._context import Progress
+from texseg._context import Progress, new_context
 from texseg.tiled._labeller import Labeller, Piece
 from texseg.tiled._legend import Legend
 from texseg.tiled._measures import Polygons, RegionRows
@@ -15,6 +15,8 @@ from texseg.tiled._regions import Stitcher
 from texseg.tiled._source import Source
 from texseg.tiled._table import Tally
 from texseg.tiled._tiles import Tiling
+
+_STORING_BYTES = 16  # For each pixel: its regions, and copies on the way to a file.
 
 Pieces = Generator[Piece]
 PiecesOf = Callable[[Source, Progress], Pieces]  # Labels one slice.
@@ -79,8 +81,12 @@ def in_turn(
 ) -> Pieces:
     """Label the tiles of a slice here, one after another."""
     done, total = 0, math.prod(plane.shape)
+    # Tiles hand on their working memory, if the budget has room to store one's labels beside it.
+    context, storing = new_context(labeller.threads), _STORING_BYTES * tiling.window_pixels
+    if len(tiling) > 1 and spare >= storing:
+        context.keep_memory(True)
+        spare -= storing
     for tile in tiling:
         before, done = done, done + math.prod(span.stop - span.start for span in tile.core)
-        yield labeller.read_and_label(
-            plane, tile, spare, step(progress, before / total, done / total)
-        )
+        report = step(progress, before / total, done / total)
+        yield labeller.read_and_label(plane, tile, spare, report, context)
