@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import texseg
-from texseg import synth, tiled
+from texseg import metrics, synth, tiled
 from texseg.cli import main
 from texseg.deep._dino import _windows
 from texseg.deep._display import Display
@@ -98,6 +98,25 @@ def test_useless_features_cost_no_accuracy(shape, spread):
     result = texseg.segment(image, seeds=SEEDS, extra_features=lambda _: useless)
     assert result.model.extra_weight == 0
     assert np.array_equal(result.labels, texseg.segment(image, seeds=SEEDS).labels)
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_features_show_classes_without_seeds(count):
+    segmenter = texseg.TextureSegmenter(n_classes=count, extra_features=coarse_bits)
+    result = segmenter.segment(IMAGE)
+    assert result.n_classes == 3 and metrics.accuracy(result, LAYOUT) > 0.92
+    assert result.with_classes(2).n_classes == 2
+    model = segmenter.fit([IMAGE, hidden(OTHER, 1)])
+    assert metrics.accuracy(model.predict(hidden(OTHER, 2)), OTHER) > 0.92
+
+
+@pytest.mark.parametrize("count", [None, 3, 4])
+@pytest.mark.parametrize("shape", [(20, 20, 1), (10, 10, 64), (1, 1, 1)])
+def test_noise_shows_no_classes(count, shape):
+    image = synth.gaussian_fields(LAYOUT, [0, 0, 0], [1, 2, 4], rng=0)
+    noise = np.random.default_rng(0).integers(0, 4, shape)
+    labels = texseg.segment(image, n_classes=count, extra_features=lambda _: noise).labels
+    assert np.mean(labels == texseg.segment(image, n_classes=count).labels) > 0.99
 
 
 def test_a_painter_calls_the_function_once():

@@ -62,7 +62,7 @@ static bool find_classes(txs_call *call, const txs_dataset *dataset, txs_feature
     if (!analysis || !txs_analyse(call, dataset, features, analysis))
         return false;
     txs_set_progress(call, call->progress, 1.0, 1.0);
-    return txs_cut_analysis(call, dataset, analysis, seeds) &&
+    return txs_choose_classes(call, dataset, analysis, seeds) &&
            (!features || !txs_needs_pixels(seeds) || txs_add_pixel_features(call, features));
 }
 

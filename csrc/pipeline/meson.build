@@ -1,6 +1,7 @@
 sources += files(
   'dataset.c',
   'discover.c',
+  'extra_classes.c',
   'extract.c',
   'fit.c',
   'label.c',

@@ -165,7 +165,7 @@ static bool cut(txs_call *call, const txs_dataset *dataset, const texseg_hierarc
                 bool disposable, const texseg_outputs *outputs, texseg_model **packed) {
     txs_seeds found;
     txs_set_progress(call, TXS_WHOLE_CALL, FOUND, FOUND);
-    if (!txs_cut_analysis(call, dataset, &hierarchy->analysis, &found))
+    if (!txs_choose_classes(call, dataset, &hierarchy->analysis, &found))
         return false;
     txs_set_progress(call, TXS_WHOLE_CALL, FOUND, LEARNED);
     return learn_and_label(call, dataset, hierarchy->features, disposable, &found, outputs, packed);

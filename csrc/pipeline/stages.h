@@ -3,7 +3,7 @@
  *     image          txs_open_dataset       checks it, and chooses the preprocessing
  *     features       txs_extract_features   cells and, for seeds, the pixel pyramid
  *     classes        txs_analyse, and       without seeds, finds regions or phases
- *                    txs_cut_analysis
+ *                    txs_choose_classes
  *     classifier     txs_learn              from seeds, or from those
  *     probabilities  txs_label_regions      by the region classifier, then borders
  *                    txs_label_pixels       by that and the pixel classifier, fused
@@ -95,6 +95,12 @@ bool txs_cut_analysis(txs_call *call, const txs_dataset *dataset, const txs_anal
 size_t txs_label_fill(const txs_dataset *dataset, size_t image, uint32_t label, uint32_t *cells);
 
 txs_merge_settings txs_plan_merging(const txs_dataset *dataset);
+
+/* ---- extra_classes.c ---- */
+
+/* As txs_cut_analysis, but clusters of any extra features may take the place of what it finds. */
+bool txs_choose_classes(txs_call *call, const txs_dataset *dataset, const txs_analysis *analysis,
+                        txs_seeds *seeds);
 
 /* ---- learn.c ---- */
 

@@ -162,6 +162,8 @@ int main(void) {
     CHECK(segment(context, seeds[0], &f) == TEXSEG_OK && are_halves(f.labels));
     check_painter_keeps_a_copy(context, &f);
     check_robustness(segment, seeds[0], sizeof f);
+    CHECK(segment(context, NULL, &f) == TEXSEG_OK && f.labels[0] != f.labels[PIXELS - 1]);
+    check_robustness(segment, NULL, sizeof f);
     check_volume(context);
     if (getenv("TEXSEG_EXHAUSTIVE")) /* It is slow. */
         check_robustness(use_otherwise, seeds[0], 4);
