@@ -19,7 +19,7 @@ demo: $(VENV)/.package
 	$(VENV)/bin/python examples/demo.py
 
 # With -j3, the C tests use whatever the mostly serial steps on the Python side leave idle.
-check: test-c check-python test-gui lint
+check: test-c check-python test-gui test-deep lint
 
 # One after another, since they share a build folder. Last is the one that fills every core.
 check-python: wheel
@@ -74,4 +74,4 @@ $(VENV)/.tools: pyproject.toml | $(VENV)/bin/meson
 	$(PIP_INSTALL) $(PIP_BUILD) -e '.[dev]'
 	touch $(VENV)/.package $@
 
-include tests/gui/gui.mk tests/release.mk
+include tests/gui/gui.mk tests/deep/deep.mk tests/release.mk
