@@ -77,6 +77,32 @@ def test_each_stroke_erasure_undo_and_redo_gives_the_labels_of_segment(painted):
         assert np.array_equal(states[-1], states[expected])
 
 
+def test_the_network_is_switched_on_and_off_and_runs_once(painted, monkeypatch, messages):
+    def missing():
+        raise ImportError("this needs torch")
+
+    def network(image):
+        runs.append(threading.current_thread())
+        return TRUTH
+
+    def tick():
+        user.click(box, QPoint(8, box.height() // 2))
+        user.wait()
+
+    user, runs, plain, box = painted, [], painted.labels.copy(), painted.widget._deep
+    monkeypatch.setattr("texseg.gui._controller.Dino", missing)
+    tick()
+    assert not box.isChecked() and "torch" in messages.pop().message
+    monkeypatch.setattr("texseg.gui._controller.Dino", lambda: network)
+    tick()
+    assert box.isChecked() and np.mean(user.labels == TRUTH) > np.mean(plain == TRUTH)
+    user.paint(1, (10, 10), (10, 50))
+    user.wait()
+    assert len(runs) == 1 and runs != [threading.main_thread()]
+    tick()
+    assert np.array_equal(user.labels, texseg.segment(IMAGE, seeds=strokes(user)).labels)
+
+
 def test_a_newer_stroke_cancels_older_work_which_is_off_the_ui_thread(painted, monkeypatch):
     user, update, ends = painted, texseg.Painter.update, []
 
