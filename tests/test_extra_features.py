@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import texseg
 from texseg import metrics, synth, tiled
@@ -84,6 +85,16 @@ def test_the_method_alone_cannot_tell_those_classes_apart():
         alone.predict(IMAGE, extra_features=low_bits)
 
 
+@pytest.mark.parametrize("length", [1, 12])
+def test_one_point_or_stroke_a_class_is_enough(length):
+    seeds = np.zeros_like(LAYOUT)
+    for label in (1, 2, 3):
+        y, x = ndimage.maximum_position(ndimage.distance_transform_edt(np.pad(LAYOUT, 1) == label))
+        seeds[y, x : x + length] = label
+    labels = texseg.segment(IMAGE, seeds=seeds, extra_features=coarse_bits).labels
+    assert np.mean(labels == LAYOUT) > 0.9
+
+
 def test_a_class_may_have_two_looks():
     halves = np.where(LAYOUT == 2, 2, 1)
     labels = texseg.segment(IMAGE, seeds=strokes(halves), extra_features=lambda a: a & 3).labels
@@ -98,6 +109,22 @@ def test_useless_features_cost_no_accuracy(shape, spread):
     result = texseg.segment(image, seeds=SEEDS, extra_features=lambda _: useless)
     assert result.model.extra_weight == 0
     assert np.array_equal(result.labels, texseg.segment(image, seeds=SEEDS).labels)
+
+
+@pytest.mark.parametrize("rng", range(4))
+def test_features_that_only_tell_places_apart_get_little_say_on_other_images(rng):
+    def blotches(image):
+        noise = np.random.default_rng(rng + int(image[0, 0] * 1e6) % 1000).normal(size=(10, 10, 64))
+        return ndimage.gaussian_filter(noise, (1, 1, 0))
+
+    images = [
+        synth.gaussian_fields(a, [0, 0, 0.5], [1, 1.5, 1], rng=n)
+        for n, a in enumerate((LAYOUT, OTHER))
+    ]
+    model = texseg.TextureSegmenter(extra_features=blotches).fit(
+        images, seeds=[SEEDS, strokes(OTHER)]
+    )
+    assert model.extra_weight < 0.5  # Useful ones get about 3.
 
 
 @pytest.mark.parametrize("count", [None, 3])

@@ -139,7 +139,7 @@ static bool self_train(txs_call *call, txs_noisy_training *t, size_t steps) {
     size_t count = t->samples->unmarked.count, classes = t->samples->marks->classes,
            stride = t->trainer.mlp.stride;
     float *probabilities = TXS_NEW(call, float, count *stride), shares[TEXSEG_MAX_CLASSES + 1];
-    uint8_t *labels = TXS_ZEROS(call, uint8_t, count);
+    uint8_t *labels = t->samples->guesses.labels;
     for (int round = 0; round < SELF_TRAINING_ROUNDS && txs_ok(call); round++) {
         txs_classify_rows(t, &t->samples->unmarked, TXS_NO_FOLD, probabilities);
         if (!txs_estimate_shares(call, probabilities, count, classes, MIN_SHARE, shares))
@@ -258,6 +258,7 @@ bool txs_train_pixel_classifier(txs_call *call, const txs_preprocessing *preproc
         !self_train(call, &f.pixels, (size_t)(f.effort * SELF_TRAINING_STEPS)))
         return false;
     fit->classifier = undo_standardising(txs_trained_network(&f.pixels), centres, scales, weights);
+    fit->guesses = samples->guesses;
     float lead = fit->pixels.mean_recall - fit->cells.mean_recall;
     fit->fine = lead > FINE_MARGIN && measure_fineness(call, &f.pixels) > MIN_FINENESS;
     txs_validate(marks, images, (const float *const[]){f.held_out[0], f.held_out[1]},

@@ -9,6 +9,7 @@ typedef struct txs_pixel_fit {
     txs_mlp classifier;         /* on the features as they are; its weights lie together */
     txs_held_out pixels, cells; /* with the pixels' features, and with the cells' */
     txs_validation validation;
+    txs_marks guesses;   /* its labels for a sample of unmarked pixels, without folds */
     unsigned withstands; /* the texseg_change flags of the copies that it was trained on */
     bool fine;           /* whether the classes are so fine that regions of cells are no use */
 } txs_pixel_fit;

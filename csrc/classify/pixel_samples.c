@@ -26,6 +26,9 @@ bool txs_new_pixel_samples(txs_call *call, const txs_preprocessing *preprocessin
     *samples = (txs_pixel_samples){marks, columns, .unmarked_per_image = each};
     samples->places = TXS_NEW(call, txs_position, each);
     samples->known = TXS_NEW(call, uint8_t, each *n_images);
+    samples->guesses.starts = TXS_ZEROS(call, size_t, n_images + 1);
+    samples->guesses.places = TXS_NEW(call, txs_position, each * n_images);
+    samples->guesses.labels = TXS_ZEROS(call, uint8_t, each *n_images);
     return txs_reserve_rows(call, samples->columns, marks->count, &samples->marked) &&
            txs_reserve_rows(call, samples->columns, each * n_images, &samples->unmarked) &&
            txs_reserve_rows(call, samples->columns,
@@ -169,8 +172,11 @@ bool txs_sample_pixels(txs_call *call, const txs_features *features, size_t imag
     widen_strokes(features, span, marks);
     samples->n_places =
         txs_spread_places(features->source, samples->unmarked_per_image, samples->places);
+    txs_marks *guesses = &samples->guesses;
+    guesses->starts[image] = guesses->count;
+    guesses->starts[image + 1] = guesses->count + samples->n_places;
     for (size_t i = 0; i < samples->n_places; i++) {
-        txs_position at = samples->places[i];
+        txs_position at = guesses->places[guesses->count++] = samples->places[i];
         samples->known[samples->unmarked.count + i] =
             (uint8_t)ids->labels[seeds[at.y * features->source->width + at.x]];
     }

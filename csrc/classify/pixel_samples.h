@@ -20,7 +20,8 @@ typedef struct txs_pixel_samples {
     size_t columns; /* of a row: the pixel classifier's inputs, and then the cells' features */
     txs_pixel_rows marked;   /* one for each mark */
     txs_pixel_rows unmarked; /* spread over the marked images */
-    uint8_t *known; /* for each of those, the label of a seed that it happens to lie on, or 0 */
+    uint8_t *known;    /* for each of those, the label of a seed that it happens to lie on, or 0 */
+    txs_marks guesses; /* where those lie and, once it is trained, what the classifier says there */
     txs_pixel_rows neighbours; /* a cell away from some of those, which are their origins */
     txs_pixel_rows marked_copies, unmarked_copies;
     size_t unmarked_per_image;

@@ -20,7 +20,7 @@ enum { NODES_PER_TASK = 64 };
 #define OWN_NODE 0.5f     /* of b; the rest is of the nodes about it */
 #define MIN_PROBABILITY 1e-9f
 #define MARKED_SHARE 0.7f /* of the weight: on a marked image the model's own labels are better */
-#define SOFTENING 0.25f   /* of the logits, for each unit of weight, since both err together */
+#define SOFTENING 0.6f    /* of the logits, for each unit of weight, since both err together */
 
 #define FAMILIAR 0.7f /* the novelty of a typical place */
 #define MIN_NOVELTY 0.35f

@@ -177,7 +177,7 @@ bool txs_cluster_extra(txs_call *call, const txs_extra_images *images, size_t wa
     *out = (txs_extra_clusters){.ids = TXS_NEW(call, uint16_t, POINTS)};
     txs_extra_samples samples;
     cloud c;
-    if (!txs_sample_extra(call, images, NULL, NULL, POINTS, &samples) ||
+    if (!txs_sample_extra(call, images, NULL, NULL, &(txs_marks){0}, POINTS, &samples) ||
         !project(call, &samples, &c))
         return false;
     txs_free(call, samples.rows);

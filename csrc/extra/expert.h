@@ -2,7 +2,7 @@
 #ifndef TXS_EXTRA_EXPERT_H
 #define TXS_EXTRA_EXPERT_H
 
-#include "classify/validation.h"
+#include "classify/pixel_classifier.h"
 #include "extra/landmarks.h"
 #include "extra/samples.h"
 
@@ -27,10 +27,10 @@ typedef struct txs_expert {
     float *coefficients; /* [n_landmarks + 1][the classes, padded]; the last row is the biases */
 } txs_expert;
 
-/* Allocates an expert. `seeds` may be NULL; with two classes or more, `rival` says how well the
- * model's own classifiers label held-out marks. */
+/* Allocates an expert. `seeds` may be NULL, and `rival` is all zeros unless they mark two classes.
+ */
 bool txs_learn_expert(txs_call *call, const txs_extra_images *images, const uint16_t *const *seeds,
-                      const txs_seed_ids *ids, const txs_validation *rival, bool for_others,
+                      const txs_seed_ids *ids, const txs_pixel_fit *rival, bool for_others,
                       txs_expert *expert);
 
 #endif

@@ -1,1 +1,1 @@
-sources += files('advice.c', 'clusters.c', 'expert.c', 'landmarks.c', 'probe.c', 'samples.c', 'supply.c')
+sources += files('advice.c', 'clusters.c', 'expert.c', 'landmarks.c', 'probe.c', 'samples.c', 'supply.c', 'trust.c')

@@ -15,32 +15,60 @@ enum { STEPS = 16 };
 #define RIDGE 4e-4f
 #define CURVATURE 0.4f /* of the loss at one mark: up to 0.5, and steps may be twice too long */
 #define BIAS_RATE 2.0f
+#define MIN_SHARE 0.01f /* of the unmarked rows, for a class to count in full */
 
-/* Rows less their mean, and scaled by the roots of their weights, which add up to 1. */
+/* The rows that have a weight, less their mean, and scaled by the roots of their weights. */
 typedef struct design {
-    size_t count, columns;
-    float *rows, *roots, *mean;
-    uint8_t *labels;
+    size_t count, columns, stride;
+    float *rows, *roots, *mean, total;
+    float *targets; /* [count][stride] of probabilities */
 } design;
 
-static design new_design(txs_call *call, const txs_marks *marks, const float *rows, size_t columns,
-                         size_t without_fold) {
-    design d = {.columns = columns, .rows = TXS_NEW(call, float, marks->count *columns)};
-    d.roots = TXS_NEW(call, float, marks->count);
+/* Adds rows with their probabilities, so that each class that they hold has an equal part of a
+ * weight of 1. A class with under `least` of the rows has less. */
+static void add_rows(txs_dense dense, const float *rows, const float *chances, size_t count,
+                     float least, design *d) {
+    float sums[TEXSEG_MAX_CLASSES + 1] = {0}, classes = 0.0f;
+    for (size_t i = 0; i < count; i++)
+        dense->add_scaled(chances + i * d->stride, 1.0f, d->stride, sums);
+    for (size_t k = 0; k < d->stride; k++)
+        classes += sums[k] > 0.0f;
+    for (size_t i = 0; i < count; i++, rows += d->columns, chances += d->stride) {
+        float *target = d->targets + d->count * d->stride, weight = 0.0f;
+        for (size_t k = 0; k < d->stride; k++)
+            weight += target[k] =
+                sums[k] > 0.0f ? chances[k] / (classes * (sums[k] + least * (float)count)) : 0.0f;
+        if (!(weight > 0.0f))
+            continue;
+        for (size_t k = 0; k < d->stride; k++)
+            target[k] /= weight;
+        dense->add_scaled(rows, weight, d->columns, d->mean);
+        memcpy(d->rows + d->count * d->columns, rows, d->columns * sizeof *rows);
+        d->roots[d->count++] = sqrtf(weight);
+        d->total += weight;
+    }
+}
+
+static design new_design(txs_call *call, const txs_probe *probe, size_t without_fold,
+                         const float *soft) {
+    txs_dense dense = TXS_KERNELS(call, dense);
+    const txs_marks *marks = &probe->samples->marks;
+    size_t columns = probe->columns, stride = probe->stride;
+    design d = {0, columns, stride, .rows = TXS_NEW(call, float, probe->count *columns)};
+    d.roots = TXS_NEW(call, float, probe->count);
     d.mean = TXS_ZEROS(call, float, columns);
-    d.labels = TXS_NEW(call, uint8_t, marks->count);
-    size_t counts[TEXSEG_MAX_CLASSES] = {0}, classes = 0;
+    d.targets = TXS_NEW(call, float, probe->count *stride);
+    float *hard = TXS_ZEROS(call, float, marks->count *stride);
+    if (!txs_ok(call))
+        return d;
     for (size_t i = 0; i < marks->count; i++)
-        if (marks->folds[i] != without_fold)
-            classes += !counts[marks->labels[i]]++;
-    for (size_t i = 0; txs_ok(call) && i < marks->count; i++)
-        if (marks->folds[i] != without_fold) {
-            float weight = 1.0f / (float)(classes * counts[marks->labels[i]]);
-            TXS_KERNELS(call, dense)->add_scaled(rows + i * columns, weight, columns, d.mean);
-            memcpy(d.rows + d.count * columns, rows + i * columns, columns * sizeof *rows);
-            d.roots[d.count] = sqrtf(weight);
-            d.labels[d.count++] = marks->labels[i];
-        }
+        hard[i * stride + marks->labels[i]] = marks->folds[i] != without_fold;
+    add_rows(dense, probe->rows, hard, marks->count, 0.0f, &d);
+    if (soft)
+        add_rows(dense, probe->rows + marks->count * columns, soft, probe->count - marks->count,
+                 MIN_SHARE, &d);
+    for (size_t j = 0; d.count && j < columns; j++)
+        d.mean[j] /= d.total;
     for (size_t i = 0; i < d.count; i++)
         for (size_t j = 0; j < columns; j++)
             d.rows[i * columns + j] = (d.rows[i * columns + j] - d.mean[j]) * d.roots[i];
@@ -55,13 +83,14 @@ static bool multiply_transposed(txs_call *call, const design *d, const float *ri
     return txs_multiply_in_parallel(call, plan);
 }
 
-bool txs_train_probe(txs_call *call, const txs_marks *marks, const float *rows, size_t columns,
-                     size_t without_fold, float *weights) {
+bool txs_train_probe(txs_call *call, const txs_probe *probe, size_t without_fold,
+                     const float *soft) {
     txs_dense dense = TXS_KERNELS(call, dense);
-    size_t mark = txs_mark(call), stride = txs_round_up(marks->classes, TXS_VECTOR);
-    design d = new_design(call, marks, rows, columns, without_fold);
+    size_t mark = txs_mark(call), columns = probe->columns, stride = probe->stride;
+    size_t classes = probe->samples->marks.classes;
+    design d = new_design(call, probe, without_fold, soft);
     float *factor = TXS_NEW(call, float, columns *columns), *step = TXS_NEW(call, float, columns);
-    float *errors = TXS_NEW(call, float, marks->count *stride);
+    float *errors = probe->scores, *weights = probe->weights;
     float *gradient = TXS_NEW(call, float, columns *stride), *biases = weights + columns * stride;
     if (!txs_ok(call))
         return false;
@@ -77,16 +106,16 @@ bool txs_train_probe(txs_call *call, const txs_marks *marks, const float *rows, 
         for (size_t i = 0; i < d.count; i++)
             for (size_t k = 0; k < stride; k++)
                 errors[i * stride + k] = errors[i * stride + k] / d.roots[i] + biases[k];
-        dense->softmax(errors, d.count, stride, marks->classes);
+        dense->softmax(errors, d.count, stride, classes);
         for (size_t i = 0; i < d.count; i++)
-            for (size_t k = 0; k < marks->classes; k++) {
+            for (size_t k = 0; k < classes; k++) {
                 float *error = &errors[i * stride + k];
-                *error = (*error - (float)(k == d.labels[i])) * d.roots[i];
-                biases[k] -= BIAS_RATE * d.roots[i] * *error;
+                *error = (*error - d.targets[i * stride + k]) * d.roots[i];
+                biases[k] -= BIAS_RATE / d.total * d.roots[i] * *error;
             }
         if (!multiply_transposed(call, &d, errors, stride, gradient))
             return false;
-        for (size_t k = 0; k < marks->classes; k++) {
+        for (size_t k = 0; k < classes; k++) {
             for (size_t j = 0; j < columns; j++)
                 step[j] = gradient[j * stride + k] + RIDGE * weights[j * stride + k];
             txs_solve(dense, factor, columns, step);
@@ -97,5 +126,8 @@ bool txs_train_probe(txs_call *call, const txs_marks *marks, const float *rows, 
     for (size_t j = 0; j < columns; j++)
         dense->add_scaled(weights + j * stride, -d.mean[j], stride, biases);
     txs_release(call, mark);
-    return txs_ok(call);
+    txs_product_plan plan =
+        txs_plan(probe->rows, weights, probe->count, columns, stride, probe->scores);
+    plan.bias = biases;
+    return txs_multiply_in_parallel(call, plan);
 }

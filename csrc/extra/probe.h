@@ -2,11 +2,20 @@
 #ifndef TXS_EXTRA_PROBE_H
 #define TXS_EXTRA_PROBE_H
 
-#include "labels/marks.h"
+#include "extra/samples.h"
 
-/* Trains on rows[marks][columns], but for the marks of one fold. Writes weights[columns + 1][the
- * classes, padded], whose last row is the biases. */
-bool txs_train_probe(txs_call *call, const txs_marks *marks, const float *rows, size_t columns,
-                     size_t without_fold, float *weights);
+/* `stride` is the classes, padded. The samples' marks come first, then their unmarked pixels. */
+typedef struct txs_probe {
+    const txs_extra_samples *samples;
+    size_t count, columns, stride;
+    float *rows;    /* [count][columns] */
+    float *weights; /* [columns + 1][stride]; the last row is the biases */
+    float *scores;  /* [count][stride], by those weights */
+} txs_probe;
+
+/* Sets the weights and the scores from the marks, but for those of one fold. Unless it is NULL,
+ * soft[unmarked][stride] gives the probabilities at the unmarked pixels, which weigh as much. */
+bool txs_train_probe(txs_call *call, const txs_probe *probe, size_t without_fold,
+                     const float *soft);
 
 #endif

@@ -89,13 +89,43 @@ static txs_position next_node(const txs_source *source, txs_position at) {
     return at;
 }
 
-static bool sample_images(txs_call *call, const txs_extra_images *images, txs_extra_samples *s) {
+static uint8_t nearest_fold(const txs_marks *marks, txs_span span, txs_position at) {
+    double least = HUGE_VAL;
+    uint8_t fold = TXS_NO_FOLD;
+    for (size_t i = span.begin; i < span.end; i++) {
+        double dy = (double)marks->places[i].y - (double)at.y,
+               dx = (double)marks->places[i].x - (double)at.x;
+        if (dy * dy + dx * dx < least)
+            least = dy * dy + dx * dx, fold = marks->folds[i];
+    }
+    return fold;
+}
+
+/* Writes up to `wanted` of an image's guesses, and their places. Returns how many. */
+static size_t take_guesses(const txs_marks *guesses, size_t image, size_t wanted,
+                           txs_position *places, txs_extra_samples *s) {
+    size_t first = guesses->starts[image], total = guesses->starts[image + 1] - first;
+    txs_span marked = {s->marks.starts[image], s->marks.starts[image + 1]};
+    wanted = txs_min(wanted, total);
+    for (size_t j = 0; j < wanted; j++) {
+        size_t at = first + j * total / wanted;
+        places[j] = guesses->places[at];
+        s->guesses[s->n_unmarked + j] = guesses->labels[at];
+        s->nearest_folds[s->n_unmarked + j] = nearest_fold(&s->marks, marked, places[j]);
+    }
+    return wanted;
+}
+
+static bool sample_images(txs_call *call, const txs_extra_images *images, const txs_marks *guesses,
+                          txs_extra_samples *s) {
     const txs_marks *marks = &s->marks;
     size_t marked = 0;
     for (size_t i = 0; i < images->count; i++)
         marked += marks->starts[i] < marks->starts[i + 1];
     size_t each = txs_ceil_div(UNMARKED, txs_max(marked, 1)), room = each * marked;
     txs_position *places = TXS_NEW(call, txs_position, each);
+    s->guesses = TXS_NEW(call, uint8_t, room);
+    s->nearest_folds = TXS_NEW(call, uint8_t, room);
     s->apart = TXS_NEW(call, bool, marks->count);
     for (size_t i = 0; i < images->count; i++) {
         txs_span span = {marks->starts[i], marks->starts[i + 1]};
@@ -117,7 +147,9 @@ static bool sample_images(txs_call *call, const txs_extra_images *images, txs_ex
         for (size_t j = span.begin; j < span.end; j++)
             sample_at(grid, marks->places[j], marks->classes > 1, s->rows + j * s->columns);
         find_apart(grid, span, s);
-        for (size_t j = 0, n = txs_spread_places(&source, each, places); j < n; j++) {
+        size_t count = guesses->count ? take_guesses(guesses, i, each, places, s)
+                                      : txs_spread_places(&source, each, places);
+        for (size_t j = 0; j < count; j++) {
             float *row = s->rows + (marks->count + s->n_unmarked++) * s->columns;
             sample_at(grid, places[j], false, row);
             sample_at(grid, next_node(&source, places[j]), false, row + room * s->columns);
@@ -130,8 +162,8 @@ static bool sample_images(txs_call *call, const txs_extra_images *images, txs_ex
     return true;
 }
 
-bool txs_choose_gains(txs_call *call, const float *rows, size_t count, size_t n_features,
-                      size_t columns, float **centres, float **gains) {
+static bool choose_gains(txs_call *call, const float *rows, size_t count, size_t n_features,
+                         size_t columns, float **centres, float **gains) {
     *centres = TXS_NEW(call, float, n_features);
     *gains = TXS_NEW(call, float, n_features);
     double *means = TXS_ZEROS(call, double, 3 * n_features);
@@ -172,16 +204,17 @@ void txs_standardise_row(const float *centres, const float *gains, size_t n_feat
 }
 
 bool txs_sample_extra(txs_call *call, const txs_extra_images *images, const uint16_t *const *seeds,
-                      const txs_seed_ids *ids, size_t budget, txs_extra_samples *s) {
+                      const txs_seed_ids *ids, const txs_marks *guesses, size_t budget,
+                      txs_extra_samples *s) {
     *s = (txs_extra_samples){0};
     if (!(seeds
               ? txs_draw_marks(call, images->sources, seeds, images->count, ids, budget, &s->marks)
               : spread_marks(call, images, budget, &s->marks)) ||
-        !sample_images(call, images, s))
+        !sample_images(call, images, guesses, s))
         return false;
     /* With the marks too, since a feature may vary in a rare class alone. */
     size_t count = s->marks.count + s->n_unmarked;
-    if (!txs_choose_gains(call, s->rows, count, s->n_features, s->columns, &s->centres, &s->gains))
+    if (!choose_gains(call, s->rows, count, s->n_features, s->columns, &s->centres, &s->gains))
         return false;
     for (size_t i = 0; i < count + s->n_unmarked; i++)
         txs_standardise_row(s->centres, s->gains, s->n_features, s->rows + i * s->columns);

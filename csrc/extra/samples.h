@@ -26,20 +26,20 @@ typedef struct txs_extra_samples {
     float *rows;
     bool *apart; /* by mark: whether it lies a node or more from its class's marks in the other fold
                   */
+    /* By unmarked pixel, if there are guesses: its own, and the fold of the nearest mark. */
+    uint8_t *guesses, *nearest_folds;
     double step; /* the widest of any grid, in pixels */
     /* Rows are standardised: (feature - centre) * gain. Their variances add up to 1. */
     float *centres, *gains;
 } txs_extra_samples;
 
-/* Takes about `budget` marks. Without `seeds` they are spread evenly, and are of one class. */
+/* Takes about `budget` marks. Without `seeds` they are spread evenly, and are of one class. The
+ * unmarked pixels are some of the `guesses`, if it has any. */
 bool txs_sample_extra(txs_call *call, const txs_extra_images *images, const uint16_t *const *seeds,
-                      const txs_seed_ids *ids, size_t budget, txs_extra_samples *samples);
+                      const txs_seed_ids *ids, const txs_marks *guesses, size_t budget,
+                      txs_extra_samples *samples);
 
 /* Standardises a row in place. */
 void txs_standardise_row(const float *centres, const float *gains, size_t n_features, float *row);
-
-/* Allocates the centres and gains for rows[count][columns]. */
-bool txs_choose_gains(txs_call *call, const float *rows, size_t count, size_t n_features,
-                      size_t columns, float **centres, float **gains);
 
 #endif

@@ -280,8 +280,8 @@ bool txs_learn(txs_call *call, const txs_dataset *dataset, const txs_features *f
     txs_set_progress(call, whole, LABELS_SHARE, LABELS_SHARE);
     txs_extra_images images = txs_extra_images_of(dataset);
     if (txs_has_extra(&dataset->extra) && (purpose != TXS_FOR_LABELS || txs_needs_pixels(seeds)) &&
-        !txs_learn_expert(call, &images, seeds->images, &seeds->ids, &model->validation, for_others,
-                          &model->expert))
+        !txs_learn_expert(call, &images, seeds->images, &seeds->ids, &learned->pixel_fit,
+                          for_others, &model->expert))
         return false;
 
     txs_set_progress(call, whole, LABELS_SHARE, 1.0);
