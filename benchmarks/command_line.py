@@ -58,6 +58,7 @@ def main() -> None:
     print(f"| {SIDE} x {SIDE} PNG | Median ms | Over `import numpy` |\n|---|---|---|")
     for name, median in zip(commands, medians, strict=True):
         print(f"| {name} | {median * 1e3:.0f} | {median / medians[0]:.2f} |")
+    print(f"Side by side, the files take 1 / {medians[-1] / medians[-2]:.2f} of one thread's time.")
 
 
 if __name__ == "__main__":

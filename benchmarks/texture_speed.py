@@ -58,10 +58,10 @@ def with_seeds(name: str, cases: list[tuple[np.ndarray, np.ndarray]]) -> None:
     report(f"{name}: the forest's fit, ms", peer_fit)
     report(f"{name}: the forest's predict, ms", peer_predict)
     report(
-        f"{name}: segment, {segment:.1f} ms: times faster than both", peer / segment, at_least=20
+        f"{name}: segment, {segment:.1f} ms: times faster than both", peer / segment, at_least=35
     )
     report(f"{name}: Painter.update, {update:.1f} ms: the same", peer / update, at_least=30)
-    report(f"{name}: predict, {predict:.1f} ms: times faster", peer_predict / predict, at_least=20)
+    report(f"{name}: predict, {predict:.1f} ms: times faster", peer_predict / predict, at_least=40)
     report(f"{name}: fit, {fit:.0f} ms: times faster", peer_fit / fit)
 
 

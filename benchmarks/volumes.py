@@ -141,7 +141,7 @@ def speed(options: argparse.Namespace) -> None:
         forest = cpu_seconds(baselines.volume_forest, case.volume, seeds)
         own = np.median(before + [cpu_seconds(in_3d, case, seeds) for _ in range(2)])
         report(f"{case.name}: ns a voxel", 1e9 * own / seeds.size)
-        report(f"{case.name}: times the 3-D forest's speed", forest / own, at_least=30)
+        report(f"{case.name}: times the 3-D forest's speed", forest / own, at_least=50)
     for times in (1, 4, 16):
         volume, truth = (np.tile(array, (times, 1, 1)) for array in (first.volume, first.truth))
         seeds = np.pad(
