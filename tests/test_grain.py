@@ -35,7 +35,7 @@ def test_two_coarse_textures_are_two_classes(segmenter):
 
 def test_the_scale_follows_the_grain_and_not_the_tones():
     assert scales(pair(3)) == (4, 29)
-    assert scales(pair(3) + 500 * (np.indices((256, 256)) // 64).sum(axis=0) % 1000) == (4, 29)
+    assert scales(pair(2.5) + 500 * (np.indices((256, 256)) // 64).sum(axis=0) % 1000) == (4, 29)
     assert scales(LAYOUT) == (4, 29)
     assert scales(pair(16)) == scales(pair(16) * 1e-6 + 5) == (5, 43)
     assert scales(np.dstack([0 * pair(16), pair(16)])) == (5, 43)

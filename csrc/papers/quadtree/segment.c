@@ -23,7 +23,7 @@ enum {
     MIN_COARSE_SIDE = 4
 };
 
-#define FINE_GRAIN 3.6 /* the coarsest that the usual top suits */
+#define FINE_GRAIN 3.3 /* the coarsest that the usual top suits */
 
 static const texseg_quadtree_settings DEFAULTS = {.size = sizeof DEFAULTS,
                                                   .features = TEXSEG_FEATURES_TEXTURE,
