@@ -146,6 +146,12 @@ def test_noise_shows_no_classes(count, shape):
     assert np.mean(labels == texseg.segment(image, n_classes=count).labels) > 0.99
 
 
+def test_a_volume_finds_classes_in_its_features():
+    layout = np.stack([LAYOUT] * 3)
+    result = texseg.segment(hidden(layout), spacing=(4, 1, 1), extra_features=coarse_bits)
+    assert metrics.accuracy(result.labels[2], LAYOUT) > 0.9
+
+
 def test_a_painter_calls_the_function_once():
     counted = Counted()
     painter = texseg.Painter(IMAGE, extra_features=counted)

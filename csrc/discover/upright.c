@@ -11,7 +11,7 @@
 #include <math.h>
 
 bool txs_can_turn(const txs_source *source) {
-    return !source->valid && !source->extra && source->bands == source->image.bands;
+    return !source->valid && source->bands == source->image.bands;
 }
 
 txs_orientation txs_find_upright(const txs_descriptors *descriptors) {
