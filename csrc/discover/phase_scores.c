@@ -28,7 +28,8 @@ enum {
 /* Of the tone's variance; regions that leave less have left only their rims. */
 #define MIN_LEFT 0.45f
 #define MIN_GAIN_OVER_A_SPLIT -0.12f
-#define FLOOR 1e-3f /* added to a share or a variance that is logged or divides */
+#define SPECK 0.015f /* of the points: a class that training does not expect either */
+#define FLOOR 1e-3f  /* added to a share or a variance that is logged or divides */
 
 /* What a labelling of the points is like. */
 typedef struct labelling_inputs {
@@ -177,7 +178,7 @@ static void add_correlations(txs_dense dense, const float *crop, phase_inputs *i
 }
 
 static void describe_image(const sample *s, const txs_descriptors *descriptors,
-                           const txs_hierarchy *hierarchy, phase_inputs *in) {
+                           const txs_hierarchy *hierarchy, size_t found, phase_inputs *in) {
     for (size_t i = 0; i < s->points->count; i++) {
         const float *descriptor =
             descriptors->cells.features + (size_t)s->points->cells[i] * TXS_DESCRIPTOR_SIZE;
@@ -186,8 +187,8 @@ static void describe_image(const sample *s, const txs_descriptors *descriptors,
             in->contrasts[octave] += 0.25f * s->ones[i] * descriptor[TXS_AT_CONTRAST + octave];
     }
     in->coloured = log_input(sum_of(s->squares, AT_TONES + 1, TXS_COLOURS - 1));
-    in->log_found = log_input((float)hierarchy->found.count);
-    in->one_found = hierarchy->found.count == 1;
+    in->log_found = log_input((float)found);
+    in->one_found = found == 1;
     in->last_logit = 0.25f * hierarchy->last_logit;
     in->next_logit = 0.25f * hierarchy->next_logit;
     in->log_slowness[0] = log_input(fabsf(descriptors->slowness[0]));
@@ -236,17 +237,34 @@ static void describe_phases(const sample *s, const txs_phases *phases, const uin
         impurity_within(phases->labels, regions, count) / fmaxf(in->regions.impurity, FLOOR);
 }
 
+/* Writes each point's class of regions, from 0, and returns how many there are. A speck says
+ * nothing about the rest of the image, so it may be left out: its points join the first class. */
+static size_t label_points(const txs_points *points, const txs_label_map *regions, bool no_specks,
+                           uint8_t *labels) {
+    size_t sizes[TXS_MAX_PHASES + 1] = {0}, count = 0;
+    uint8_t numbers[TXS_MAX_PHASES + 1] = {0};
+    for (size_t i = 0; i < points->count; i++)
+        sizes[regions->labels[points->cells[i]]]++;
+    for (size_t label = 1; label <= regions->count; label++)
+        if (!no_specks || (float)sizes[label] >= SPECK * (float)points->count)
+            numbers[label] = (uint8_t)count++;
+    for (size_t i = 0; i < points->count; i++)
+        labels[i] = numbers[regions->labels[points->cells[i]]];
+    return count;
+}
+
 /* Generated scenes are even within a class, so in training few regions were mostly right. Tissue
  * and land are not, and there few regions mean that structure was missed. The signs are that much
  * of the embedding and of the coarse tone is left, that nothing repeats, and that the last merge
  * was unsure. Returns what to add to a gain: below 0 for one even or regular texture, and
- * above 0 only in colour, since shading makes a grey image uneven too. */
+ * well above 0 only in colour, since shading makes a grey image uneven too. */
 static float unevenness(const phase_inputs *in) {
     float embedding = in->log_embedding_variance + in->regions.log_left_embedding,
           tone = in->log_tone_variances[TXS_TONES - 1] + in->regions.log_left_tones[TXS_TONES - 1];
     float gain =
         0.405f + 0.225f * embedding + 0.09f * tone - 1.05f * in->rebound - 0.15f * in->last_logit;
-    return fminf(fmaxf(gain, -0.15f), in->coloured > log_input(FLOOR) ? 0.3f : 0.0f);
+    float most_in_grey = in->regions.greatest_share > 0.95f ? 0.05f : 0.0f;
+    return fminf(fmaxf(gain, -0.15f), in->coloured > log_input(FLOOR) ? 0.3f : most_in_grey);
 }
 
 bool txs_may_have_phases(const txs_hierarchy *hierarchy) {
@@ -274,18 +292,18 @@ bool txs_choose_phases(txs_call *call, const txs_points *points, const txs_descr
     txs_start_pass(&pass, memory);
     phase_inputs in = {.counted = counted};
     uint8_t of_regions[TXS_MAX_POINTS];
-    for (size_t i = 0; i < points->count; i++)
-        of_regions[i] = (uint8_t)(regions->labels[points->cells[i]] - 1);
+    size_t classes = label_points(points, regions, !counted, of_regions);
     gather_rows(descriptors, &s);
-    describe_image(&s, descriptors, hierarchy, &in);
+    describe_image(&s, descriptors, hierarchy, hierarchy->found.count - (regions->count - classes),
+                   &in);
     crop_luminance(&descriptors->cells, points->cells[0], crop);
     add_correlations(s.dense, crop, &in);
-    in.regions = describe_labelling(&s, of_regions, regions->count);
+    in.regions = describe_labelling(&s, of_regions, classes);
 
     float best = regions->count > hierarchy->found.count  ? MIN_GAIN_OVER_A_SPLIT
                  : in.regions.greatest_share > NEARLY_ALL ? MIN_GAIN_OVER_ONE_CLASS
                                                           : MIN_GAIN;
-    float missed = !counted && regions->count <= FEW_REGIONS ? unevenness(&in) : 0.0f;
+    float missed = !counted && classes <= FEW_REGIONS ? unevenness(&in) : 0.0f;
     bool explained = regions->count == hierarchy->found.count &&
                      in.regions.log_left_tones[0] < log_input(MIN_LEFT);
     for (size_t kind = 0; kind < TXS_PHASE_KINDS && (!explained || settings->callback); kind++) {
@@ -303,7 +321,7 @@ bool txs_choose_phases(txs_call *call, const txs_points *points, const txs_descr
             }
             pass.n_runs = 0;
             txs_add_nodes(&pass, (txs_run){0, 0, 1}, (const float *)&in, TXS_PHASE_INPUTS, 1);
-            float gain = *txs_finish_pass(&pass) + (phases.count > regions->count ? missed : 0.0f);
+            float gain = *txs_finish_pass(&pass) + (phases.count > classes ? missed : 0.0f);
             if (gain > best)
                 best = gain, *chosen = phases;
         }
