@@ -11,8 +11,9 @@
 
 #include "discover/consensus.h"
 
-/* The cells in a first region of each voter. The first few may make the rest needless. */
-static const size_t voters_cells[] = {35, 71, 50, 28, 100, 31, 59, 43, 84};
+/* The cells in a first region of each voter. Much larger ones would miss small spots. The first
+ * few voters may make the rest needless. */
+static const size_t voters_cells[] = {28, 40, 21, 33, 18, 46, 25, 37, 30};
 enum { VOTERS = sizeof voters_cells / sizeof *voters_cells, FIRST_VOTERS = 3 };
 
 enum { LAST_ROUNDS = 3 }; /* whose doubt counts; ICM mends the mistakes of earlier ones */

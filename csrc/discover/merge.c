@@ -178,11 +178,10 @@ bool txs_start_merging(txs_call *call, const txs_descriptors *descriptors,
                        const txs_merge_settings *settings, size_t cells_per_region,
                        txs_label_map *map) {
     size_t cells = txs_count_valid_cells(&descriptors->cells);
-    size_t usual = txs_min(txs_max(cells / TXS_CELLS_PER_REGION, MIN_REGIONS), MAX_FIRST_REGIONS);
+    size_t usual = txs_max(cells / TXS_CELLS_PER_REGION, MIN_REGIONS);
+    size_t target = txs_min(usual * TXS_CELLS_PER_REGION / cells_per_region, MAX_FIRST_REGIONS);
     size_t least = TXS_REGIONS_PER_CLASS * txs_max(settings->min_classes, settings->seed_classes);
-    return txs_ok(call) &&
-           txs_oversegment(call, descriptors,
-                           txs_max(usual * TXS_CELLS_PER_REGION / cells_per_region, least), map);
+    return txs_ok(call) && txs_oversegment(call, descriptors, txs_max(target, least), map);
 }
 
 bool txs_finish_merging(txs_call *call, const txs_descriptors *descriptors,

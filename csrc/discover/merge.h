@@ -23,8 +23,8 @@ enum {
     TXS_REGIONS_PER_CLASS = 2  /* at least, so that some choice is left to the merging */
 };
 
-/* Fills the map's labels and count with an oversegmentation. `cells_per_region` is no less than
- * usual. At least `min_classes` cells must count. */
+/* Fills the map's labels and count with an oversegmentation. At least
+ * `min_classes` cells must count. */
 bool txs_start_merging(txs_call *call, const txs_descriptors *descriptors,
                        const txs_merge_settings *settings, size_t cells_per_region,
                        txs_label_map *map);
