@@ -88,7 +88,7 @@ static bool weigh_classifiers(txs_call *call, const txs_marked_image *marked,
 }
 
 bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *features,
-                      bool disposable, const txs_marked_image *marked, const txs_label_map *classes,
+                      bool disposable, txs_marked_image *marked, const txs_label_map *classes,
                       const texseg_outputs *outputs) {
     txs_progress whole = call->progress;
     txs_set_progress(call, whole, 0.0, REGIONS_DONE);
@@ -117,6 +117,8 @@ bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *feat
     txs_fusion fusion = model->fusion;
     txs_fused out = {outputs->labels, outputs->confidence,
                      txs_ask_for_probabilities(call, outputs, opinions.classes)};
+    if (marked)
+        marked->probabilities = out.probabilities;
     const txs_source *source = features->source;
     bool advised = txs_has_advice(&model->expert, source);
     txs_fused fused = out;

@@ -94,28 +94,13 @@ static bool number_phases(txs_call *call, const txs_source *source, const txs_se
     return txs_number_by_area(call, labels, pixels, seeds->ids.count + 1, model->ids, &count);
 }
 
-/* Notes where the probabilities were put. */
-typedef struct spy {
-    const texseg_outputs *outputs;
-    float *probabilities;
-} spy;
-
-static float *note_probabilities(void *user, size_t n_classes) {
-    spy *s = user;
-    return s->probabilities = s->outputs->probabilities(s->outputs->user, n_classes);
-}
-
 static bool label_by_both(txs_call *call, const txs_dataset *dataset, txs_features *features,
                           bool disposable, const txs_seeds *seeds, txs_learned *learned,
                           const texseg_outputs *outputs) {
     const txs_source *source = dataset->sources;
     txs_model *model = &learned->model;
-    txs_marked_image marked = {seeds, learned, &dataset->hooks};
-    spy noted = {outputs, NULL};
-    texseg_outputs watched = *outputs;
-    watched.probabilities = outputs->probabilities ? note_probabilities : NULL;
-    watched.user = &noted;
-    if (!txs_label_pixels(call, model, features, disposable, &marked, NULL, &watched))
+    txs_marked_image marked = {seeds, learned, &dataset->hooks, NULL};
+    if (!txs_label_pixels(call, model, features, disposable, &marked, NULL, outputs))
         return false;
     txs_set_progress(call, TXS_WHOLE_CALL, LABELLED, 1.0);
     bool found = seeds->atlas;
@@ -125,7 +110,7 @@ static bool label_by_both(txs_call *call, const txs_dataset *dataset, txs_featur
            (!found ||
             (number_phases(call, source, seeds, model, outputs->labels) &&
              txs_sort_columns(call, source->height * source->width, model->gaussians.count,
-                              model->ids + 1, noted.probabilities)));
+                              model->ids + 1, marked.probabilities)));
 }
 
 /* All that follows the seeds, or the classes that were found in their place. */

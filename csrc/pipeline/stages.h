@@ -160,13 +160,14 @@ typedef struct txs_marked_image {
     const txs_seeds *seeds;
     txs_learned *learned;
     const txs_hooks *hooks;
+    float *probabilities; /* where txs_label_pixels wrote them, if they were asked for */
 } txs_marked_image;
 
 /* Labels by both classifiers of a model that has two. For a marked image it also sets the fusion of
  * the learned model; for any other, `marked` is NULL. `classes` are the cells', or NULL if they are
  * not known yet. If `disposable`, the features are freed as soon as they have served. */
 bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *features,
-                      bool disposable, const txs_marked_image *marked, const txs_label_map *classes,
+                      bool disposable, txs_marked_image *marked, const txs_label_map *classes,
                       const texseg_outputs *outputs);
 
 typedef struct txs_constraints {
