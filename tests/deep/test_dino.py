@@ -61,10 +61,11 @@ def test_the_real_network_serves_a_fresh_process(tmp_path):
 
 
 def test_tiles_match_the_whole_image(segmenter):
-    model = segmenter.fit(IMAGE * np.uint16(16), seeds=SEEDS)
+    toned = IMAGE // 2 + 100 * (LAYOUT == 2).astype(np.uint8)  # Even an untrained network sees it.
+    model = segmenter.fit(toned * np.uint16(16), seeds=SEEDS)
     assert model.extra_weight > 0 and (model.grid, model.halo) == (512, 512)
     image = (
-        np.tile(IMAGE, (1, 14))[:70, :2141] * np.arange(8, 17, dtype=np.uint16).repeat(240)[:2141]
+        np.tile(toned, (1, 14))[:70, :2141] * np.arange(8, 17, dtype=np.uint16).repeat(240)[:2141]
     )
     whole = model.predict(image, novelty=True, confidence=True)
     maps = {name: np.empty(image.shape, np.float32) for name in ("novelty", "confidence")}
