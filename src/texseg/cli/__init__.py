@@ -49,10 +49,16 @@ class _Terminated(BaseException):
     """Unwinds as Ctrl-C does, which removes unfinished outputs. It holds the signal's number."""
 
 
+def _skip_last_collection() -> None:
+    """Spare the process a search of all modules for garbage."""
+    if "torch" not in sys.modules:  # Its Triton would report the frozen objects as leaks.
+        gc.freeze()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status: 1 for a failure, 2 for wrong usage."""
     if arguments is None:
-        atexit.register(gc.freeze)  # Spares the process a search of all modules for garbage.
+        atexit.register(_skip_last_collection)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A console or a pipe may lack a name's letters.
             stream.reconfigure(errors="backslashreplace")
