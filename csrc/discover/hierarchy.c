@@ -17,7 +17,7 @@ static const size_t voters_cells[] = {28, 40, 21, 33, 18, 46, 25, 37, 30};
 enum { VOTERS = sizeof voters_cells / sizeof *voters_cells, FIRST_VOTERS = 3 };
 
 enum { LAST_ROUNDS = 3 }; /* whose doubt counts; ICM mends the mistakes of earlier ones */
-#define MAX_DOUBT 0.025f  /* below it, a vote seldom changes 2% of the cells */
+#define MAX_DOUBT 0.025f   /* below it, a vote seldom changes 2% of the cells */
 #define UNANIMOUS 0.99f   /* of the cells, for the first voters to be enough */
 
 /* With labels of its own, which are a copy unless the original has none. */
@@ -47,19 +47,38 @@ static float merge_and_keep(txs_call *call, const txs_descriptors *descriptors,
     return greatest;
 }
 
+static bool run_voter(txs_call *call, const txs_descriptors *descriptors,
+                      const txs_merge_settings *settings, size_t index, txs_label_map *voter) {
+    *voter = copy_map(call, &(txs_label_map){.height = descriptors->cells.height,
+                                             .width = descriptors->cells.width});
+    return txs_start_merging(call, descriptors, settings, voters_cells[index], voter) &&
+           txs_finish_merging(call, descriptors, settings, voter);
+}
+
+bool txs_needs_vote(txs_call *call, const txs_descriptors *descriptors,
+                    const txs_merge_settings *settings, const txs_hierarchy *hierarchy) {
+    size_t mark = txs_mark(call);
+    txs_label_map voters[2] = {hierarchy->found};
+    float unanimous = 1.0f;
+    if (hierarchy->doubt > MAX_DOUBT && run_voter(call, descriptors, settings, 1, &voters[1])) {
+        txs_label_map both = copy_map(call, voters);
+        if (txs_ok(call))
+            txs_find_consensus(call, voters, 2, &both, &unanimous);
+    }
+    txs_release(call, mark);
+    return txs_ok(call) && unanimous < UNANIMOUS;
+}
+
 bool txs_vote(txs_call *call, const txs_descriptors *descriptors,
               const txs_merge_settings *settings, txs_label_map *map) {
-    size_t mark = txs_mark(call), count = 0;
+    size_t mark = txs_mark(call);
     txs_label_map voters[VOTERS];
-    for (float unanimous = 0.0f; count < VOTERS && unanimous < UNANIMOUS;) {
-        txs_label_map *voter = &voters[count];
-        *voter = copy_map(call, &(txs_label_map){.height = map->height, .width = map->width});
-        if (!txs_start_merging(call, descriptors, settings, voters_cells[count++], voter) ||
-            !txs_finish_merging(call, descriptors, settings, voter) ||
+    float unanimous = 0.0f;
+    for (size_t count = 1; count <= VOTERS && unanimous < UNANIMOUS; count++)
+        if (!run_voter(call, descriptors, settings, count - 1, &voters[count - 1]) ||
             ((count == FIRST_VOTERS || count == VOTERS) &&
              !txs_find_consensus(call, voters, count, map, &unanimous)))
             return false;
-    }
     txs_release(call, mark);
     return txs_finish_merging(call, descriptors, settings, map);
 }
@@ -70,7 +89,7 @@ bool txs_build_hierarchy(txs_call *call, const txs_descriptors *descriptors,
     *hierarchy = (txs_hierarchy){.found = copy_map(call, &blank)};
     if (!txs_start_merging(call, descriptors, settings, TXS_CELLS_PER_REGION, &hierarchy->found))
         return false;
-    hierarchy->doubtful = merge_and_keep(call, descriptors, settings, hierarchy) > MAX_DOUBT;
+    hierarchy->doubt = merge_and_keep(call, descriptors, settings, hierarchy);
     return txs_ok(call);
 }
 

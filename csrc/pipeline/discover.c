@@ -144,8 +144,10 @@ bool txs_analyse(txs_call *call, const txs_dataset *dataset, const txs_features 
         !txs_build_hierarchy(call, &analysis->descriptors, &settings, &analysis->hierarchy))
         return false;
     /* A vote cannot steady a sample, whose windows move too. Training learns from single runs. */
-    if (analysis->hierarchy.doubtful && atlas->count < MANY_WINDOWS && !settings.callback &&
-        !settle_doubt(call, dataset, &settings, analysis))
+    if (atlas->count < MANY_WINDOWS && !settings.callback &&
+        txs_needs_vote(call, &analysis->descriptors, &settings, &analysis->hierarchy))
+        settle_doubt(call, dataset, &settings, analysis);
+    if (!txs_ok(call))
         return false;
     /* Phases differ in tone, which ignore_brightness rules out. */
     if (preprocessing->ignore_brightness || !txs_may_have_phases(&analysis->hierarchy))
