@@ -116,10 +116,12 @@ def test_many_classes():
     assert fitted.predict(texture(0, 100) * 1.0, novelty=True).novelty.min() > 1
 
 
-def test_a_texture_that_was_left_unmarked_is_novel():
-    fitted = SEGMENTER.fit(IMAGE, seeds=dots(LAYOUT, [1, 2]))
+@pytest.mark.parametrize("rng", range(3))
+def test_a_texture_that_was_left_unmarked_is_novel(rng):
+    image = mosaic(LAYOUT, rng)
+    fitted = SEGMENTER.fit(image, seeds=dots(LAYOUT, [1, 2]))
     inside = [ndimage.binary_erosion(np.equal(LAYOUT, k), iterations=24) for k in (1, 2, 3)]
-    novel = fitted.predict(IMAGE, novelty=True).novelty > 1
+    novel = fitted.predict(image, novelty=True).novelty > 1
     assert [novel[each].mean().round() for each in inside] == [0, 0, 1]
 
 

@@ -30,7 +30,7 @@ bool txs_is_mixed(const txs_cells *cells, const txs_label_map *classes, size_t y
             /* The image's own edge cuts the last cells short, and is no mask. */
             bool last = i + 1 == cells->height || j + 1 == cells->width;
             mixed |= last ? !(cells->weights[cell] > 0.0f) : cells->weights[cell] < MIN_WEIGHT;
-            mixed |= classes->labels[cell] && classes->labels[cell] != own;
+            mixed |= classes->labels[cell] != own;
         }
     return mixed;
 }

@@ -17,8 +17,8 @@ static inline size_t txs_full_columns(size_t channels) {
 /* Writes a cell's near context and, if there are more `columns` than that, its own features. */
 void txs_describe_cell(const txs_features *features, size_t cell, size_t columns, float *out);
 
-/* Whether a cell is within `reach` cells of a mask or of another class. Its features then mix two
- * things. */
+/* Whether a cell is within `reach` cells of a mask, of another class or of cells with none. Its
+ * features may then mix two things. */
 bool txs_is_mixed(const txs_cells *cells, const txs_label_map *classes, size_t y, size_t x,
                   size_t reach);
 
