@@ -158,6 +158,7 @@ static void with_the_rest(const texseg_model *model) {
 
 /* These have no status to give. */
 static void with_nothing(void) {
+    texseg_context_keep_memory(NULL, 1);
     texseg_painter_destroy(NULL);
     texseg_hierarchy_destroy(NULL);
     texseg_feature_set_destroy(NULL);

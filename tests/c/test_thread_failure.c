@@ -27,6 +27,15 @@ static texseg_status segment(texseg_context *context, const void *image, void *l
     return texseg_quadtree_segment(context, image, &settings, labels, NULL);
 }
 
+static texseg_status segment_twice(texseg_context *context, const void *image, void *labels) {
+    texseg_context_keep_memory(context, 1);
+    texseg_status status = texseg_quadtree_segment(context, image, NULL, labels, NULL);
+    if (status == TEXSEG_OK)
+        status = texseg_quadtree_segment(context, image, NULL, labels, NULL);
+    texseg_context_keep_memory(context, 0);
+    return status;
+}
+
 int main(void) {
     static uint8_t pixels[HEIGHT * WIDTH];
     static uint16_t expected[HEIGHT * WIDTH], labels[HEIGHT * WIDTH];
@@ -34,6 +43,7 @@ int main(void) {
     texseg_image image = texseg_packed_image(pixels, TEXSEG_UINT8, HEIGHT, WIDTH, 1);
     /* Unlike the other tests' images, this one is large enough to fail with threads at work. */
     check_robustness(segment, &image, sizeof labels);
+    check_robustness(segment_twice, &image, sizeof labels);
 
     texseg_context *context = texseg_context_create(NULL);
     CHECK(segment(context, &image, expected) == TEXSEG_OK);
