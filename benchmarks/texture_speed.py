@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -19,21 +20,33 @@ RGB_FIELDS = ("ovary", "mvtec_tile", "dubai")
 GREY_FIELDS = ("superalloy", "ebc", "sandstone", "em_vnc")
 
 
+def least_ms(runs: list[Callable[[], object]]) -> list[float]:
+    """Time the runs by turns, so that a spell of a busy host does not fall on one of them alone."""
+    return list(np.min([[best_ms(run, 0.1, 1) for run in runs] for _ in range(3)], axis=0))
+
+
 def without_seeds(cases: list[datasets.Case]) -> float:
     """Report the ratios at 512 x 512, and return the mean time to segment."""
 
     def times(case: datasets.Case) -> list[float]:
-        model = texseg.segment(case.image).model
+        result = texseg.segment(case.image, threads=1)
+        model = result.model
         runs = [
             lambda: texseg.segment(case.image, threads=1),
+            lambda: texseg.segment(case.image, threads=2),
+            lambda: result.with_classes(result.n_classes - 1),
+            lambda: result.with_classes(result.n_classes + 1),
             lambda: model.predict(case.image, threads=1),
             lambda: baselines.gabor_kmeans(case.image, case.n_classes),
         ]
-        return [best_ms(run, 0.15) for run in runs]
+        return least_ms(runs)
 
-    segment, predict, peer = np.mean([times(case) for case in cases], axis=0)
+    segment, on_two, fewer, more, predict, peer = np.mean([times(case) for case in cases], axis=0)
     report("gabor_kmeans, ms", peer)
-    report(f"segment, {segment:.1f} ms: times faster", peer / segment, at_least=10)
+    report(f"segment, {segment:.1f} ms: times faster", peer / segment, at_least=15)
+    report("segment: two threads over one", segment / on_two, at_least=1.5)
+    report("with_classes, one fewer: share of segment", fewer / segment, at_most=1 / 3)
+    report("with_classes, one more: share of segment", more / segment, at_most=1 / 3)
     report(f"predict by its model, {predict:.1f} ms: times faster", peer / predict, at_least=10)
     return segment
 
@@ -49,7 +62,7 @@ def with_seeds(name: str, cases: list[tuple[np.ndarray, np.ndarray]]) -> None:
             lambda: segmenter.fit(image, seeds=seeds),
         ]
         peers = [lambda: baselines.fit_forest([image], [seeds]), lambda: forest(image)]
-        return [best_ms(run, 0.3) for run in ours] + [best_ms(run, 0, 2) for run in peers]
+        return least_ms(ours + peers)
 
     segment, update, predict, fit, peer_fit, peer_predict = np.mean(
         [times(*case) for case in cases], axis=0
