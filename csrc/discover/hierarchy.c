@@ -17,7 +17,7 @@ static const size_t voters_cells[] = {28, 40, 21, 33, 18, 46, 25, 37, 30};
 enum { VOTERS = sizeof voters_cells / sizeof *voters_cells, FIRST_VOTERS = 3 };
 
 enum { LAST_ROUNDS = 3 }; /* whose doubt counts; ICM mends the mistakes of earlier ones */
-#define MAX_DOUBT 0.025f   /* below it, a vote seldom changes 2% of the cells */
+#define MAX_DOUBT 0.025f  /* below it, a vote seldom changes 2% of the cells */
 #define UNANIMOUS 0.99f   /* of the cells, for the first voters to be enough */
 
 /* With labels of its own, which are a copy unless the original has none. */

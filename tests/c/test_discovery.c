@@ -1,4 +1,4 @@
-/* Finding classes without seeds: phases, a fill, the hierarchy and the survey. */
+/* Finding classes without seeds: phases, a fill, the hierarchy, the vote and the survey. */
 #include "support.h"
 
 enum { SIDE = 112, FRAME = 10, PIXELS = SIDE * SIDE, LONG = 35000 * 8, WANTED = 3 };
@@ -55,6 +55,40 @@ static void finds_the_fill_and_the_phases(texseg_context *context, const texseg_
     CHECK(texseg_hierarchy_cut(context, NULL, 2, &outputs, NULL) == TEXSEG_INVALID_ARGUMENT);
 }
 
+/* Noise whose strength waxes and wanes, so that its classes are in doubt. */
+static texseg_image draw_graded_noise(void) {
+    enum { HEIGHT = 107, WIDTH = PIXELS / HEIGHT };
+    uint64_t state = 5;
+    for (size_t y = 0; y < HEIGHT; y++)
+        for (size_t x = 0; x < WIDTH; x++) {
+            double strength = 8.0 + (double)(x * x + y * y) / 110.0;
+            pixels[y * WIDTH + x] = (uint8_t)(128.0 + strength * (random_unit(&state) - 0.5));
+        }
+    return texseg_packed_image(pixels, TEXSEG_UINT8, HEIGHT, WIDTH, 1);
+}
+
+static texseg_status segment(texseg_context *context, const void *input, void *out) {
+    return texseg_segment(context, input, NULL, NULL, out, NULL, NULL);
+}
+
+/* A vote shows in features that are extracted again, of the upright image. */
+static int watch_for_a_vote(void *user, const char *stage, double done) {
+    (void)done;
+    int *seen = user;
+    *seen += !strcmp(stage, *seen ? "features" : "classes");
+    return 0;
+}
+
+static void votes_on_doubtful_classes(texseg_context *context) {
+    static uint16_t labels[PIXELS];
+    texseg_image image = draw_graded_noise();
+    int seen = 0;
+    texseg_context_set_progress(context, watch_for_a_vote, &seen);
+    CHECK(segment(context, &image, labels) == TEXSEG_OK && seen > 1);
+    texseg_context_set_progress(context, NULL, NULL);
+    check_robustness(segment, &image, image.height * image.width * sizeof *labels);
+}
+
 /* A strip too long for the atlas is sampled, for the sanitizers to watch. */
 static void samples_a_long_strip(texseg_context *context) {
     static uint16_t labels[2 * LONG];
@@ -73,6 +107,7 @@ int main(void) {
     texseg_image image = texseg_packed_image(pixels, TEXSEG_UINT8, SIDE, SIDE, 1);
     finds_the_fill_and_the_phases(context, &image);
     check_robustness(cut_and_survey, &image, sizeof(outcome));
+    votes_on_doubtful_classes(context);
     samples_a_long_strip(context);
     texseg_context_destroy(context);
     return 0;
