@@ -178,7 +178,9 @@ class Scorer:
 
 def large(options: argparse.Namespace) -> None:
     case, shape = next(generated(options.seed)), (options.side, options.depth or options.side)
-    model = texseg.segment(case.volume, spacing=CUBES, seeds=strokes(case.truth, 0)).model
+    model = texseg.segment(
+        case.volume, spacing=CUBES, seeds=strokes(case.truth, options.seed)
+    ).model
     volume, out = Repeated(case.volume, *shape), Scorer(Repeated(case.truth, *shape))
     start = time.process_time()
     peak = peak_bytes(lambda: tiled.predict(model, volume, out=out, memory="2GB", threads=1))

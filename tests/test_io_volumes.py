@@ -10,6 +10,7 @@ import mrcfile
 import nibabel
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 import zarr
 from PIL import Image
@@ -180,6 +181,19 @@ def test_a_folder_of_slices_is_read_in_natural_order(suffix):
     assert np.array_equal(stack.pixels, VOLUME)
     assert f"from rec1.{suffix} to rec12.{suffix}, without rec_spr" in stack.describe()
     assert np.array_equal(by_windows("ct")[8:11, 2:9, 5:], VOLUME[8:11, 2:9, 5:])
+
+
+def test_a_slice_with_a_mask_of_its_own_is_refused():
+    Path("ct").mkdir()
+    place = rasterio.transform.from_origin(0, 20, 2, 2)
+    for n, plane in enumerate(VOLUME[:3]):
+        with rasterio.open(
+            f"ct/{n}.tif", "w", "GTiff", 30, 20, 1, "EPSG:32631", place, "uint8"
+        ) as file:
+            file.write(plane, 1)
+            file.write_mask(np.broadcast_to(np.arange(30) > 4, (20, 30)))
+    with pytest.raises(ValueError, match="a mask of its own"):
+        io.read_image("ct")
 
 
 def test_a_slice_of_the_input_is_never_replaced():

@@ -57,7 +57,7 @@ void txs_read_channels(const txs_tile_buffer *tile, const txs_source *source,
     float bands[GROUP][TXS_TILE_SIDE], before[TXS_TILE_SIDE], weights[GROUP + 1];
     const float *rows[GROUP + 1] = {before};
     if (preprocessing->working_level == 0)
-        txs_prefetch_row(source, 0, y + 2, x, count);
+        txs_prefetch_row(source, y + 2, x, count);
     for (size_t i = 0; i < count; i++)
         before[i] = 1.0f;
     for (size_t first = 0; first < preprocessing->bands; first += GROUP) {

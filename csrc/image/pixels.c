@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* Far above any real image, and low enough that pixels x bands x a small factor cannot overflow. */
-#define MAX_PIXELS (SIZE_MAX > UINT32_MAX ? (uint64_t)1 << 40 : (uint64_t)1 << 28)
-
 size_t txs_dtype_size(texseg_dtype dtype) {
     static const uint8_t sizes[TXS_DTYPES] = {1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
     return (unsigned)dtype < TXS_DTYPES ? sizes[dtype] : 0;
@@ -28,7 +25,7 @@ bool txs_check_shape(txs_call *call, size_t height, size_t width) {
     return TXS_REQUIRE(call, height && width, "image is empty: %zu x %zu", height, width) &&
            TXS_REQUIRE(call,
                        height <= INT32_MAX && width <= INT32_MAX &&
-                           txs_product(height, width) <= MAX_PIXELS,
+                           txs_product(height, width) <= TXS_MAX_PIXELS,
                        "image is too large: %zu x %zu", height, width);
 }
 

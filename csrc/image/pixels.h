@@ -5,6 +5,9 @@
 #include "kernels/pixels.h"
 #include "runtime/call.h"
 
+/* Far above any real image, and low enough that pixels x bands x a small factor cannot overflow. */
+#define TXS_MAX_PIXELS (SIZE_MAX > UINT32_MAX ? (uint64_t)1 << 40 : (uint64_t)1 << 28)
+
 /* Samples read at a time into a buffer on the stack. */
 enum { TXS_CHUNK = 512 };
 

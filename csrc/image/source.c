@@ -292,13 +292,12 @@ void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t 
         memcpy(out + done, out, txs_min(done, count - done) * sizeof *out);
 }
 
-void txs_prefetch_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x,
-                      size_t count) {
+void txs_prefetch_row(const txs_source *source, ptrdiff_t y, ptrdiff_t x, size_t count) {
     const texseg_image *image = &source->image;
     size_t first = x > 0 ? (size_t)x : 0, stride = (size_t)image->column_stride;
     if ((size_t)y >= source->height || first >= source->width || stride > TXS_CACHE_LINE)
         return;
-    const char *samples = txs_sample_at(image, (size_t)y, first, band);
+    const char *samples = txs_sample_at(image, (size_t)y, first, 0);
     for (size_t at = 0; at < txs_min(count, source->width - first) * stride; at += TXS_CACHE_LINE)
         TXS_PREFETCH(samples + at);
 }

@@ -52,9 +52,8 @@ bool txs_any_valid(const txs_source *source, txs_span ys, txs_span xs);
 void txs_read_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x, size_t count,
                   float *out);
 
-/* Asks the cache for what txs_read_row will need of a band, if its samples lie close. */
-void txs_prefetch_row(const txs_source *source, size_t band, ptrdiff_t y, ptrdiff_t x,
-                      size_t count);
+/* Asks the cache for what txs_read_row will need of the first band, if its samples lie close. */
+void txs_prefetch_row(const txs_source *source, ptrdiff_t y, ptrdiff_t x, size_t count);
 
 /* The image's own value for a value read from a band. */
 double txs_original_value(const txs_source *source, size_t band, double value);

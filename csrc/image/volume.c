@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-/* As for an image: far above any real volume, and safe to multiply by the classes. */
-#define MAX_VOXELS (SIZE_MAX > UINT32_MAX ? (uint64_t)1 << 40 : (uint64_t)1 << 28)
-
 static bool is_length(double length) {
     return isfinite(length) && length > 0.0;
 }
@@ -17,7 +14,7 @@ bool txs_check_volume(txs_call *call, const texseg_volume *volume) {
     return TXS_REQUIRE(call, volume->depth, "volume is empty: it has no slices") &&
            TXS_REQUIRE(call,
                        volume->depth <= INT32_MAX &&
-                           txs_product(volume->depth, txs_slice_pixels(volume)) <= MAX_VOXELS,
+                           txs_product(volume->depth, txs_slice_pixels(volume)) <= TXS_MAX_PIXELS,
                        "volume is too large: %zu x %zu x %zu", volume->depth, volume->slice.height,
                        volume->slice.width) &&
            TXS_REQUIRE(call,

@@ -5,6 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+# Other names of time units. A symbol stands for itself.
+TIME_SYMBOLS = {"sec": "s", "second": "s", "msec": "ms", "millisecond": "ms", "usec": "µs"}
+TIME_SYMBOLS |= {"microsecond": "µs", "minute": "min", "hr": "h", "hour": "h"}
 METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
 METRES |= {"km": 1e3, "inch": 0.0254, "ft": 0.3048}
 _SYMBOLS = {"pico": "p", "nano": "n", "micro": "µ", "milli": "m", "centi": "c", "kilo": "k", "": ""}

@@ -178,7 +178,8 @@ texseg_status texseg_cluster(texseg_context *context, const double *points, cons
     if (txs_begin(&call, context) &&
         TXS_REQUIRE(&call, points && window && labels && n_clusters,
                     "points, window, labels or n_clusters is NULL") &&
-        TXS_REQUIRE(&call, count >= 1 && count <= INT32_MAX, "there must be 1 to 2^31 points") &&
+        TXS_REQUIRE(&call, count >= 1 && count <= INT32_MAX,
+                    "there must be 1 to 2^31 - 1 points") &&
         TXS_REQUIRE(&call, dimensions >= 1 && dimensions <= 65536,
                     "points must have 1 to 65536 dimensions") &&
         TXS_REQUIRE(&call, *window >= 0.0, "window must be positive, or 0 to find it"))

@@ -14,7 +14,7 @@
 
 /* The histogram is of the root of the distance, which gives peaks of like width. */
 enum { LEVELS = 96, SMOOTHINGS = 4 };               /* bins, and passes of [1 2 1] / 4 over them */
-static const float LEVELS_PER_ROOT = LEVELS / 1.5f; /* the root is at max_threshold √2 */
+static const float LEVELS_PER_ROOT = LEVELS / 1.5f; /* the root is at most √2 */
 
 #define CHANCE_DISTANCE 21.0f /* χ² times pixels, since sampling noise falls as 1 / pixels */
 #define MIN_COVERAGE 1e-6f    /* added to a coverage that divides */

@@ -25,7 +25,7 @@ enum {
 typedef struct update_job {
     txs_region_map *map;
     float smoothness;
-    uint16_t *before; /* the labels, with the edges repeated REACH times */
+    uint16_t *before; /* the labels, padded by REACH: rows mirrored, end columns repeated */
     size_t runs_across, rows;
     txs_scratch likelihoods;
 } update_job;

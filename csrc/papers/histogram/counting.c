@@ -9,7 +9,7 @@ typedef struct region_job {
     const texseg_codes *codes;
     const uint16_t *labels;
     size_t n_regions;
-    txs_scratch counts; /* [filter][region][bin, then one for none] */
+    txs_scratch counts; /* [region][filter][bin, then one for none][WAYS] */
 } region_job;
 
 enum { TASK_PIXELS = 1 << 17, WAYS = 4 };
@@ -35,10 +35,9 @@ bool txs_region_histograms(txs_call *call, const texseg_codes *codes, const uint
                            size_t n_regions, double *out) {
     size_t bins = codes->bins, histograms = n_regions * codes->n_filters, pitch = (bins + 1) * WAYS;
     region_job job = {TXS_KERNELS(call, labels), codes, labels, n_regions,
-                      txs_new_scratch(call, histograms * pitch, sizeof(size_t))};
+                      txs_new_zeroed_scratch(call, histograms * pitch, sizeof(size_t))};
     if (!txs_ok(call))
         return false;
-    memset(job.counts.memory, 0, job.counts.stride * txs_workers(call));
     txs_parallel(call, "region histograms", txs_ceil_div(codes->height * codes->width, TASK_PIXELS),
                  count_regions, &job);
     for (size_t h = 0; h < histograms; h++, out += bins) {

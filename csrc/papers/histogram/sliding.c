@@ -179,7 +179,7 @@ texseg_status texseg_sliding_histograms(texseg_context *context, const texseg_co
     txs_call call;
     if (txs_begin(&call, context) && txs_check_codes(&call, codes, out) &&
         txs_check_window(&call, "window", window, 1) &&
-        TXS_REQUIRE(&call, stride >= 1 && stride <= INT32_MAX, "stride must be 1 to 2^31")) {
+        TXS_REQUIRE(&call, stride >= 1 && stride <= INT32_MAX, "stride must be 1 to 2^31 - 1")) {
         size_t rows = txs_ceil_div(codes->height, stride),
                columns = txs_ceil_div(codes->width, stride);
         txs_slide(&call, codes,

@@ -21,7 +21,7 @@ enum {
 /* Steps below these, in scaled samples, are rounding. A root magnifies it. */
 #define ROUNDING 1e-4
 #define ROUNDING_OF_ROOT 2e-3
-/* In a mostly flat image, the largest step is at min_coverage this many times the noise. */
+/* In a mostly flat image, the largest step is at least this many times the noise. */
 #define FLAT_SIGNAL_TO_NOISE 50.0
 /* Neighbours are alike within a base, in noise deviations, and a multiple of the spacing. */
 #define LIKE_BASE 1.5f

@@ -66,7 +66,13 @@ def open_folder(
                     raise UnusableFileError(f"has another palette than {files[0].name}")
                 stored.check()
                 part = index[1:] if stored.piece else first.index()
-                samples = stored.decode(part, 1)[0].reshape([s.stop - s.start for s in part])
+                samples, mask = stored.decode(part, 1)
+                if mask is not None and first.nodata is None and not mask.all():
+                    raise UnusableFileError(
+                        "has a mask of its own, which a folder of slices cannot keep; "
+                        "mark those pixels with a nodata value instead"
+                    )
+                samples = samples.reshape([s.stop - s.start for s in part])
             out[at] = samples if stored.piece else samples[index[1:]]
 
         with ThreadPoolExecutor(threads) as pool:

@@ -7,7 +7,7 @@ from texseg._identity import is_zarr
 
 _IMAGE_SUFFIX = re.compile(
     r"\.((g|geo|p|qp)?tiff?|btf|tf[28]|svs|ndpi|scn|bif|lsm|stk"
-    r"|png|jpe?g|jpe|jfif|bmp|webp|p[bgpnf]m|npy|zarr|(nii|mrcs?|rec)(\.gz)?)",
+    r"|png|jpe?g|jpe|jfif|bmp|webp|p[bgpnf]m|npy|zarr|(nii|mrcs?|rec|st)(\.gz)?)",
     re.IGNORECASE,
 )
 _SHAPE_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp")

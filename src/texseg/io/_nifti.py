@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from texseg._extras import import_extra
-from texseg._units import PixelSize, converted, size_of, unit_name
+from texseg._units import TIME_SYMBOLS, PixelSize, converted, size_of, unit_name
 from texseg.io._encoders import Layout, Put, bands_apart, raw_writer
 from texseg.io._header import Decoded, Frame, Header, Index, Stored, TimeStep, require_whole
 
@@ -131,7 +131,7 @@ def _header(layout: Layout, size: PixelSize | None, time: TimeStep | None, frame
             ]
             store(matrix * [*(1 if abs(gain - 1) < 1e-3 else gain for gain in gains), 1], code)
     header["pixdim"][1:4] = diagonal.diagonal()[:3]
-    beat = time and _TIMES.get(time[1], "sec" if time[1] in ("sec", "second") else None)
+    beat = time and _TIMES.get(TIME_SYMBOLS.get(time[1], time[1]))
     header["pixdim"][4] = time[0] if time and beat else 0
     header.set_xyzt_units(_UNITS[unit] if steps[0] else None, beat)
     return header

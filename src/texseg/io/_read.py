@@ -100,7 +100,7 @@ def read_image(
         The stored axes, such as "ZYX" or "CYX", for a file that does not name them or that takes
         slices for channels.
     series : int, optional
-        Which image to read, from 0, of a TIFF that holds several separate ones.
+        Which image to read, from 0, of a TIFF or Zarr group that holds several separate ones.
     level : int, optional
         Which level of a pyramid to read: 0 is the full resolution.
     bands : sequence of int, optional
@@ -141,8 +141,9 @@ def open_image(
 ) -> ImageFile:
     """Open an image for `texseg.tiled`, leaving its pixels in the file.
 
-    A TIFF, .npy or Zarr image is decoded window by window, with the values that `read_image`
-    gives. Any other, and a stack, is read whole. The arguments are those of `read_image`.
+    A TIFF, .npy, Zarr, or uncompressed NIfTI or MRC image is decoded window by window, with the
+    values that `read_image` gives. Any other, and a stack, is read whole.
+    The arguments are those of `read_image`.
 
     Returns
     -------

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from texseg._units import METRES, converted
+from texseg._units import METRES, TIME_SYMBOLS, converted
 from texseg.io._encoders import Layout
 from texseg.io._read import ImageFile
 lazy from texseg.io._gdal import placing_tags
@@ -15,8 +15,6 @@ lazy from texseg.io._gdal import placing_tags
 _CLASSIC_TIFF_BYTES = 2**31  # Half the format's limit, since compression can also enlarge.
 _NO_LABEL = (42113, "s", 0, "0", True)  # GDAL's tag for nodata.
 _OME_TYPES = ("u1", "u2", "u4", "i1", "i2", "i4", "f4", "f8")
-_OME_TIMES = {"sec": "s", "second": "s", "msec": "ms", "millisecond": "ms", "usec": "µs"}
-_OME_TIMES |= {"minute": "min", "hr": "h", "hour": "h"}
 
 
 def tiff_options(layout: Layout, like: ImageFile | None, as_ome: bool = False) -> dict[str, Any]:
@@ -63,7 +61,7 @@ def tiff_options(layout: Layout, like: ImageFile | None, as_ome: bool = False) -
                 if microns := converted(step, size.unit, "µm"):
                     options["metadata"][f"PhysicalSize{axis}"] = microns
         if time:
-            unit = _OME_TIMES.get(time[1], time[1])
+            unit = TIME_SYMBOLS.get(time[1], time[1])
             options["metadata"] |= {"TimeIncrement": time[0], "TimeIncrementUnit": unit}
     return options
 

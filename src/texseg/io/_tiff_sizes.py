@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
 from texseg._units import PixelSize, converted, size_from_dots_per_cm, size_of
-from texseg.io._header import TimeStep
+from texseg.io._header import BESIDE_A_SLIDE, TimeStep
 
 _ZEISS_WIDTH = 1024  # The width to which its plain "Pixel Size" refers.
 
@@ -18,7 +18,7 @@ def steps(tiff: TiffFile, image: TiffPageSeries) -> tuple[PixelSize | None, Time
     size, time = _ome_steps(tiff, image) if image.kind == "ome" else (None, None)
     if imagej.get("finterval"):
         time = float(imagej["finterval"]), str(imagej.get("tunit", "s"))
-    if image.name in ("Thumbnail", "Label", "Macro"):
+    if BESIDE_A_SLIDE.fullmatch(image.name or ""):
         return size, time  # A slide's extra picture may carry the tags of its full resolution.
     x, y = (_ratio(page.tags.valueof(name)) for name in ("XResolution", "YResolution"))
     if not size and x and y and (unit := imagej.get("unit")):
