@@ -13,7 +13,7 @@ from PIL import Image
 
 import texseg
 from texseg import histograms, io, metrics, synth
-from texseg.cli import main
+from texseg.cli import _errors, main
 from texseg.cli._settings import METHODS
 
 TRUTH = np.where(np.indices((128, 160))[1] < 96, 1, 2).astype(np.uint8)
@@ -319,3 +319,10 @@ def test_a_black_and_white_mask_as_seeds_is_remarked_on(run, line):
     save("two.png", np.uint8(255) * (TRUTH == 2))
     assert "only one class, 255" in run(f"{line} --seeds two.png").err
     assert run(f"{line} --seeds strokes.png --overwrite").err == ""
+
+
+def test_a_path_in_a_message_is_not_reworded_as_a_flag():
+    message = "level=2/n_classes.tif: has 3 levels; set level=1 or n_classes=2"
+    assert _errors.describe(message).startswith(
+        "level=2/n_classes.tif: has 3 levels; set --level 1"
+    )

@@ -7,8 +7,9 @@ import sys
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 
-from texseg import tiled
+from texseg import _budget, tiled
 from texseg.io._header import Selection
 from texseg.tiled import _sample
 
@@ -78,3 +79,11 @@ def test_a_fit_over_the_budget_is_refused():
     image, _, seeds = scene((1400, 2000), 1)
     with pytest.raises(ValueError, match="fitting a model takes about"):
         tiled.fit(image, seeds=seeds, memory="250MB")
+
+
+def test_predict_opens_a_file_within_the_budget_that_it_is_given(tmp_path, monkeypatch):
+    image, _, seeds = scene((300, 300), 1)
+    model = tiled.fit(image[..., 0], seeds=seeds)
+    Image.fromarray(np.zeros((1500, 1500), np.uint8)).save(tmp_path / "a.png")
+    monkeypatch.setattr(_budget, "machine_bytes", lambda: 2_000_000)
+    assert tiled.predict(model, tmp_path / "a.png", memory="8GB").shape == (1500, 1500)

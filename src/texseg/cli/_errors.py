@@ -10,9 +10,9 @@ import click
 
 USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError)
 
-# The library names its arguments, and here the user needs the flags.
+# The library names its arguments, and here the user needs the flags. Paths stay as they are.
 _FLAGS = {
-    r"\b(axes|series|level|bands|memory)=": r"--\1 ",
+    r"(?<![/\\])\b(axes|series|level|bands|memory)=(?![^\s/\\]*[/\\])": r"--\1 ",
     r"\bclass_field=": "--class-field ",
     r"\bpixel_size=": "--pixel-size ",
     r"\bvolume=False": "--slices",
@@ -21,7 +21,7 @@ _FLAGS = {
     r"^names has\b": "--names has",
     r"\bextra_features=Dino\(FOLDER\)": "--weights FOLDER",
     r"\boverwrite=True": "--overwrite",
-    r"\bn_classes\b=?": "--classes",
+    r"(?<![/\\])\bn_classes\b(?!\.\w|[/\\])=?": "--classes",
     r"\b(use|only) the default method\b": r"\1 --method default",
 }
 

@@ -1,4 +1,4 @@
-"""What was found, as rows, as text and as a CSV table."""
+"""What was found, as text and as JSON."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -12,7 +12,7 @@ from texseg.tiled._maps import map_bytes
 from texseg.tiled._source import Source
 from texseg.tiled._tiles import Tiling
 
-_MAX_WINDOW = 2 * 8 + 1  # The slices whose probabilities the core holds, or about whose luminance.
+_MAX_WINDOW = 2 * 8 + 1  # The most slices that the core holds at once.
 _VOXEL_BYTES = 12  # The labels, their copy without the margin, and the runs and numbers of regions.
 _SIEVE_BYTES = 8
 _DEPTH_CHANNELS = 2

@@ -112,6 +112,7 @@ def predict(
         "keep_rgb": model.bands == 3,
         "names": model.names,
         "class_field": class_field,
+        "memory": memory,
     }
     size, axes = given_size(image, spacing, axes, channel_axis, model)
     reading["selection"] = Selection(axes, series, level, bands)

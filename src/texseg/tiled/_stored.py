@@ -63,7 +63,9 @@ def measure_stored(
     """
     selection = Selection(*map(options.get, Selection._fields))
     memory, keep_rgb = _budget.parse_memory(memory), model is not None and model.bands == 3
-    source = Source.of(_files.open_image(image, selection, keep_rgb, memory, None), mask)
+    source = Source.of(
+        _files.open_image(image, selection, keep_rgb, memory, None), mask, memory=memory
+    )
     source = joined(source, pixel_size, volume, model)
     if source.voxel and pixel_size and source.voxel.unit:
         pixel_size = source.voxel
