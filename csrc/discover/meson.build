@@ -7,12 +7,12 @@ sources += files(
   'hierarchy.c',
   'merge.c',
   'merge_scores.c',
+  'orientation.c',
   'oversegment.c',
   'phase_scores.c',
   'phases.c',
   'region_graph.c',
   'regions.c',
   'survey.c',
-  'upright.c',
   'variances.c',
 )

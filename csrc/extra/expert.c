@@ -156,10 +156,10 @@ static bool train(txs_call *call, fitting *f, const txs_validation *rival) {
 }
 
 static void note_locality(const texseg_extra_features *extra, double step, txs_expert *expert) {
-    bool whole = step == floor(step) && step <= TXS_MAX_ADVICE_REACH;
+    bool whole = step == floor(step) && step <= TXS_MAX_EXPERT_REACH;
     expert->grid = extra->grid ? extra->grid : whole ? (size_t)step : 1;
     expert->halo = extra->halo;
-    expert->reach = (size_t)ceil(fmin(REACH_IN_NODES * step, TXS_MAX_ADVICE_REACH));
+    expert->reach = (size_t)ceil(fmin(REACH_IN_NODES * step, TXS_MAX_EXPERT_REACH));
 }
 
 bool txs_learn_expert(txs_call *call, const txs_extra_images *images, const uint16_t *const *seeds,

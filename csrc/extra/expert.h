@@ -6,14 +6,14 @@
 #include "extra/landmarks.h"
 #include "extra/samples.h"
 
-enum { TXS_MAX_ADVICE_REACH = 128 }; /* pixels; wider nodes are no local features */
+enum { TXS_MAX_EXPERT_REACH = 128 }; /* pixels; wider nodes are no local features */
 #define TXS_MAX_EXPERT_WEIGHT 100.0f /* far above any that a fit gives */
 
 typedef struct txs_expert {
     size_t n_features; /* 0 if there is no expert */
     const char *recipe;
     size_t grid, halo; /* of the features, as in texseg_extra_features */
-    size_t reach;      /* pixels that the advice adds to a halo */
+    size_t reach;      /* pixels that it adds to a halo */
     float *centres, *gains;
     size_t n_landmarks;
     float *landmarks; /* [n_landmarks][n_features, padded] */

@@ -1,1 +1,1 @@
-sources += files('advice.c', 'clusters.c', 'expert.c', 'landmarks.c', 'probe.c', 'samples.c', 'supply.c', 'trust.c')
+sources += files('clusters.c', 'expert.c', 'inference.c', 'landmarks.c', 'probe.c', 'samples.c', 'supply.c', 'trust.c')

@@ -1,9 +1,9 @@
 /* The probe's skill on held-out marks runs from 0 at chance to 1, and its lead is that less the
  * model's own held-out IoU. Then
  *
- *     weight = WEIGHT ramp(skill) witness exp(LEAD_POWER lead)
+ *     weight = WEIGHT ramp(skill) corroboration exp(LEAD_POWER lead)
  *
- * A few strokes are so few that useless features pass by chance, so a second witness is needed. It
+ * A few strokes are so few that useless features pass by chance, so it needs corroboration. It
  * is that the probe agrees with the pixel classifier at hundreds of unmarked pixels, far from the
  * marks that it learned from; or else that it is skilled where the model's own classifiers are not.
  *
@@ -99,9 +99,9 @@ bool txs_judge_probe(txs_call *call, const txs_probe *probe, const txs_validatio
     }
     double spread = sqrt(fmax(t.probe_squares * t.guess_squares, 0.0));
     trust->agreement = spread > 0.0 ? ramp((float)(t.products / spread), clear_agreement) : 0.0f;
-    float witness =
+    float corroboration =
         fmaxf(trust->agreement, ramp(skill, high_skill) * ramp(skill - own, clear_lead));
     trust->weight =
-        WEIGHT * ramp(skill, some_skill) * witness * txs_fast_exp(LEAD_POWER * (skill - own));
+        WEIGHT * ramp(skill, some_skill) * corroboration * txs_fast_exp(LEAD_POWER * (skill - own));
     return true;
 }

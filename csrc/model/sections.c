@@ -219,7 +219,7 @@ static void serialise_expert(txs_stream *s, txs_model *model) {
     e->recipe = serialise_recipe(s, e->recipe);
     e->grid = txs_serialise_count(s, e->grid, 1, TXS_MAX_EXTRA_GRID, 1);
     e->halo = txs_serialise_count(s, e->halo, 0, TXS_MAX_EXTRA_HALO, 1);
-    e->reach = txs_serialise_count(s, e->reach, 0, TXS_MAX_ADVICE_REACH, 1);
+    e->reach = txs_serialise_count(s, e->reach, 0, TXS_MAX_EXPERT_REACH, 1);
     size_t count = e->n_features =
         txs_serialise_count(s, e->n_features, 1, TEXSEG_MAX_EXTRA_FEATURES, 1);
     size_t n = e->n_landmarks =

@@ -2,7 +2,7 @@
  * count of classes. A cut of it gives either regions on the atlas, or seeds on a sample of pixels
  * if phases are likelier. A fill is left out of both, and then gets the last class.
  */
-#include "discover/upright.h"
+#include "discover/orientation.h"
 #include "features/illumination.h"
 #include "labels/labels.h"
 #include "pipeline/stages.h"
@@ -66,13 +66,18 @@ static size_t find_filled_image(const txs_dataset *dataset) {
 }
 
 /* Discovery needs the cells alone, so no other features are extracted for it. */
+static bool extract_cells(txs_call *call, const txs_source *source,
+                          const txs_preprocessing *preprocessing, txs_cells *normalised) {
+    txs_cells cells;
+    return txs_extract_cells(call, source, preprocessing, &cells) &&
+           txs_normalise_illumination(call, &cells, preprocessing, normalised);
+}
+
 static bool paste_image(txs_call *call, const txs_dataset *dataset, size_t i, txs_atlas *atlas) {
-    const txs_preprocessing *preprocessing = &dataset->blank.preprocessing;
     size_t mark = txs_mark(call);
-    txs_cells cells, normalised;
-    if (txs_extract_cells(call, &dataset->content[i], preprocessing, &cells) &&
-        txs_normalise_illumination(call, &cells, preprocessing, &normalised))
-        txs_paste_cells(call, &normalised, false, i, atlas);
+    txs_cells cells;
+    if (extract_cells(call, &dataset->content[i], &dataset->blank.preprocessing, &cells))
+        txs_paste_cells(call, &cells, false, i, atlas);
     txs_release(call, mark);
     return txs_ok(call);
 }
@@ -97,7 +102,7 @@ static bool fill_atlas(txs_call *call, const txs_dataset *dataset, const txs_fea
     return true;
 }
 
-/* Puts doubtful classes to a vote, on the upright image if there is one. */
+/* Puts doubtful classes to a vote, in the canonical orientation if the image has one. */
 static bool settle_doubt(txs_call *call, const txs_dataset *dataset,
                          const txs_merge_settings *settings, txs_analysis *analysis) {
     txs_label_map *found = &analysis->hierarchy.found;
@@ -106,15 +111,14 @@ static bool settle_doubt(txs_call *call, const txs_dataset *dataset,
     /* The channels come from a sample, which would move with a flip, so they are chosen again. */
     txs_preprocessing own = dataset->blank.preprocessing, *preprocessing = &own;
     size_t mark = txs_mark(call);
-    txs_orientation orientation = txs_find_upright(&analysis->descriptors);
+    txs_orientation orientation = txs_canonical_orientation(&analysis->descriptors);
     txs_source source = txs_turn_source(dataset->content, orientation);
-    txs_cells cells, normalised;
+    txs_cells cells;
     txs_descriptors descriptors;
     if (!txs_choose_channels(call, &source, 1, preprocessing) ||
-        !txs_extract_cells(call, &source, preprocessing, &cells) ||
-        !txs_normalise_illumination(call, &cells, preprocessing, &normalised) ||
-        !txs_find_descriptors(call, dataset->embedding_network, &normalised,
-                              preprocessing->channels, &descriptors))
+        !extract_cells(call, &source, preprocessing, &cells) ||
+        !txs_find_descriptors(call, dataset->embedding_network, &cells, preprocessing->channels,
+                              &descriptors))
         return false;
     txs_label_map voted = {cells.height, cells.width,
                            .labels = TXS_NEW(call, uint32_t, txs_cell_count(&cells))};
@@ -157,8 +161,8 @@ bool txs_analyse(txs_call *call, const txs_dataset *dataset, const txs_features 
                                                  &analysis->descriptors, analysis->points);
 }
 
-static void mark_pixel(txs_call *call, const txs_source *sources, texseg_place place, size_t id,
-                       uint16_t **images) {
+void txs_mark_pixel(txs_call *call, const txs_source *sources, texseg_place place, size_t id,
+                    uint16_t **images) {
     const txs_source *source = &sources[place.image];
     if (!images[place.image])
         images[place.image] = TXS_ZEROS(call, uint16_t, source->height * source->width);
@@ -176,8 +180,8 @@ static void mark_fill(txs_call *call, const txs_dataset *dataset, size_t image, 
         for (size_t rank = txs_pick_in_part(i, wanted, total, &random);; at++)
             if (!content->valid[at] && (!source->valid || source->valid[at]) && passed++ == rank)
                 break;
-        mark_pixel(call, dataset->sources,
-                   (texseg_place){image, at / source->width, at % source->width}, id, images);
+        txs_mark_pixel(call, dataset->sources,
+                       (texseg_place){image, at / source->width, at % source->width}, id, images);
     }
 }
 
@@ -192,7 +196,7 @@ static bool mark_phases(txs_call *call, const txs_dataset *dataset, const txs_po
     if (!txs_number_by_area(call, labels, points->count, phases->count + 1, NULL, &count))
         return false;
     for (size_t i = 0; i < points->count; i++)
-        mark_pixel(call, dataset->content, points->places[i], labels[i], images);
+        txs_mark_pixel(call, dataset->content, points->places[i], labels[i], images);
     if (seeds->filled_image != SIZE_MAX)
         mark_fill(call, dataset, seeds->filled_image, ++count, images);
     const uint16_t *const *marked = (const uint16_t *const *)images;

@@ -33,13 +33,11 @@ static bool mark_clusters(txs_call *call, const txs_dataset *dataset,
                           const txs_extra_clusters *clusters, txs_seeds *seeds) {
     const txs_marks *marks = &clusters->marks;
     uint16_t **images = TXS_ZEROS(call, uint16_t *, dataset->count);
-    for (size_t i = 0; images && i < dataset->count; i++) {
-        const txs_source *source = &dataset->sources[i];
-        if (marks->starts[i] < marks->starts[i + 1])
-            images[i] = TXS_ZEROS(call, uint16_t, source->height * source->width);
-        for (size_t j = marks->starts[i]; images[i] && j < marks->starts[i + 1]; j++)
-            images[i][marks->places[j].y * source->width + marks->places[j].x] = clusters->ids[j];
-    }
+    for (size_t i = 0; images && i < dataset->count; i++)
+        for (size_t j = marks->starts[i]; j < marks->starts[i + 1]; j++)
+            txs_mark_pixel(call, dataset->sources,
+                           (texseg_place){i, marks->places[j].y, marks->places[j].x},
+                           clusters->ids[j], images);
     *seeds = (txs_seeds){(const uint16_t *const *)images, .atlas = seeds->atlas,
                          .filled_image = SIZE_MAX};
     return txs_ok(call) &&

@@ -1,5 +1,5 @@
 /* From a model and features to the labels of pixels. Every step but the sieve is local. */
-#include "extra/advice.h"
+#include "extra/inference.h"
 #include "labels/sieve.h"
 #include "pipeline/stages.h"
 #include "refine/confidence.h"
@@ -120,15 +120,15 @@ bool txs_label_pixels(txs_call *call, const txs_model *model, txs_features *feat
     if (marked)
         marked->probabilities = out.probabilities;
     const txs_source *source = features->source;
-    bool advised = txs_has_advice(&model->expert, source);
+    bool with_expert = txs_uses_expert(&model->expert, source);
     txs_fused fused = out;
-    if (advised && !out.probabilities)
+    if (with_expert && !out.probabilities)
         fused.probabilities =
             TXS_NEW(call, float, txs_product(source->height * source->width, opinions.classes));
     return txs_ok(call) && (!marked || weigh_classifiers(call, marked, &opinions, &fusion)) &&
            txs_fuse(call, &opinions, &fusion, model->smoothness, fused) &&
-           (!advised || txs_take_advice(call, &model->expert, source, opinions.ids,
-                                        opinions.classes, marked != NULL, fused)) &&
+           (!with_expert || txs_fuse_expert(call, &model->expert, source, opinions.ids,
+                                            opinions.classes, marked != NULL, fused)) &&
            txs_sort_columns(call, source->height * source->width, opinions.classes, opinions.ids,
                             out.probabilities);
 }

@@ -1,6 +1,6 @@
 /* Labels an image by a saved model, with the model's own preprocessing. */
 #include "classify/outliers.h"
-#include "extra/advice.h"
+#include "extra/inference.h"
 #include "labels/corrections.h"
 #include "novelty/evidence.h"
 #include "novelty/map.h"

@@ -91,6 +91,10 @@ bool txs_analyse(txs_call *call, const txs_dataset *dataset, const txs_features 
 bool txs_cut_analysis(txs_call *call, const txs_dataset *dataset, const txs_analysis *analysis,
                       txs_seeds *seeds);
 
+/* Writes a seed unless its pixel is masked. It allocates an image's seeds when they are NULL. */
+void txs_mark_pixel(txs_call *call, const txs_source *sources, texseg_place place, size_t id,
+                    uint16_t **images);
+
 /* Counts an image's cells that hold only fill. Unless `cells` is NULL, they get `label` there. */
 size_t txs_label_fill(const txs_dataset *dataset, size_t image, uint32_t label, uint32_t *cells);
 

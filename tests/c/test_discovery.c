@@ -71,7 +71,7 @@ static texseg_status segment(texseg_context *context, const void *input, void *o
     return texseg_segment(context, input, NULL, NULL, out, NULL, NULL);
 }
 
-/* A vote shows in features that are extracted again, of the upright image. */
+/* A vote shows in features that are extracted again, in the canonical orientation. */
 static int watch_for_a_vote(void *user, const char *stage, double done) {
     (void)done;
     int *seen = user;

@@ -6,7 +6,7 @@
  * here the function is fixed.
  * Cost: linear in the cells.
  */
-#include "discover/upright.h"
+#include "discover/orientation.h"
 
 #include <math.h>
 
@@ -14,7 +14,7 @@ bool txs_can_turn(const txs_source *source) {
     return !source->valid && source->bands == source->image.bands;
 }
 
-txs_orientation txs_find_upright(const txs_descriptors *descriptors) {
+txs_orientation txs_canonical_orientation(const txs_descriptors *descriptors) {
     const txs_cells *cells = &descriptors->cells;
     double total = 0.0, sums[2] = {0}, tone = 0.0, moments[2] = {0};
     for (size_t cell = 0; cell < txs_cell_count(cells); cell++) {

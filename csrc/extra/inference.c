@@ -9,7 +9,7 @@
  * Reference: He and Sun, Fast guided filter, 2015.
  * Cost: landmarks x features for each node, and a logarithm for each class of each pixel.
  */
-#include "extra/advice.h"
+#include "extra/inference.h"
 
 #include <math.h>
 
@@ -32,34 +32,44 @@ typedef struct node_job {
     const txs_expert *expert;
     const txs_grid *grid;
     txs_landmarks landmarks;
-    size_t classes; /* 0 for the distance from the nearest landmark, in place of scores */
+    size_t outputs; /* for each node */
     txs_scratch memory;
     float *out;
 } node_job;
 
-static void measure_nodes(void *argument, size_t index, size_t worker) {
-    const node_job *job = argument;
+/* Returns the squared distances[nodes][landmarks], in scratch that goes on for the outputs. */
+static float *measure_nodes(const node_job *job, txs_span nodes, size_t worker) {
     const txs_expert *expert = job->expert;
-    txs_span nodes = txs_task_span(index, NODES_PER_TASK, txs_node_count(job->grid));
-    size_t count = nodes.end - nodes.begin, columns = job->landmarks.columns,
-           n = expert->n_landmarks, classes = job->classes;
-    float *rows = txs_scratch_of(job->memory, worker), *kernels = rows + NODES_PER_TASK * columns;
+    size_t count = nodes.end - nodes.begin, columns = job->landmarks.columns;
+    float *rows = txs_scratch_of(job->memory, worker), *squares = rows + NODES_PER_TASK * columns;
     memset(rows, 0, count * columns * sizeof *rows);
     for (size_t i = 0; i < count; i++) {
         txs_add_node(job->grid, nodes.begin + i, 1.0f, rows + i * columns);
         txs_standardise_row(expert->centres, expert->gains, expert->n_features, rows + i * columns);
     }
-    txs_measure_landmarks(&job->landmarks, rows, count, kernels);
-    for (size_t i = 0; !classes && i < count; i++) {
+    txs_measure_landmarks(&job->landmarks, rows, count, squares);
+    return squares;
+}
+
+static void find_nearest_landmarks(void *argument, size_t index, size_t worker) {
+    const node_job *job = argument;
+    txs_span nodes = txs_task_span(index, NODES_PER_TASK, txs_node_count(job->grid));
+    const float *squares = measure_nodes(job, nodes, worker);
+    for (size_t node = nodes.begin; node < nodes.end; node++) {
         float least = INFINITY;
-        for (size_t j = i * n; j < (i + 1) * n; j++)
-            least = kernels[j] < least ? kernels[j] : least;
-        job->out[nodes.begin + i] = sqrtf(least);
+        for (size_t j = 0; j < job->expert->n_landmarks; j++, squares++)
+            least = *squares < least ? *squares : least;
+        job->out[node] = sqrtf(least);
     }
-    if (!classes)
-        return;
-    size_t stride = txs_round_up(classes, TXS_VECTOR);
-    float *scores = kernels + NODES_PER_TASK * n;
+}
+
+static void score_classes(void *argument, size_t index, size_t worker) {
+    const node_job *job = argument;
+    const txs_expert *expert = job->expert;
+    txs_span nodes = txs_task_span(index, NODES_PER_TASK, txs_node_count(job->grid));
+    size_t count = nodes.end - nodes.begin, n = expert->n_landmarks, classes = job->outputs,
+           stride = txs_round_up(classes, TXS_VECTOR);
+    float *kernels = measure_nodes(job, nodes, worker), *scores = kernels + NODES_PER_TASK * n;
     txs_apply_kernel(expert->sharpness, count * n, kernels);
     txs_product_plan plan = txs_plan(kernels, expert->coefficients, count, n, stride, scores);
     plan.bias = expert->coefficients + n * stride;
@@ -70,25 +80,25 @@ static void measure_nodes(void *argument, size_t index, size_t worker) {
                 txs_clamp(scores[i * stride + k], MAX_SCORE);
 }
 
-/* Allocates scores[nodes][classes] or, without classes, distances[nodes]. */
-static float *ask_expert(txs_call *call, const txs_expert *expert, const txs_grid *grid,
-                         size_t classes) {
+/* Allocates out[nodes][outputs], which one of those two tasks writes. */
+static float *map_nodes(txs_call *call, const txs_expert *expert, const txs_grid *grid,
+                        txs_task task, size_t outputs) {
     size_t columns = txs_round_up(expert->n_features, TXS_VECTOR), nodes = txs_node_count(grid);
-    node_job job = {expert, grid, .classes = classes,
-                    .out = TXS_NEW(call, float, txs_product(nodes, txs_max(classes, 1)))};
+    node_job job = {expert, grid, .outputs = outputs,
+                    .out = TXS_NEW(call, float, txs_product(nodes, outputs))};
     size_t mark = txs_mark(call);
     job.landmarks = txs_new_landmarks(call, expert->landmarks, expert->n_landmarks, columns);
     job.memory = txs_new_scratch(
-        call, NODES_PER_TASK * (columns + expert->n_landmarks + classes + TXS_VECTOR),
+        call, NODES_PER_TASK * (columns + expert->n_landmarks + outputs + TXS_VECTOR),
         sizeof(float));
-    txs_parallel(call, "extra features", txs_ceil_div(nodes, NODES_PER_TASK), measure_nodes, &job);
+    txs_parallel(call, "extra features", txs_ceil_div(nodes, NODES_PER_TASK), task, &job);
     txs_release(call, mark);
     return job.out;
 }
 
 /* ---- Classes ---- */
 
-typedef struct advice_job {
+typedef struct fusion_job {
     const txs_source *source;
     const uint16_t *ids;
     size_t classes;
@@ -99,12 +109,12 @@ typedef struct advice_job {
     float *lines;           /* [nodes][2][classes]: a and b */
     txs_grid grid;          /* of those */
     txs_scratch memory;
-} advice_job;
+} fusion_job;
 
 /* A task takes a row of nodes, so that each sum has one order. */
 static void pool_guides(void *argument, size_t row, size_t worker) {
     (void)worker;
-    const advice_job *job = argument;
+    const fusion_job *job = argument;
     const txs_source *source = job->source;
     const txs_grid *grid = source->extra;
     size_t y =
@@ -122,7 +132,7 @@ static void pool_guides(void *argument, size_t row, size_t worker) {
 
 static void fit_lines(void *argument, size_t row, size_t worker) {
     (void)worker;
-    const advice_job *job = argument;
+    const fusion_job *job = argument;
     const txs_grid *grid = job->source->extra;
     size_t classes = job->classes, width = grid->shape[TXS_X], nodes[9];
     float shares[9];
@@ -146,7 +156,7 @@ static void fit_lines(void *argument, size_t row, size_t worker) {
 }
 
 static void revise_rows(void *argument, size_t index, size_t worker) {
-    const advice_job *job = argument;
+    const fusion_job *job = argument;
     const txs_source *source = job->source;
     size_t classes = job->classes, width = source->width;
     float *lines = txs_scratch_of(job->memory, worker);
@@ -178,13 +188,13 @@ static void revise_rows(void *argument, size_t index, size_t worker) {
     }
 }
 
-bool txs_take_advice(txs_call *call, const txs_expert *expert, const txs_source *source,
+bool txs_fuse_expert(txs_call *call, const txs_expert *expert, const txs_source *source,
                      const uint16_t *ids, size_t classes, bool marked, txs_fused out) {
     const txs_grid *grid = source->extra;
     size_t mark = txs_mark(call), nodes = txs_node_count(grid), rows = grid->shape[TXS_Y];
-    advice_job job = {source,  ids,
+    fusion_job job = {source,  ids,
                       classes, expert->weight * (marked ? MARKED_SHARE : 1.0f),
-                      out,     .scores = ask_expert(call, expert, grid, classes)};
+                      out,     .scores = map_nodes(call, expert, grid, score_classes, classes)};
     job.guides = TXS_ZEROS(call, float, txs_product(nodes, classes));
     job.pixels = TXS_ZEROS(call, float, nodes);
     job.lines = TXS_NEW(call, float, txs_product(nodes, 2 * classes));
@@ -223,7 +233,7 @@ bool txs_map_extra_novelty(txs_call *call, const txs_expert *expert, const txs_s
     if (!grid || !(expert->limit > 0.0f))
         return txs_ok(call);
     float *values = TXS_NEW(call, float, txs_node_count(grid));
-    float *distances = ask_expert(call, expert, grid, 0);
+    float *distances = map_nodes(call, expert, grid, find_nearest_landmarks, 1);
     if (!txs_ok(call))
         return false;
     for (size_t node = 0; node < txs_node_count(grid); node++)

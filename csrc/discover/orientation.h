@@ -1,6 +1,6 @@
 /* Of an image's eight flips and turns, the one that all eight choose. */
-#ifndef TXS_DISCOVER_UPRIGHT_H
-#define TXS_DISCOVER_UPRIGHT_H
+#ifndef TXS_DISCOVER_ORIENTATION_H
+#define TXS_DISCOVER_ORIENTATION_H
 
 #include "discover/descriptors.h"
 #include "features/label_map.h"
@@ -13,7 +13,7 @@ typedef struct txs_orientation {
 bool txs_can_turn(const txs_source *source);
 
 /* The descriptors are those of all the image's cells. */
-txs_orientation txs_find_upright(const txs_descriptors *descriptors);
+txs_orientation txs_canonical_orientation(const txs_descriptors *descriptors);
 
 /* A view of the same pixels. */
 txs_source txs_turn_source(const txs_source *source, txs_orientation orientation);
