@@ -59,9 +59,18 @@ def test_bands_are_those_that_are_displayed(mode):
         io.read_image("a.tif", bands=[4])
 
 
-def test_an_array_has_no_bands_to_read():
+@pytest.mark.parametrize("choice", [{"bands": [1]}, {"level": 1}, {"series": 1}])
+def test_an_array_has_nothing_to_choose_from(choice):
     with pytest.raises(TypeError, match="need its path"):
-        tiled.segment(BANDS[..., :3], bands=[1])
+        tiled.segment(BANDS[..., :3], **choice)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "npy", "zarr", "ome.zarr", "nii", "mrc"])
+def test_a_file_of_one_image_has_no_other_series(suffix):
+    io.write_image(name := f"one.{suffix}", GREY)
+    assert np.array_equal(io.read_image(name, series=0).pixels, GREY)
+    with pytest.raises(ValueError, match=f"{name}: has only image 0, so series=1 is not there"):
+        io.read_image(name, series=1)
 
 
 def write_slide(name):

@@ -4,6 +4,7 @@ import dataclasses
 import gzip
 import io as streams
 import sys
+import warnings
 from pathlib import Path
 
 import mrcfile
@@ -140,6 +141,21 @@ def test_mrc_labels_lie_where_the_tomogram_does():
     assert np.array_equal(io.read_image("a.map.gz").pixels, VOLUME)
     with pytest.raises(ValueError, match="MRC holds one band"):
         io.write_image("c.mrc", np.zeros((4, 4, 3), np.uint8))
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.rec", bytes), ("a.MRC.gz", gzip.compress)])
+def test_an_old_mrc_file_is_known_by_its_name(name, pack):
+    mrcfile.write("new.mrc", VOLUME.astype(np.int16))
+    Path(name).write_bytes(pack(Path("new.mrc").read_bytes().replace(b"MAP ", bytes(4), 1)))
+    with warnings.catch_warnings(action="ignore"):  # mrcfile misses the signature.
+        assert np.array_equal(io.read_image(name).pixels, VOLUME)
+
+
+def test_another_packed_file_is_named_as_that():
+    io.write_image("a.tif", VOLUME[0])
+    Path("a.tif.gz").write_bytes(gzip.compress(Path("a.tif").read_bytes()))
+    with pytest.raises(ValueError, match=r"a\.tif\.gz: is packed with gzip.*unpack it"):
+        io.read_image("a.tif.gz")
 
 
 @pytest.mark.parametrize(("flags", "dtype"), [(0, np.uint8), (1, np.int8)])

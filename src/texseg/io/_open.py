@@ -23,6 +23,7 @@ from texseg.io._header import (
     UnusableFileError,
     check_choice_of,
 )
+from texseg.io._names import ending
 lazy from texseg.io._folder import open_folder
 lazy from texseg.io._gdal import through_gdal
 lazy from texseg.io._mrc import open_mrc
@@ -44,6 +45,7 @@ _SIGNATURES = {
     "MRC": rb".{208}MAP[ \0]",
 }
 _PICTURES = ("TIFF", "PNG", "JPEG", "BMP", "WebP", "PNM")  # Those that may have sidecars.
+_WITH_SERIES = ("TIFF", "Zarr", "slices")  # Their readers check the choice of an image.
 _MRC_SUFFIXES = (".mrc", ".mrcs", ".rec", ".st")  # Old files have no signature.
 _GZIP = b"\x1f\x8b\x08"
 
@@ -68,6 +70,8 @@ def open_stored(path: Path, selection: Selection = DEFAULT) -> Iterator[Stored]:
         else:
             stored = files.enter_context(open_picture(path, name))
         stored.header.check()
+        if name not in _WITH_SERIES:
+            check_choice_of("series", selection.series or 0, 1, "image")
         check_choice_of("level", selection.level or 0, len(stored.header.levels) or 1, "level")
         if stored.has_gdal_tags or (name in _PICTURES and sidecars(path)):
             stored = through_gdal(path, stored, selection.level or 0)
@@ -94,7 +98,7 @@ def sidecars(path: Path) -> list[Path]:
     endings = [f".{kind}{more}" for more in (".aux.xml", ".msk", "w")]
     endings += [f".{kind[:1]}{kind[-1:]}w", ".wld", ".tab", ".rpb", "_rpc.txt"]
     endings += [".dbf", ".shx", ".prj", ".cpg"] * (kind.lower() == "shp")
-    names = {stem + case for ending in endings for case in (ending, ending.lower(), ending.upper())}
+    names = {stem + case for end in endings for case in (end, end.lower(), end.upper())}
     return [Path(name) for name in sorted(names) if os.path.isfile(name)]
 
 
@@ -137,7 +141,9 @@ def _recognise(path: Path) -> tuple[str, bool]:
     for name in ("NIfTI", "MRC") if is_packed else _SIGNATURES:
         if re.match(_SIGNATURES[name], start, re.DOTALL):
             return name, is_packed
-    if start and path.suffix.lower() in _MRC_SUFFIXES:
+    if start and ending(path).lower().removesuffix(".gz") in _MRC_SUFFIXES:
         return "MRC", is_packed
+    if is_packed:
+        raise _NamedFaultError(f"{path}: is packed with gzip, and is not NIfTI or MRC; unpack it")
     cause = f"is not one of the formats {', '.join(_SIGNATURES)}" if start else "is empty"
     raise _NamedFaultError(f"{path}: {cause}")

@@ -78,6 +78,8 @@ def _find_levels(path: Path, selection: Selection) -> tuple[list[Any], dict[str,
     group = zarr.open(path.parent, mode="r") if is_array and is_zarr(path.parent) else node
     if "bioformats2raw.layout" in _ome(group) and not is_array:
         group = _series(group, selection.series)
+    else:
+        check_choice_of("series", selection.series or 0, 1, "image")
     for pyramid in _ome(group).get("multiscales", ()):
         if levels := [d for d in pyramid["datasets"] if not is_array or d["path"] == path.name]:
             check_choice_of("level", selection.level or 0, len(levels), "level")
@@ -110,9 +112,7 @@ def _ome(group: Any) -> Any:
 
 def _series(root: Any, series: int | None) -> Any:
     """Return an image of a file that Bio-Formats has converted. A slide's main one is first."""
-    images = [root[name] for name in sorted(filter(str.isdigit, root), key=int)]
-    if not images:
-        return root
+    images = [root[name] for name in sorted(filter(str.isdigit, root), key=int)] or [root]
     names = (_ome(image)["multiscales"][0].get("name", "") for image in images[1:])
     if series is None and not all(map(BESIDE_A_SLIDE.fullmatch, names)):
         raise UnusableFileError(

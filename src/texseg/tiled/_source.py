@@ -75,8 +75,10 @@ class Source:
         memory = _budget.parse_memory(memory)
         if _files.is_path(image):
             image = _files.open_image(image, selection, keep_rgb, memory)
-        elif selection.level or selection.bands is not None:
-            raise TypeError("level and bands choose what to read of a file, so they need its path")
+        elif selection.series or selection.level or selection.bands is not None:
+            raise TypeError(
+                "series, level and bands choose what to read of a file, so they need its path"
+            )
         file = image if isinstance(image, ImageFile) else None
         own_mask, array_size = file.mask if file else None, None
         if is_data_array(image):
