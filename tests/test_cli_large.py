@@ -52,7 +52,7 @@ def test_every_output_is_that_of_the_whole_image(run, suffix):
 
 
 def test_neither_the_budget_nor_the_format_changes_a_label(run, monkeypatch):
-    monkeypatch.setattr("texseg.tiled._sample.FIT_BYTES", 0)
+    monkeypatch.setattr("texseg._budget.FIT_BYTES", 0)
     io.write_image("b.png", np.dstack([IMAGE] * 3))
     io.write_image("c.zarr", IMAGE)
     run("segment a.tif --memory 140MB")

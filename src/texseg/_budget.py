@@ -9,6 +9,7 @@ from texseg._machine import machine_bytes
 LARGE_PIXELS = 2**25
 LARGE_BYTES = 2**28
 PROGRAM_BYTES = 120 * 10**6  # Python, the libraries, and what does not grow with the image.
+FIT_BYTES = 60 * 10**6  # What fitting takes beside the examples and the one in hand.
 SEED_BYTES = 8  # What seeds add for each pixel: they, a checked copy, and the distances from them.
 PHASES = 4  # The most that are found unasked. They take the pixel classifier, as seeds do,
 PHASE_BYTES = 24  # and so much more for each pixel, since the analysis is kept.

@@ -11,6 +11,8 @@ from texseg._units import PixelSize
 from texseg._xarray import Frame, as_image, in_order, is_data_array
 
 MAX_ID = 65535
+# What bad input or a missing extra raises. Any other error is a fault of ours.
+USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError)
 MAX_BANDS = 1024
 MAX_BANDS_WITHOUT_AXIS = 4
 

@@ -14,7 +14,8 @@ from typing import Any, NoReturn
 import click
 
 import texseg
-from texseg.cli._errors import USER_ERRORS, remark, report
+from texseg._inputs import USER_ERRORS
+from texseg.cli._errors import remark, report
 
 
 class _Commands(click.Group):

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import click
 
-USER_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError)
-
 # The library names its arguments, and here the user needs the flags. Paths stay as they are.
 _FLAGS = {
     r"(?<![/\\])\b(axes|series|level|bands|memory)=(?![^\s/\\]*[/\\])": r"--\1 ",

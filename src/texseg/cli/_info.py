@@ -11,6 +11,7 @@ import click
 
 import texseg
 from texseg import _budget
+from texseg._inputs import USER_ERRORS
 from texseg._units import PixelSize
 from texseg.cli import _errors, _models, _options, _paths, _reading, _report
 from texseg.io._header import Selection
@@ -51,7 +52,7 @@ def info(
                     if _is_model(path)
                     else _of_image(path, selection, pixel_size, volume)
                 )
-        except _errors.USER_ERRORS as error:
+        except USER_ERRORS as error:
             found, lines = {"error": _errors.describe(error)}, []
             _errors.report(error)
         records.append({"input": str(path), **found})

@@ -14,14 +14,13 @@ from typing import Any, NamedTuple
 
 from texseg import _budget
 from texseg._context import MAX_THREADS, Progress
+from texseg._inputs import USER_ERRORS
 from texseg._machine import allowed_cores
 from texseg._texture import TextureSegmenter
 from texseg.io._header import Selection
 from texseg.io._open import read_header
 from texseg.tiled._progress import rising
 from texseg.tiled._segment import segment
-
-FILE_ERRORS = (ValueError, TypeError, OSError, MemoryError, ImportError)
 
 _SMALL_PIXELS = 2**24
 _SPARE_BYTES = 100  # For each pixel: its maps, its overlay and its regions.
@@ -75,7 +74,7 @@ def segment_files(
     def show() -> None:
         try:
             report((yielded + sum(shares.copy().values())) / len(jobs))
-        except FILE_ERRORS as error:
+        except USER_ERRORS as error:
             raise _CallbackError from error
 
     def collect(need: _Need) -> Iterator[Outcome]:
@@ -130,7 +129,7 @@ def _need(job: Job, whole: _Need, count: int) -> _Need:
     if count > 1 and whole.threads > 1 and not (job.get("scheduler") or has_extra):
         selection = Selection(*map(job.get, Selection._fields))
         # The work itself will tell of any fault.
-        with _REMARKS.set([]), suppress(*FILE_ERRORS):
+        with _REMARKS.set([]), suppress(*USER_ERRORS):
             header = read_header(Path(job["image"]), selection)
             model = job.get("model")
             classes = max(len(model.classes) if model else 0, 8)
@@ -156,7 +155,7 @@ def _attempt(work: Callable[..., Any], options: Job) -> Outcome:
     with _REMARKS.set(remarks):
         try:
             return Outcome(work(**options), None, remarks)
-        except FILE_ERRORS as error:
+        except USER_ERRORS as error:
             return Outcome(None, error, remarks)
 
 

@@ -23,9 +23,9 @@ from texseg._texture import TextureSegmenter
 from texseg.io import ImageFile, PixelSize
 from texseg.io._header import Selection
 from texseg.tiled import _files, _sample
+from texseg.tiled._examples import Example
 from texseg.tiled._legend import Legend, common_size
 from texseg.tiled._progress import rising, step
-from texseg.tiled._sample import Example
 from texseg.tiled._slabs import sample_slabs
 from texseg.tiled._source import Source
 from texseg.tiled._spacing import given_size, joined

@@ -2,20 +2,24 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from texseg import _budget
-from texseg._context import new_context
-from texseg._core import valid_pixels
 from texseg._inputs import Image
 from texseg.io._header import Window
+from texseg.tiled._examples import (
+    Example,
+    count_classes,
+    evenly,
+    marked_ids,
+    origin,
+    share_among_classes,
+    valid,
+)
 from texseg.tiled._source import Source
 from texseg.tiled._survey import Part, most_distinct
 
@@ -27,28 +31,13 @@ SAMPLE_PIXELS = WINDOWS * SEEDED_WINDOW**2
 SAMPLE_BYTES = 2**26
 MAX_SLICES_OF_ONE_CLASS, MAX_WHOLE_SLICES = 16, 1024
 MAX_SURVEYED_PIXELS = 2**32  # Of a larger image or stack, an even part is surveyed.
-FIT_BYTES = 60 * 10**6  # What fitting takes beside the examples and the one in hand.
 _SCAN_BYTES, _SCAN_SIDE = 2**23, 1024
 _SPARE_BYTES = 2**25
-
-
-class Example(NamedTuple):
-    """A window of the image, with its seeds."""
-
-    image: Image
-    seeds: NDArray[np.uint16] | int | None
-    origin: str = ""  # Its file, its slice and its place, for people.
 
 
 def sample_pixels(source: Source) -> int:
     """Return the most pixels of an image that is its own sample."""
     return min(SAMPLE_PIXELS, SAMPLE_BYTES // source.pixel_bytes)
-
-
-def count_classes(seeds: Iterable[NDArray[np.uint16] | int | None]) -> int:
-    """Return how many classes some seeds mark between them."""
-    given = (np.asarray(marks) for marks in seeds if marks is not None)
-    return len({mark for marks in given for mark in np.unique_values(marks[marks > 0]).tolist()})
 
 
 def sample_bytes(source: Source, scale: float | None, share: float = 1.0) -> int:
@@ -67,7 +56,7 @@ def require_fit(examples: Sequence[Example], scale: float | None, memory: int, h
     seeded = count_classes(example.seeds for example in examples) or _budget.PHASES
     each = _budget.working_bytes(pixel_bytes, largest.bands, scale, seeded)
     held += sum(math.prod(e.image.shape) * (pixel_bytes + 1 + 2 * bool(seeded)) for e in examples)
-    _budget.require(held + pixels * each + FIT_BYTES, memory, "fitting a model")
+    _budget.require(held + pixels * each + _budget.FIT_BYTES, memory, "fitting a model")
 
 
 def sample(source: Source, scale: float | None, share: float = 1.0) -> list[Example]:
@@ -121,7 +110,7 @@ def sample_slices(source: Source, scale: float | None, memory: int, held: int = 
         Example(
             Image(pixels.copy() if s.stack else pixels, mask),
             one_id or s.read_seeds(s.whole),
-            _origin(s, s.whole),
+            origin(s, s.whole),
         )
         for s, (pixels, mask) in zip(chosen, images, strict=True)
     ]
@@ -154,7 +143,7 @@ def _sample_unmarked(slices: Sequence[Source], side: int, count: int) -> list[Ex
     share = MAX_SURVEYED_PIXELS / (len(slices) * math.prod(shape))
     parts = (
         Part(s, window[0].start, window[1].start, s.read(window, spare=_SPARE_BYTES))
-        for s, window in _evenly(places, min(math.ceil(share * len(places)), len(places)))
+        for s, window in evenly(places, min(math.ceil(share * len(places)), len(places)))
     )
     for source, top, left, image in most_distinct(parts, count - count // 2):
         top, left = top + (image.shape[0] - side) // 2, left + (image.shape[1] - side) // 2
@@ -172,33 +161,18 @@ def _spread_or_search(
 
 def _search(source: Source, side: int, context: int, count: int) -> list[Example]:
     """Share the windows among the places of each class, where an even grid would miss them."""
-    blocks = _blocks_by_class(source, side)
-
-    def choose(each: int) -> set[tuple[int, int]]:
-        return {block for found in blocks.values() for block in _evenly(found, each)}
-
-    each = max(count // max(len(blocks), 1), 1)
-    while each < count and len(choose(each + 1)) <= count:  # Rare classes leave room for others.
-        each += 1
-    corners = sorted(choose(each))
+    corners = share_among_classes(_blocks_by_class(source, side), count)
     windows = [
         _window(source.shape, max(top - context, 0), max(left - context, 0), side + 2 * context)
         for top, left in corners
     ]
-    if source.seeds is None:
-        return _read(source, windows)
     examples = _read(source, windows)
-    return list(map(partial(_marked_once, side), examples, windows, corners, strict=True))
-
-
-def _marked_once(side: int, example: Example, window: Window, corner: tuple[int, int]) -> Example:
-    """Keep a window's seeds in its own block, so that each has context, and counts only once."""
-    block = tuple(
-        slice(at - s.start, at - s.start + side) for at, s in zip(corner, window, strict=True)
-    )
-    seeds = np.zeros(example.image.shape, np.uint16)
-    seeds[block] = np.asarray(example.seeds)[block]
-    return example._replace(seeds=seeds)
+    if source.seeds is None:
+        return examples
+    return [
+        example.marked_in([slice(at, at + side) for at in (y - rows.start, x - columns.start)])
+        for example, (rows, columns), (y, x) in zip(examples, windows, corners, strict=True)
+    ]
 
 
 def _read(source: Source, windows: Sequence[Window]) -> list[Example]:
@@ -206,18 +180,12 @@ def _read(source: Source, windows: Sequence[Window]) -> list[Example]:
     examples = []
     for window in windows:
         image, seeds = source.read(window, spare=_SPARE_BYTES), source.read_seeds(window)
-        if (_valid(image) if seeds is None else seeds).any():
+        if (valid(image) if seeds is None else seeds).any():
             # A copy, since a view would keep all that was read ahead.
             examples.append(
-                Example(Image(image.pixels.copy(), image.mask), seeds, _origin(source, window))
+                Example(Image(image.pixels.copy(), image.mask), seeds, origin(source, window))
             )
     return examples
-
-
-def _origin(source: Source, window: Window) -> str:
-    y, x = ((span.start + span.stop) // 2 for span in window)
-    parts = [str(source.file.path) if source.file else "", source.name_slice(source.position)]
-    return " ".join(filter(None, parts + [f"near x={x} y={y}"] * (window != source.whole)))
 
 
 def _spread(shape: tuple[int, int], side: int, count: int, turn: int) -> Iterator[Window]:
@@ -249,7 +217,7 @@ def _scan(source: Source, side: int) -> Iterator[Window]:
 
 
 def _has_valid(source: Source) -> bool:
-    return any(_valid(source.read(w, spare=_SPARE_BYTES)).any() for w in _scan(source, _SCAN_SIDE))
+    return any(valid(source.read(w, spare=_SPARE_BYTES)).any() for w in _scan(source, _SCAN_SIDE))
 
 
 def _blocks_by_class(source: Source, side: int) -> dict[int, list[tuple[int, int]]]:
@@ -263,31 +231,17 @@ def _blocks_by_class(source: Source, side: int) -> dict[int, list[tuple[int, int
         seeds = source.read_seeds(window)
         if seeds is not None and not seeds.any():
             continue
-        valid = _valid(source.read(window, spare=_SPARE_BYTES))
-        marks = valid if seeds is None else seeds
+        counted = valid(source.read(window, spare=_SPARE_BYTES))
+        marks = counted if seeds is None else seeds
         for left in np.unique(np.flatnonzero(marks.any(axis=0)) // side * side).tolist():
             block, corner = np.s_[:, left : left + side], (top, start + left)
-            anywhere.update({mark: [corner] for mark in _ids(marks[block])})
-            for mark in _ids(marks[block] * valid[block]):
+            anywhere.update({mark: [corner] for mark in marked_ids(marks[block])})
+            for mark in marked_ids(marks[block] * counted[block]):
                 blocks[mark].append(corner)
     # A class whose seeds are all masked stays in, so that fitting names it instead of losing it.
     return anywhere | blocks
 
 
-def _ids(marks: NDArray[Any]) -> list[int]:
-    return [mark for mark in np.flatnonzero(np.bincount(marks.ravel())).tolist() if mark]
-
-
-def _valid(image: Image) -> NDArray[np.bool_]:
-    return np.asarray(valid_pixels(new_context(1), image))
-
-
 def _spaced[T](items: Sequence[T], count: int) -> list[T]:
     """Pick up to `count` items, from the first to the last."""
     return [items[round(at)] for at in np.linspace(0, len(items) - 1, min(len(items), count))]
-
-
-def _evenly[T](items: Sequence[T], count: int) -> list[T]:
-    """Pick one item from each of `count` equal runs, at a place that keeps no rhythm."""
-    places = (np.arange(count) + np.random.default_rng(0).random(count)) * len(items) / count
-    return list(items) if len(items) <= count else [items[int(place)] for place in places]

@@ -42,6 +42,7 @@ from texseg.tiled._table import mean_confidence
 from texseg.tiled._tiles import Tiling
 from texseg.tiled._verdict import columns, warn_once
 lazy from texseg.tiled import _dask, _sample, _slabs
+lazy from texseg.tiled._examples import count_classes
 lazy from texseg.tiled._fit import fit_examples, warn_of_one_class
 
 _FITTING = 0.3  # Roughly, its share of a run's time.
@@ -232,7 +233,7 @@ def segment(
     held = sum(a.nbytes for a in source.arrays if type(a) is np.ndarray and source.file)
     is_whole = model is None and not (tiled or source.stack)
     if is_whole and is_seeded:
-        choose(segmenter, *kind, _sample.count_classes([source.read_seeds(source.whole)]))
+        choose(segmenter, *kind, count_classes([source.read_seeds(source.whole)]))
     elif model is None and not is_whole:
         model = _fit(segmenter, source, memory, held, step(report, 0, _FITTING))
         report = step(report, _FITTING, 1)
@@ -403,7 +404,7 @@ def _fit(
         examples = _sample.sample_slices(source, segmenter.scale, memory, held)
     else:
         held += source.pixels.piece_bytes if isinstance(source.pixels, FileArray) else 0
-        needed = held + _sample.sample_bytes(source, segmenter.scale) + _sample.FIT_BYTES
+        needed = held + _sample.sample_bytes(source, segmenter.scale) + _budget.FIT_BYTES
         _budget.require(needed, memory, "fitting a model")
         examples = _sample.sample(source, segmenter.scale)
     if not examples and source.seeds is None:

@@ -5,18 +5,23 @@ A slab is a window of one slice, with enough slices on either side for what reac
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from texseg import _budget
-from texseg._context import new_context
-from texseg._core import valid_pixels
 from texseg._inputs import Image
 from texseg.tiled._blocks import Cost
-from texseg.tiled._sample import FIT_BYTES, Example, count_classes
+from texseg.tiled._examples import (
+    Example,
+    count_classes,
+    marked_ids,
+    origin,
+    share_among_classes,
+    valid,
+)
 from texseg.tiled._source import Source
 
 SIDE, CONTEXT, REACH = 512, 64, 6  # The block that a slab is for, and its margins.
@@ -41,17 +46,17 @@ def sample_slabs(
     most = MAX_UNMARKED_SLABS if source.seeds is None else MAX_SLABS
     count = max(int(share * min(SAMPLE_BYTES // (each * math.prod(slab)), most)), MIN_SLABS)
     needed = held + each * (voxels if is_whole else count * math.prod(slab))
-    _budget.require(needed + FIT_BYTES, memory, "fitting a model")
+    _budget.require(needed + _budget.FIT_BYTES, memory, "fitting a model")
     if is_whole:
         examples = [_read(volume, volume.whole) for volume in source.slices()]
         examples = [example for example in examples if _is_useful(example)]
     else:
         side = _slab_shape(scale)[1] - 2 * CONTEXT
-        places = _choose(_places_by_class(source, side), count)
+        places = share_among_classes(_places_by_class(source, side), count)
         examples = [_read_slab(source, place, side) for place in places]
     cost = Cost.of(source, scale, count_classes(e.seeds for e in examples), ())
     plane = math.prod((source.shape if is_whole else slab)[1:])
-    _budget.require(needed + FIT_BYTES + cost.pixel * plane, memory, "fitting a model")
+    _budget.require(needed + _budget.FIT_BYTES + cost.pixel * plane, memory, "fitting a model")
     return [example._replace(seeds=one_id or example.seeds) for example in examples]
 
 
@@ -63,37 +68,21 @@ def _slab_shape(scale: float | None) -> tuple[int, int, int]:
 def _is_useful(example: Example) -> bool:
     if example.seeds is not None:
         return bool(np.any(example.seeds))
-    return any(_valid(example.image, z).any() for z in range(example.image.shape[0]))
+    return any(valid(example.image.slice(z)).any() for z in range(example.image.shape[0]))
 
 
-def _valid(image: Image, z: int) -> np.ndarray:
-    return valid_pixels(new_context(1), image.slice(z))
-
-
-def _read(source: Source, window: tuple[slice, ...], where: str = "") -> Example:
+def _read(source: Source, window: tuple[slice, ...], z: int | None = None) -> Example:
     pixels, mask = source.read(window)
-    parts = [
-        str(source.file.path) if source.file else "",
-        source.name_slice(source.position),
-        where,
-    ]
     # A part is copied, since a view would keep all that was read ahead.
     image = Image(pixels if window == source.whole else pixels.copy(), mask)
-    return Example(image, source.read_seeds(window), " ".join(filter(None, parts)))
+    return Example(image, source.read_seeds(window), origin(source, window, z))
 
 
 def _read_slab(source: Source, place: Place, side: int) -> Example:
-    """Keep the seeds of the slab's own block, so that each has context, and counts only once."""
     position, corner = place
     spans = zip(corner, (1, side, side), (REACH, CONTEXT, CONTEXT), source.shape, strict=True)
     window, block = zip(*(_spans(*span) for span in spans), strict=True)
-    y, x = ((span.start + span.stop) // 2 for span in window[1:])
-    example = _read(replace(source, position=position), window, f"z={corner[0]} near x={x} y={y}")
-    if example.seeds is None:
-        return example
-    seeds = np.zeros(example.image.shape, np.uint16)
-    seeds[block] = np.asarray(example.seeds)[block]
-    return example._replace(seeds=seeds)
+    return _read(replace(source, position=position), window, corner[0]).marked_in(block)
 
 
 def _spans(start: int, side: int, margin: int, length: int) -> tuple[slice, slice]:
@@ -125,31 +114,8 @@ def _places_by_class(source: Source, side: int) -> dict[int, list[Place]]:
             place = volume.position, (window[0].start + z, window[1].start, window[2].start)
             marks = np.ones((1, 1), np.uint16) if seeds is None else seeds[z]
             if seeds is not None:
-                anywhere |= {mark: [place] for mark in _ids(marks)}
-            for mark in _ids(marks * _valid(image, z) if image else marks):
+                anywhere |= {mark: [place] for mark in marked_ids(marks)}
+            for mark in marked_ids(marks * valid(image.slice(z)) if image else marks):
                 places[mark].append(place)
     # A class whose seeds are all masked stays in, so that fitting names it instead of losing it.
     return anywhere | places
-
-
-def _ids(marks: np.ndarray) -> list[int]:
-    return np.unique_values(marks[marks > 0]).tolist()
-
-
-def _choose(places: dict[int, list[Place]], count: int) -> list[Place]:
-    """Share `count` slabs among the classes. Those that are marked together leave room for more."""
-
-    def choose(each: int) -> set[Place]:
-        return {place for found in places.values() for place in _spread(sorted(found), each)}
-
-    each = max(count // max(len(places), 1), 1)
-    while each < count and len(choose(each + 1)) <= count:
-        each += 1
-    return sorted(choose(each))
-
-
-def _spread(places: Sequence[Place], count: int) -> list[Place]:
-    """Pick one from each of `count` equal runs, by the golden ratio, which keeps no rhythm."""
-    shifts = (0.5 + np.arange(count) * (math.sqrt(5) - 1) / 2) % 1
-    picks = (np.arange(count) + shifts) * len(places) / count
-    return list(places) if len(places) <= count else [places[int(pick)] for pick in picks]
