@@ -9,6 +9,7 @@ import novelty
 import numpy as np
 import scribbles
 import unaided
+from fields import print_row
 
 import texseg
 from texseg import synth
@@ -21,8 +22,7 @@ def print_table(heading: str, rows: dict[str, np.ndarray]) -> None:
     """Print each field's figures[method][score], with the methods side by side."""
     print(f"| Without / with | {heading} |\n|---|---|---|")
     for name, figures in (rows | {"**Mean**": np.mean([*rows.values()], axis=0)}).items():
-        cells = (" / ".join(f"{value:.1f}" for value in pair) for pair in np.transpose(figures))
-        print(f"| {name} | {' | '.join(cells)} |")
+        print_row(name, figures)
 
 
 def stroke_scores(cases: list[scribbles.Marked], segmenter: texseg.TextureSegmenter) -> list[float]:

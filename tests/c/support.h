@@ -28,6 +28,11 @@ void write_file(const char *path, const void *bytes, size_t size);
 /* For texseg_outputs.probabilities, with the room as `user`. */
 float *give_room(void *user, size_t n_classes);
 
+/* Outputs into the `labels`, `confidence` and `probabilities` of a test's own struct. */
+#define OUTPUTS_OF(result)                                                                         \
+    ((texseg_outputs){sizeof(texseg_outputs), (result)->labels, (result)->confidence, give_room,   \
+                      .user = (result)->probabilities})
+
 /* Writes the four bytes of a model's checksum, unless it is NULL, and destroys it. */
 void take_checksum(texseg_model *model, void *checksum);
 

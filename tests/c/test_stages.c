@@ -17,23 +17,18 @@ typedef struct outcome {
     float confidence[PIXELS], probabilities[PIXELS][CLASSES];
 } outcome;
 
-static texseg_outputs outputs_of(outcome *result) {
-    return (texseg_outputs){sizeof(texseg_outputs), result->labels, result->confidence, give_room,
-                            .user = result->probabilities};
-}
-
 static texseg_status segment(texseg_context *context, const void *marks, void *out) {
-    texseg_outputs outputs = outputs_of(out);
+    texseg_outputs outputs = OUTPUTS_OF((outcome *)out);
     return texseg_segment_into(context, &image, marks, &settings, &outputs, NULL);
 }
 
 static texseg_status predict(texseg_context *context, const void *model, void *out) {
-    texseg_outputs outputs = outputs_of(out);
+    texseg_outputs outputs = OUTPUTS_OF((outcome *)out);
     return texseg_predict_into(context, model, &image, seeds, NULL, &outputs);
 }
 
 static texseg_status paint(texseg_context *context, const void *marks, void *out) {
-    texseg_outputs outputs = outputs_of(out);
+    texseg_outputs outputs = OUTPUTS_OF((outcome *)out);
     texseg_painter *painter;
     texseg_status status = texseg_painter_create(context, &image, &settings, &painter);
     CHECK((status == TEXSEG_OK) == (painter != NULL));
@@ -62,7 +57,7 @@ static void a_painter_gives_what_segment_gives(texseg_context *context) {
     CHECK(paint(context, seeds, &painted) == TEXSEG_OK);
     CHECK(segment(context, seeds, &segmented) == TEXSEG_OK);
     CHECK(!memcmp(&painted, &segmented, sizeof painted));
-    texseg_outputs outputs = outputs_of(&painted);
+    texseg_outputs outputs = OUTPUTS_OF(&painted);
     CHECK(texseg_painter_update(context, NULL, seeds, &outputs, NULL) == TEXSEG_INVALID_ARGUMENT);
 }
 
@@ -98,7 +93,7 @@ static void labels_are_the_likeliest_class(texseg_context *context, const texseg
 
 static void checks_the_outputs(texseg_context *context, const texseg_model *model) {
     static outcome result;
-    texseg_outputs outputs = outputs_of(&result);
+    texseg_outputs outputs = OUTPUTS_OF(&result);
     CHECK(texseg_segment_into(context, &image, NULL, NULL, NULL, NULL) == TEXSEG_INVALID_ARGUMENT);
     static const uint16_t unknown[PIXELS] = {[PIXELS - 1] = 6};
     CHECK(texseg_predict_into(context, model, &image, unknown, NULL, &outputs) ==

@@ -48,13 +48,8 @@ typedef struct outcome {
     uint8_t checksum[4];
 } outcome;
 
-static texseg_outputs outputs_of(outcome *result) {
-    return (texseg_outputs){sizeof(texseg_outputs), result->labels, result->confidence, give_room,
-                            .user = result->probabilities};
-}
-
 static texseg_status discover(texseg_context *context, const void *volume, void *out) {
-    texseg_outputs outputs = outputs_of(out);
+    texseg_outputs outputs = OUTPUTS_OF((outcome *)out);
     texseg_model *made;
     texseg_status status = texseg_segment_volume(context, volume, NULL, &settings, &outputs, &made);
     CHECK((status == TEXSEG_OK) == (made != NULL));
@@ -66,7 +61,7 @@ static texseg_status discover(texseg_context *context, const void *volume, void 
 static texseg_status fit_and_inspect(texseg_context *context, const void *input, void *out) {
     const texseg_volume *volume = input, both[2] = {*volume, *volume};
     outcome *result = out;
-    texseg_outputs outputs = outputs_of(result);
+    texseg_outputs outputs = OUTPUTS_OF(result);
     outputs.novelty = result->novelty, outputs.evidence = &result->evidence;
     texseg_model *made;
     texseg_status status = texseg_fit_volumes(
