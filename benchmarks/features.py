@@ -50,7 +50,11 @@ def print_gaps(tables: dict[str, Table]) -> None:
                 form = FORMS[name]
                 if form.bands >= common.bands and form.pixels > common.pixels // 2:
                     gap = per_pixel(row, name) / per_pixel(row, COMMON) * common.bands / form.bands
-                    bounded = form.shape == common.shape and form.classes == common.classes
+                    bounded = (form.shape, form.classes, form.is_fine) == (
+                        common.shape,
+                        common.classes,
+                        False,
+                    )
                     gaps.append((gap, f"{interface} | {feature} | {name}", bounded))
     print("\n| Interface | Feature | Form | Over the common case, a band |\n|---|---|---|---|")
     for rank, (gap, names, bounded) in enumerate(sorted(gaps, reverse=True)):

@@ -38,6 +38,15 @@ def peak_bytes(run: Callable[[], object]) -> int:
     return resident("VmHWM") - before
 
 
+def measure(name: str, run: Callable[[], object], is_large: bool) -> Measurement:
+    """Time a call. A large one is made only once, and gives its peak of memory too."""
+    if not is_large:
+        return Measurement(name, best_ms(run, 0.05, 2), 0)
+    times = []
+    peak = peak_bytes(lambda: times.append(best_ms(run, 0, 1)))
+    return Measurement(name, times[0], peak)
+
+
 def report(
     name: str, value: float, *, at_least: float | None = None, at_most: float | None = None
 ) -> None:

@@ -17,6 +17,7 @@ class Form(NamedTuple):
     classes: int = 2
     layout: str = "interleaved"
     mask: str = ""
+    is_fine: bool = False  # The classes are phases, a few pixels across.
 
     @property
     def pixels(self) -> int:
@@ -32,6 +33,7 @@ FORMS = {
     "grey": Form(bands=1),
     "32 bands": Form(bands=32),
     "30 classes": Form(classes=30),
+    "fine phases": Form(is_fine=True),
     "uint16": Form(dtype="u2"),
     "float32": Form(dtype="f4"),
     "float64": Form(dtype="f8"),
@@ -85,6 +87,10 @@ def draw(form: Form, seed: int) -> Scene:
     rng = np.random.default_rng(seed)
     height, width = form.shape
     truth = synth.voronoi_layout(form.shape, form.classes, spread=height / 100, rng=rng)
+    if form.is_fine:
+        truth = 1 + (synth.impulse_texture(form.shape, width=6, mean=0, rng=rng) > 0).astype(
+            truth.dtype
+        )
     image = synth.mosaic(truth, [_texture(form, rng) for _ in range(form.classes)])
     rows, columns = np.ogrid[:height, :width]
     mask = None

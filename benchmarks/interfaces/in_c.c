@@ -151,7 +151,42 @@ static void time_methods(const texseg_image *image, const uint16_t *seeds) {
     TIME("quadtree method", 2 * pixels, texseg_quadtree_segment(context, image, NULL, out, NULL));
     TIME("histogram method", 2 * pixels,
          texseg_histogram_segment(context, image, NULL, NULL, out, NULL));
+    texseg_model_destroy(model), model = NULL;
+    uint16_t *one_class = malloc(2 * pixels);
+    for (size_t i = 0; i < pixels; i++)
+        one_class[i] = 1;
+    TIME("fit one class", 0, fit(image, one_class, &model));
+    free(one_class);
     texseg_model_destroy(model);
+}
+
+static void time_another_count(const texseg_image *image) {
+    size_t bytes = 2 * image->height * image->width;
+    texseg_hierarchy *hierarchy = NULL;
+    texseg_outputs first = {sizeof first, malloc(bytes), .hierarchy = &hierarchy};
+    check(texseg_segment_into(context, image, NULL, NULL, &first, NULL));
+    TIME("another count", bytes, texseg_hierarchy_cut(context, hierarchy, 2, LABELS(out), NULL));
+    texseg_hierarchy_destroy(hierarchy);
+    free(first.labels);
+}
+
+/* Every eighth pixel of the truth stands in for a network's features. */
+static void time_extra_features(const texseg_image *image, const uint16_t *seeds,
+                                const uint16_t *truth) {
+    texseg_feature_grid grid = {sizeof grid,
+                                {1, (image->height + 7) / 8, (image->width + 7) / 8},
+                                {1, 8, 8},
+                                1,
+                                truth,
+                                .quantum = 1.0f,
+                                .strides = {0, 8 * (ptrdiff_t)image->width, 8},
+                                .feature_stride = 1};
+    texseg_extra_features extra = {sizeof extra, .grids = (const texseg_feature_grid *[]){&grid}};
+    texseg_texture_settings settings;
+    texseg_texture_defaults(&settings, sizeof settings);
+    settings.extra_features = &extra;
+    TIME("extra features", 2 * image->height * image->width,
+         texseg_segment(context, image, seeds, &settings, out, NULL, NULL));
 }
 
 static size_t nodes_at(const texseg_image *image, size_t level) {
@@ -246,6 +281,8 @@ int main(int count, char **arguments) {
     image.mask = given[MASKED] ? image.mask : NULL;
     context = texseg_context_create(&(texseg_allocator){allocate, release, NULL});
     time_methods(&image, seeds);
+    time_another_count(&image);
+    time_extra_features(&image, seeds, truth);
     time_volumes(&image, seeds);
     time_quadtree_blocks(&image, truth);
     time_other_blocks(&image, truth);

@@ -27,7 +27,7 @@ def _program() -> Path:
     return BUILD / "benchmarks" / "in_c"
 
 
-def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measurement]:
+def measure_all(scene: Scene, folder: Path, is_large: bool) -> Iterator[Measurement]:
     image = scene.image
     owner = image if image.base is None else image.base
     start = image.ctypes.data - byte_bounds(owner)[0]

@@ -8,12 +8,13 @@ import baselines
 import cv2
 import numpy as np
 import tifffile
+import timing
+import xarray
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from skimage import color, measure, segmentation
 from sklearn.cluster import MeanShift
 from sklearn.metrics.cluster import contingency_matrix
-from timing import Measurement, best_ms, peak_bytes
 
 import texseg
 from interfaces.forms import Scene, as_volume
@@ -43,6 +44,14 @@ def _volumes(scene: Scene) -> Runs:
         "volume": partial(texseg.segment, volume, **seen),
         "volume with seeds": partial(texseg.segment, volume, seeds=seeds, **seen),
         "predict a volume": partial(model.predict, volume, **seen),
+        "tiled volume": partial(tiled.predict, model, volume, **seen),
+        "stack": partial(
+            tiled.segment,
+            volume,
+            mask=mask,
+            axes="TYXC",
+            segmenter=texseg.TextureSegmenter(threads=1),
+        ),
     }
 
 
@@ -51,6 +60,7 @@ def _methods(scene: Scene, model: texseg.Model) -> Runs:
     default = texseg.TextureSegmenter(threads=1)
     predict = partial(model.predict, image, threads=1, **seen)
     painter = texseg.Painter(image, threads=1, **seen)
+    labelled = xarray.DataArray(image, dims=("y", "x", "band"))
     spectral = texseg.SpectralHistogramSegmenter(threads=1)
     return {
         "segment": partial(default.segment, image, **seen),
@@ -59,12 +69,14 @@ def _methods(scene: Scene, model: texseg.Model) -> Runs:
         "new strokes": partial(painter.update, seeds),
         "with min_size": partial(texseg.segment, image, min_size=200, threads=1, **seen),
         "fit": partial(default.fit, image, seeds=seeds, masks=scene.mask, channel_axis=2),
+        "fit one class": partial(default.fit, image, seeds=1, masks=scene.mask, channel_axis=2),
         "predict": predict,
         "with confidence": partial(predict, confidence=True),
         "rejecting": partial(predict, reject_unknown=True),
         "with probabilities": partial(predict, probabilities=True),
         "with novelty": partial(predict, novelty=True),
         "with corrections": partial(predict, seeds=seeds),
+        "xarray": lambda: model.predict(labelled, mask=scene.mask, threads=1).to_xarray(),
         "extra features": partial(
             texseg.segment, image, seeds=seeds, extra_features=_every_eighth, threads=1, **seen
         ),
@@ -100,7 +112,15 @@ def _around(scene: Scene, result: texseg.Result, folder: Path) -> Runs:
     write = partial(io.write_image, folder / "image.tif", image, overwrite=True)
     shapes = folder / "labels.geojson"
     ramp = np.arange(scene.form.classes)
+    shown = pictures.to_rgb(image)
+    paint = pictures.class_colours(len(ramp))[scene.seeds]
+    io.write_image(folder / "shown.tif", shown, overwrite=True)
+    io.write_image(
+        folder / "copy.tif", np.where(scene.seeds[..., None], paint, shown), overwrite=True
+    )
+    original = io.read_image(folder / "shown.tif")
     return {
+        "read a painted copy": partial(io.read_seeds, folder / "copy.tif", like=original),
         "regions": result.regions,
         "summary": result.summary,
         "region table": result.region_table,
@@ -123,12 +143,12 @@ def _around(scene: Scene, result: texseg.Result, folder: Path) -> Runs:
     }
 
 
-def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measurement]:
+def measure_all(scene: Scene, folder: Path, is_large: bool) -> Iterator[timing.Measurement]:
     result = texseg.segment(scene.image, seeds=scene.seeds, mask=scene.mask, channel_axis=2)
     runs = _methods(scene, result.model) | _volumes(scene) | _blocks(scene)
     runs |= _around(scene, result, folder)
     for name, run in runs.items():
-        yield Measurement(name, best_ms(run, 0.05, 2), peak_bytes(run) if with_memory else 0)
+        yield timing.measure(name, run, is_large)
 
 
 def peers(scene: Scene, folder: Path) -> dict[str, tuple[str, Callable[[], object]]]:

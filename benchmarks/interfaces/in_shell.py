@@ -29,7 +29,7 @@ def _run(arguments: str, folder: Path, peaks: list[int]) -> None:
     peaks.append(1024 * int(done.stderr.split("VmHWM:")[1].split()[0]))
 
 
-def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measurement]:
+def measure_all(scene: Scene, folder: Path, is_large: bool) -> Iterator[Measurement]:
     form, (height, width) = scene.form, scene.form.shape
     if form.layout in ("Fortran", "strided"):  # A TIFF has no such layout.
         return
@@ -44,7 +44,8 @@ def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measu
     for name, plane in {"seeds": scene.seeds, "truth": scene.truth, "mask": scene.mask}.items():
         if plane is not None:
             tifffile.imwrite(folder / f"{name}.tif", plane.astype(np.uint8))
-    given = "in.tif --overwrite --threads 1" + (" --mask mask.tif" if form.mask else "")
+    plain = "in.tif --overwrite --threads 1"
+    given = plain + " --mask mask.tif" * bool(form.mask)
     np.save(folder / "volume.npy", as_volume(scene.image))
     np.save(folder / "volume_seeds.npy", as_volume(scene.seeds))
     volume = "volume.npy --axes ZYXC --volume --pixel-size 1,1,1um --overwrite --threads 1"
@@ -53,7 +54,9 @@ def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measu
         "segment": f"segment {given}",
         "with seeds": f"segment {given} --seeds seeds.tif",
         "fit": f"fit {given} --seeds seeds.tif -o in.model",
+        "fit one class": f"fit {given} --one-class -o good.model",
         "predict": predict,
+        "inspection": f"segment {given} --model good.model -o inspected.tif",
         "with confidence": f"{predict} --confidence confidence.tif",
         "overlay": f"{predict} --overlay overlay.png",
         "summary": f"{predict} --table table.csv",
@@ -62,15 +65,19 @@ def measure_all(scene: Scene, folder: Path, with_memory: bool) -> Iterator[Measu
         "with corrections": f"{predict} --seeds seeds.tif",
         "region table": f"{predict} --regions regions.csv",
         "write polygons": f"{predict} --polygons labels.geojson",
+        "shapes as mask": f"segment {plain} --model in.model --mask labels.geojson",
         "report": f"{predict} --report report.html",
         "to Zarr": f"{predict} -o labels.ome.zarr",
+        "volume": f"segment {volume}",
         "volume with seeds": f"segment {volume} --seeds volume_seeds.npy",
         "within a budget": f"{predict} --memory {128 + form.bands * 16}MiB",
         "quadtree method": f"segment {given} --method quadtree",
         "histogram method": f"segment {given} --method histogram",
+        "info": "info in.model in.tif",
         "score": "score in_labels.tif truth.tif",
         "impulse texture": f"synth impulse -o grain.png --overwrite --size {height} {width}",
     }
     for name, arguments in commands.items():
         peaks: list[int] = []
-        yield Measurement(name, best_ms(partial(_run, arguments, folder, peaks), 0, 2), max(peaks))
+        ms = best_ms(partial(_run, arguments, folder, peaks), 0, 1 if is_large else 2)
+        yield Measurement(name, ms, max(peaks))
