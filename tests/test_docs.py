@@ -1,25 +1,49 @@
-"""The manual's Python samples run, and its links lead somewhere."""
+"""The manual's examples run on the sample files, and its links lead somewhere."""
 
 import re
+import runpy
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
+from texseg import cli
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+NEEDS_MORE = r"^texseg gui|deep|--scheduler"  # A display, PyTorch, a cluster.
 
 
-def samples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+def examples(page):
+    """Yield each block of Python as text, and each texseg command as a list of its arguments."""
+    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+    for language, block in blocks:
+        if language == "python":
+            yield block
+            continue
+        for line in block.replace("\\\n", "").splitlines():
+            if line.startswith("texseg ") and not re.search(NEEDS_MORE, line):
+                yield shlex.split(line, comments=True)[1:]
 
 
-@pytest.mark.parametrize("page", list(filter(samples, PAGES)), ids=lambda page: page.name)
-def test_the_samples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    runpy.run_path(str(ROOT / "examples" / "gallery" / "specimens.py"))["write_samples"](folder)
+    return folder
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def test_the_examples_of_a_page_run_in_order(page, samples, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(samples, tmp_path / "samples"))
     monkeypatch.setenv("MPLBACKEND", "agg")
-    names = {"__name__": "sample"}
-    for sample in samples(page):
-        exec(compile(sample, page.name, "exec"), names)
+    names = {"__name__": "example"}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(compile(example, page.name, "exec"), names)
+        else:
+            assert cli.main(example) == 0, example
 
 
 def anchors(page):

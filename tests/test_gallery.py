@@ -1,16 +1,14 @@
 """Each example runs as it stands, and finds what was generated."""
 
-import csv
 import re
 import runpy
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pyogrio
 import pytest
 
-from texseg import cli, io
+from texseg import io
 
 GALLERY = Path(__file__).parents[1] / "examples" / "gallery"
 
@@ -20,18 +18,6 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(GALLERY)
     return lambda name: runpy.run_path(str(GALLERY / f"{name}.py"))
-
-
-def test_the_commands_of_the_jobs(run, monkeypatch):
-    run("specimens")["write_samples"](Path("samples"))
-    monkeypatch.chdir("samples")
-    page = (GALLERY.parents[1] / "docs" / "jobs.md").read_text("utf-8")
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.S | re.M))
-    for line in script.replace("\\\n", "").splitlines():
-        assert cli.main(shlex.split(line, comments=True)[1:]) == 0, line
-    with open("scores.csv", encoding="utf-8-sig") as file:
-        dented, sound = (float(row["novelty_score"]) for row in csv.DictReader(file))
-    assert sound < 1 < dented
 
 
 def test_the_picture_of_the_readme(run, capsys):

@@ -74,7 +74,7 @@ def _as_bytes(image: np.ndarray) -> np.ndarray:
 
 
 def write_samples(folder: Path) -> None:
-    """Write the files that docs/jobs.md works on."""
+    """Write the sample files that the manual's examples work on."""
     steel(folder)
     landscape(folder)
     volume, truth = porous_rock()

@@ -1,4 +1,4 @@
-"""Build the examples each way that docs/c-library.md gives, outside the checkout.
+"""Build the examples each way that docs/jobs/embed-in-c.md gives, outside the checkout.
 
 `make test-embedding` runs this. The library is built unoptimised, which is quick and must still
 give the labels of the optimised package.
