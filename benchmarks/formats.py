@@ -2,7 +2,8 @@
 
     python benchmarks/formats.py --data DATA
 
-The folder may hold any images, in subfolders. docs/reference/files.md names the public sets that were used.
+The folder may hold any images, in subfolders. docs/reference/files.md names the public sets
+that were used.
 """
 
 import argparse

@@ -10,7 +10,7 @@ from oracles.pixel_pyramid import enlarge, halve
 
 
 def read(section, classes):
-    """Read the `PIXL` section of a model of up to eight bands, as docs/model-file.md lays it out."""
+    """Read the `PIXL` section of a model of up to eight bands; see docs/model-file.md."""
     inputs, hidden = struct.unpack_from("<II", section)
     padded = -(-classes // 8) * 8
     shapes = {
