@@ -46,9 +46,23 @@ def pair(
             f"{flag} needs a file for each image: {len(images)}, not {len(files)}"
         )
     if faults:
+        _refuse_crossing(flag, images, files, partners)
         return files
     say_skipped(set(files).difference(uses, images), f"{flag} without an image")
     return [found[0] for found in partners]
+
+
+def _refuse_crossing(
+    flag: str, images: Sequence[Path], files: Sequence[Path], partners: Sequence[Sequence[Path]]
+) -> None:
+    """Refuse an order that gives an image a file with another image's name."""
+    owners = {file: image for image, found in zip(images, partners, strict=True) for file in found}
+    for image, file, found in zip(images, files, partners, strict=True):
+        if file in owners and file not in found and files.count(file) == 1:
+            raise click.UsageError(
+                f"{flag} would give {file} to {image}, though it is named after {owners[file]}; "
+                "list the files in the images' order, or name each after its image"
+            )
 
 
 def _by_name(images: Sequence[Path], files: Sequence[Path]) -> list[list[Path]]:

@@ -31,7 +31,7 @@ def find_images(
         listing = list_images(path, outputs_too, shapes_too)
         if not listing.images:
             raise click.UsageError(f"{path} holds no images")
-        say_skipped(listing.outputs, "named as outputs of an earlier run")
+        say_skipped(listing.outputs, "named as the outputs or strokes of other images")
         say_skipped(listing.others, "hidden, subfolders, or without an image's suffix")
         images += listing.images
     return images

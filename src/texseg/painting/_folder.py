@@ -79,15 +79,14 @@ def label_folder(
                 tables.append((str(image), outcome.done.table))
             yield Outcome(image, outcome.done and outcome.done.warning, outcome.error)
     if tables:
-        write_table(table, tables, rejects=False, overwrite=overwrite)
+        rejects = bool(options.get("reject_unknown"))
+        write_table(table, tables, rejects=rejects, overwrite=overwrite)
 
 
 def plan(folder: Path, out: Path) -> dict[Path, Path]:
     """Return each image of a folder, with the file for its labels."""
     owners: dict[str, Path] = {}
-    images = list_images(folder).images
-    strokes = {f"{stem(image)}_strokes" for image in images}
-    for image in (image for image in images if stem(image) not in strokes):
+    for image in list_images(folder).images:
         # Common file systems ignore case.
         if (other := owners.setdefault(stem(image).casefold(), image)) != image:
             raise ValueError(f"{other} and {image} would share one file of labels; rename one")

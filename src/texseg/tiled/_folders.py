@@ -8,14 +8,15 @@ from texseg.io._names import is_image, is_shapes, stem
 from texseg.io._open import sidecars
 from texseg.tiled._maps import MAPS
 
-_OUTPUT_ENDING = re.compile(rf"_({'|'.join(MAPS)}|overlay)$")
+# What the command and the viewer add to an image's name. An OME file's stem ends in .ome.
+_OUTPUT_ENDING = re.compile(rf"_({'|'.join(MAPS)}|overlay|strokes)(\.ome)?$")
 
 
 class Listing(NamedTuple):
     """What a folder holds, but for the images' sidecars."""
 
     images: list[Path]
-    outputs: set[Path]  # Images that are named as outputs of others there.
+    outputs: set[Path]  # Images that are named as the outputs or strokes of others there.
     others: set[Path]
 
 
