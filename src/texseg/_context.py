@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 from texseg._core import Context
 from texseg._inputs import check_integer
-from texseg._machine import allowed_cores
+from texseg._machine import MAX_THREADS, allowed_cores
 
-MAX_THREADS = 256
 CPU_LEVELS = ("baseline", "avx2", "avx512")
 
 type Progress = Callable[[float], object]

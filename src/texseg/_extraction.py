@@ -23,9 +23,8 @@ type Grid = tuple[NDArray[np.float32], tuple[float, float]]  # (h, w, F), and pi
 type Range = tuple[float, float]
 
 _NETWORK_SHARE = 0.85  # Of a call's time, for progress reports.
-_NETWORK_BYTES = (
-    11 * 10**8
-)  # PyTorch, the default weights, a window at work and those that are kept.
+# PyTorch, the default weights, a window at work and those that are kept.
+_NETWORK_BYTES = 11 * 10**8
 _MAX_STRETCH = 1.5  # Of a node, before its grid is suspected of having its axes in another order.
 
 

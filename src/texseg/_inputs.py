@@ -110,6 +110,11 @@ def check_seeds(
     return np.require(ids, np.uint16, ["C", "A"])
 
 
+def marked_ids(marks: NDArray[Any]) -> list[int]:
+    """Return the classes that some seeds mark."""
+    return np.unique_values(marks[marks > 0]).tolist()
+
+
 def check_integer(name: str, value: Any, low: int, high: int, *, optional: bool = False) -> None:
     """Check that a setting is a whole number from `low` to `high`, or None if it is optional."""
     _check_range(name, value, low, high, optional, Integral, "an integer")

@@ -7,13 +7,14 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+MAX_THREADS = 256
+
 _ROOT = Path("/")
 
 
 def allowed_cores() -> int:
-    """Return the cores that the process may run on, or its CPU quota if that is less."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min([cores or 1, *_cpu_quotas()])
+    """Return the cores that the process may run on, within its CPU quota and our own limit."""
+    return min(os.process_cpu_count() or 1, MAX_THREADS, *_cpu_quotas())
 
 
 def machine_bytes() -> int | None:

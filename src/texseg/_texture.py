@@ -27,13 +27,14 @@ from texseg._metadata import (
     Spacing,
     check_colours,
     check_names,
+    is_same_depth,
     is_same_size,
     sides_of,
     size_for,
 )
 from texseg._model import MAX_MIN_SIZE, Model, new_outputs, new_result, range_fields
 from texseg._result import Result
-from texseg._units import PixelSize
+from texseg._units import PixelSize, in_words
 
 MAX_CLASSES = 255
 _KEPT_BYTES = 2**27  # Of the extra features of a volume's marked slices, which serve twice.
@@ -301,6 +302,11 @@ def _common_size(sizes: Sequence[PixelSize | None]) -> PixelSize | None:
     if other := next((size for size in known if not is_same_size(size, known[0])), None):
         raise ValueError(
             f"the images have pixels of {known[0]} and of {other}; "
+            "resample them, or pass spacing= to treat them as alike"
+        )
+    if other := next((size for size in known if not is_same_depth(size, known[0])), None):
+        raise ValueError(
+            f"one volume has {in_words(known[0])}, and another {in_words(other)}; "
             "resample them, or pass spacing= to treat them as alike"
         )
     return known[0] if known else None

@@ -17,9 +17,9 @@ from texseg._units import PixelSize, converted, size_of, unit_name
 _NAMES = {
     "T": "t time frame",
     "Z": "z depth slice plane",
-    "Y": "y row rows lat latitude northing",
-    "X": "x col cols column columns lon longitude easting",
-    "C": "c band bands channel channels wavelength variable rgb",
+    "Y": "y row lat latitude northing",
+    "X": "x col column lon longitude easting",
+    "C": "c band channel wavelength variable rgb",
 }
 _LETTERS = {name: letter for letter, names in _NAMES.items() for name in names.split()}
 _NODATA = ("_FillValue", "missing_value", "fill_value", "nodata", "nodatavals")
@@ -32,6 +32,11 @@ type Dims = dict[str, Hashable]  # By letter, in the order TZYXC.
 def is_data_array(value: Any) -> bool:
     """Tell a DataArray without importing xarray."""
     return "xarray" in sys.modules and isinstance(value, sys.modules["xarray"].DataArray)
+
+
+def axis_letter(name: Hashable) -> str | None:
+    """Return which of "TZYXC" the usual name of a dimension stands for, here or in Zarr."""
+    return _LETTERS.get(str(name).lower().removesuffix("s"))
 
 
 def named_dims(
@@ -50,7 +55,7 @@ def named_dims(
             raise ValueError(f"channel_axis is {channel_axis}, but image has dims {array.dims}")
         found["C"] = array.dims[channel_axis]
     for dim in array.dims:
-        if dim not in found.values() and (letter := _LETTERS.get(str(dim).lower())):
+        if dim not in found.values() and (letter := axis_letter(dim)):
             found.setdefault(letter, dim)
     if "Y" not in found or "X" not in found:
         found = {letter: dim for letter, dim in found.items() if letter == "C" and array.ndim > 2}
@@ -74,7 +79,7 @@ def in_order(array: Any) -> Any:
     """Turn a DataArray of seeds or a mask to the order of its image. Leave any other value."""
     if not is_data_array(array):
         return array
-    places = {dim: _LETTERS.get(str(dim).lower(), "Z") for dim in array.dims}
+    places = {dim: axis_letter(dim) or "Z" for dim in array.dims}
     if {"Y", "X"} <= set(places.values()):
         lone = [dim for dim in array.dims if places[dim] == "C" and array.sizes[dim] == 1]
         array = array.squeeze(lone)

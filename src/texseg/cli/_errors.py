@@ -11,6 +11,7 @@ import click
 # The library names its arguments, and here the user needs the flags. Paths stay as they are.
 _FLAGS = {
     r"(?<![/\\])\b(axes|series|level|bands|memory)=(?![^\s/\\]*[/\\])": r"--\1 ",
+    r"(?<=YX for a stack)(?= or )": ", with --pixel-size Z,Y,X if it is a volume,",
     r"\bclass_field=": "--class-field ",
     r"\bpixel_size=": "--pixel-size ",
     r"\bvolume=False": "--slices",

@@ -14,8 +14,7 @@ from texseg._units import PixelSize
 from texseg.cli import _deep, _models, _options, _paths, _reading, _report
 from texseg.cli._pairs import pair
 from texseg.cli._settings import SettingsCommand, build_segmenter
-from texseg.tiled._fit import as_volumes, fit_examples, gather, open_alike, with_metadata_of
-from texseg.tiled._progress import rising
+from texseg.tiled._fit import as_volumes, fit_sources, open_alike
 
 _LIST_OPTIONS = ("--seeds", "--mask")
 
@@ -118,9 +117,7 @@ def fit(
     sources = as_volumes(sources, pixel_size, volume)
     files = [source.file for source in sources if source.file]
     refuse_overwriting([output], [file.files for file in files])
-    examples = gather(sources, segmenter.scale, memory, rising(None))
-    model = fit_examples(segmenter, sources, examples, rising(None))
-    model = with_metadata_of(model, sources, pixel_size)
+    model, origins = fit_sources(segmenter, sources, pixel_size, memory)
     model = model.with_metadata(names={**model.names, **names})
     with atomic_path(_paths.with_folder(output), overwrite=overwrite) as scratch:
         scratch.write_bytes(model.to_bytes())
@@ -129,7 +126,6 @@ def fit(
     for record, path in zip(records, filter(None, marks), strict=False):
         record["seeds"] = str(path)
     colours = sources[-1].colours
-    origins = [example.origin for example in examples]
     advised = _models.advice(model, origins, "samples" if samples else "strokes")
     if as_json:
         report = {"version": texseg.__version__, "settings": _deep.settings_of(segmenter)}
@@ -142,6 +138,7 @@ def fit(
     _report.say_colours(output, colours)
     classes = ", ".join(_report.title(class_id, model.names) for class_id in model.classes)
     size = _models.fitted_at(model)
-    _report.say(f"wrote {output}, with classes {classes}{size}")
+    noun = "classes" if len(model.classes) > 1 else "the one class"
+    _report.say(f"wrote {output}, with {noun} {classes}{size}")
     for line in _models.summary(model, advised) if model.validation else ():
         _report.say(line)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texseg import _painted_copy, _strokes
-from texseg._inputs import MAX_ID
+from texseg._inputs import MAX_ID, marked_ids
 from texseg._metadata import is_text
 from texseg.io._header import Decoded, Header, Placement, UnusableFileError
 from texseg.io._interpret import arrange, interpret, is_grey, split_alpha, upright
@@ -231,7 +231,7 @@ def _with_palette(
     """Add the palette's colours of the ids in some parts of a file to those known already."""
     if header.palette is None:
         return dict(known)
-    ids = sorted({i for part in parts for i in np.unique_values(part[part > 0]).tolist()})
+    ids = sorted({i for part in parts for i in marked_ids(part)})
     rows = np.take(header.palette[:, :3], np.array(ids, int), axis=0, mode="clip")
     if not np.ptp(rows, axis=1).any():
         return dict(known)  # A ramp of greys is no choice of colours.

@@ -9,6 +9,7 @@ import numpy as np
 from texseg._extras import import_extra
 from texseg._identity import is_zarr
 from texseg._units import size_of
+from texseg._xarray import axis_letter
 from texseg.io._header import (
     BESIDE_A_SLIDE,
     Decoded,
@@ -21,10 +22,6 @@ from texseg.io._header import (
 )
 from texseg.io._npy import implied_axes
 
-_NAMES = {"T": "t time frame", "Z": "z depth slice plane", "C": "c band channel wavelength rgb"}
-_NAMES |= {"Y": "y lat latitude northing row", "X": "x lon longitude easting col column"}
-_AXES = {name: axis for axis, names in _NAMES.items() for name in names.split()}
-
 
 def open_zarr(path: Path, selection: Selection) -> Stored:
     """Open an array. Its axes of length 1 are left out, as they are of a TIFF."""
@@ -32,9 +29,7 @@ def open_zarr(path: Path, selection: Selection) -> Stored:
     array = levels[selection.level or 0]
     attributes = array.attrs
     names = getattr(array.metadata, "dimension_names", None) or attributes.get("_ARRAY_DIMENSIONS")
-    axes = "".join(
-        _AXES.get(str(n).lower().removesuffix("s"), "?") for n in ome_axes or names or ()
-    )
+    axes = "".join(axis_letter(n) or "?" for n in ome_axes or names or ())
     if axes.count("?") == 2 and not {"Y", "X"} & set(axes):
         axes = axes.replace("?", "Y", 1).replace("?", "X")
     if axes.count("Y") != 1 or axes.count("X") != 1 or len(axes) != array.ndim:

@@ -15,7 +15,7 @@ from texseg._context import Progress
 from texseg._evidence import UnfamiliarImageWarning
 from texseg._extraction import Extractor
 from texseg._identity import refuse_overwriting
-from texseg._inputs import check_choice
+from texseg._inputs import check_choice, marked_ids
 from texseg._metadata import check_colours, check_names
 from texseg._model import Model
 from texseg._painter import Painter
@@ -334,7 +334,7 @@ class Project:
             set(latest.model.classes) != _ids(teachers) or not marked.is_like(latest.teachers[0])
         ):
             latest = None
-        ids = set(np.unique_values(seeds[seeds > 0]).tolist())
+        ids = set(marked_ids(seeds))
         # A volume's model needs the slices around, so one slice is better off with its own strokes.
         is_slice = "Z" in marked.axes and extent(box)[-3] == 1
         has_all = np.count_nonzero(seeds) == sum(other.strokes.count() for other in teachers)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from texseg._inputs import marked_ids
 from texseg.io._encoders import TILE
 
 type Box = tuple[slice, ...]  # A start and a stop along each axis but the bands'.
@@ -23,7 +24,7 @@ class Block(NamedTuple):
 
     @classmethod
     def of(cls, marks: NDArray[np.uint16]) -> Self:
-        return cls(marks, frozenset(np.unique_values(marks[marks > 0]).tolist()))
+        return cls(marks, frozenset(marked_ids(marks)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from texseg import _budget
-from texseg._context import MAX_THREADS, Progress
+from texseg._context import Progress
 from texseg._inputs import USER_ERRORS
 from texseg._machine import allowed_cores
 from texseg._texture import TextureSegmenter
@@ -58,7 +58,7 @@ def segment_files(
     hand, which then leave nothing behind.
     """
     report, budget = rising(progress), _budget.parse_memory(memory)
-    whole = _Need(threads or min(allowed_cores(), MAX_THREADS), budget - _budget.PROGRAM_BYTES)
+    whole = _Need(threads or allowed_cores(), budget - _budget.PROGRAM_BYTES)
     shares: dict[int, float] = {}  # Of the files that are begun, and not yet yielded.
     pending = deque[Future[Outcome]]()
     running: dict[Future[Outcome], _Need] = {}

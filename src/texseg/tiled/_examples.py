@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from texseg._context import new_context
 from texseg._core import valid_pixels
-from texseg._inputs import Image
+from texseg._inputs import Image, marked_ids
 from texseg.tiled._source import Source
 
 
@@ -40,11 +40,6 @@ def origin(source: Source, window: Sequence[slice], z: int | None = None) -> str
 def valid(image: Image) -> NDArray[np.bool_]:
     """Return the pixels of a 2-D image that count."""
     return np.asarray(valid_pixels(new_context(1), image))
-
-
-def marked_ids(marks: NDArray[Any]) -> list[int]:
-    """Return the classes that some seeds mark."""
-    return np.unique_values(marks[marks > 0]).tolist()
 
 
 def count_classes(seeds: Iterable[NDArray[np.uint16] | int | None]) -> int:

@@ -119,21 +119,35 @@ def fit(
         class_field=class_field,
     )
     sources = as_volumes(sources, size, volume)
-    report = rising(progress)
-    examples = gather(
-        sources, segmenter.scale, memory, step(report, 0, _READING), sampled=not several
+    model, _ = fit_sources(
+        segmenter, sources, size, memory, progress, sampled=not several, value_range=value_range
     )
-    model = fit_examples(segmenter, sources, examples, step(report, _READING, 1), value_range)
-    model = with_metadata_of(model, sources, size)
     return model.with_metadata(names={**model.names, **names}, colours={**model.colours, **colours})
 
 
-def with_metadata_of(model: Model, sources: Sequence[Source], size: PixelSize | None) -> Model:
-    """Give a model its seeds' names and colours and, unless there is a `size`, its files'."""
-    legend = Legend.of_classes(model.classes, {}, sources[-1].colours, _names(sources))
+def fit_sources(
+    segmenter: TextureSegmenter,
+    sources: Sequence[Source],
+    size: PixelSize | None,
+    memory: int,
+    progress: Progress | None = None,
+    *,
+    sampled: bool = False,
+    value_range: tuple[float, float] | None = None,
+) -> tuple[Model, list[str]]:
+    """Return a model, and where each of its examples came from.
+
+    It has its seeds' names and colours and, unless there is a `size`, its sources' pixel size.
+    """
+    report = rising(progress)
+    examples = _gather(sources, segmenter.scale, memory, step(report, 0, _READING), sampled)
+    model = fit_examples(segmenter, sources, examples, step(report, _READING, 1), value_range)
     if sources[0].voxel:
-        return legend.given_to(model, sources[0].voxel if size else sources[0].pixel_size)
-    return legend.given_to(model, size or common_size(sources))
+        size = sources[0].voxel if size else sources[0].pixel_size
+    else:
+        size = size or common_size(sources)
+    legend = Legend.of_classes(model.classes, {}, sources[-1].colours, _names(sources))
+    return legend.given_to(model, size), [example.origin for example in examples]
 
 
 def _names(sources: Sequence[Source]) -> dict[int, str]:
@@ -210,12 +224,12 @@ def open_alike(
     return sources
 
 
-def gather(
+def _gather(
     sources: Sequence[Source],
     scale: float | None,
     memory: int,
     progress: Progress,
-    sampled: bool = False,
+    sampled: bool,
 ) -> list[Example]:
     """Read what to learn from. Large images share one sample; any image is if it is `sampled`."""
     if sources and sources[0].voxel:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texseg import _budget
-from texseg._context import MAX_THREADS, Progress
+from texseg._context import Progress
 from texseg._core import Context
 from texseg._evidence import Evidence
 from texseg._extraction import extra_bytes
@@ -97,7 +97,7 @@ class Labeller:
     @property
     def threads(self) -> int:
         """How many threads a piece takes."""
-        return self.options.get("threads") or min(allowed_cores(), MAX_THREADS)
+        return self.options.get("threads") or allowed_cores()
 
     def plan(
         self, source: Source, memory: int, *, on_dask: bool, held: int = 0, side: int | None = None

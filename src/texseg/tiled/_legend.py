@@ -49,8 +49,12 @@ class Legend(NamedTuple):
 
 
 def common_size(sources: Sequence[Source]) -> PixelSize | None:
-    """Return the pixel size of the files that have one, or warn that they disagree."""
-    sized = [(s.file.path, s.file.pixel_size) for s in sources if s.file and s.file.pixel_size]
+    """Return the pixel size of the sources that have one, or warn that they disagree."""
+    sized = [
+        (source.file.path if source.file else f"image {index}", source.pixel_size)
+        for index, source in enumerate(sources)
+        if source.pixel_size
+    ]
     for path, size in sized:
         if not is_same_size(size, sized[0][1]):
             warnings.warn(

@@ -9,13 +9,12 @@ from itertools import product
 import numpy as np
 
 from texseg import _budget
-from texseg._inputs import Image
+from texseg._inputs import Image, marked_ids
 from texseg.io._header import Window
 from texseg.tiled._examples import (
     Example,
     count_classes,
     evenly,
-    marked_ids,
     origin,
     share_among_classes,
     valid,

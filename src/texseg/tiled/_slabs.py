@@ -12,12 +12,11 @@ from itertools import product
 import numpy as np
 
 from texseg import _budget
-from texseg._inputs import Image
+from texseg._inputs import Image, marked_ids
 from texseg.tiled._blocks import Cost
 from texseg.tiled._examples import (
     Example,
     count_classes,
-    marked_ids,
     origin,
     share_among_classes,
     valid,
