@@ -4,11 +4,8 @@ It is large enough for the smallest tiles to include one whose margin is cut on 
 """
 
 import numpy as np
-from scenes import IMAGE as SMALL_IMAGE
-from scenes import LAYOUT as SMALL_LAYOUT
-from scenes import texture
+from scenes import fitted_model, texture
 
-import texseg
 from texseg import synth
 
 _COARSE = synth.voronoi_layout((375, 440), 3, n_regions=16, spread=3, rng=0)
@@ -16,6 +13,6 @@ LAYOUT = _COARSE.repeat(4, 0).repeat(4, 1)[:, :-3]
 IMAGE = synth.mosaic(LAYOUT, [np.tile(texture(k, 400), (4, 5)) for k in range(3)])
 MASK = np.tile(synth.impulse_texture(700, width=60, rng=0) > 100, (3, 3))[:1500, :1757]
 
-MODEL = texseg.TextureSegmenter().fit(SMALL_IMAGE, seeds=SMALL_LAYOUT)
+MODEL = fitted_model()
 WHOLE_LABELS = MODEL.predict(IMAGE).labels
 MASKED_LABELS = MODEL.predict(IMAGE, mask=MASK).labels

@@ -1,7 +1,9 @@
-"""Images for the tests of painting, with a viewer and without."""
+"""Images and paints for the tests of painting, with a viewer and without."""
 
 import numpy as np
 from scenes import mosaic
+
+RED, GREEN, BLUE, DARK_RED = (237, 28, 36), (34, 177, 76), (63, 72, 204), (118, 14, 18)
 
 
 def halves(shape=(128, 160), rng=0):

@@ -1,12 +1,11 @@
-"""Generated mosaics for the tests of the default method, and the sections of its model files."""
+"""Generated mosaics for the tests of the default method."""
 
-import struct
-import zlib
+from functools import cache
 
 import numpy as np
 from scipy import ndimage
 
-from texseg import synth
+from texseg import TextureSegmenter, synth
 
 GRAINS = [
     {"width": 2, "rate": 0.5},
@@ -30,8 +29,6 @@ def mosaic(layout, rng=0):
 
 def dots(layout, ids):
     """Mark one pixel, deep inside, of each class k with ids[k - 1]."""
-    from scipy import ndimage
-
     seeds = np.zeros(layout.shape, np.uint16)
     for label, class_id in enumerate(ids, 1):
         depth = ndimage.distance_transform_edt(np.pad(layout == label, 1))[1:-1, 1:-1]
@@ -39,25 +36,18 @@ def dots(layout, ids):
     return seeds
 
 
-def sections(data):
-    """Split a model file of version 2 into a dict from each tag to its bytes."""
-    found, offset = {}, 20
-    while offset < len(data) - 4:
-        tag, length = struct.unpack_from("<4sQ", data, offset)
-        found[tag] = data[offset + 12 : offset + 12 + length]
-        offset += 12 + length
-    return found
-
-
-def with_sections(parts):
-    """Make a model file of version 2 from such a dict."""
-    body = b"".join(struct.pack("<4sQ", tag, len(part)) + part for tag, part in parts.items())
-    data = struct.pack("<8sIQ", b"\x89TEXSEG\n", 2, len(body) + 24) + body
-    return data + struct.pack("<I", zlib.crc32(data))
-
-
 LAYOUT = synth.voronoi_layout((280, 330), 3, spread=3, rng=1)
 IMAGE = mosaic(LAYOUT)
+
+
+@cache
+def fitted_model():
+    """Return the model that IMAGE and all its labels give. It is fitted once for all tests."""
+    return TextureSegmenter().fit(IMAGE, seeds=LAYOUT)
+
+
+def iou(a, b):
+    return np.count_nonzero(a & b) / np.count_nonzero(a | b)
 
 
 def volume_of_depths(shape, rng=0):
@@ -84,3 +74,11 @@ def volume_strokes(truth):
     seeds = np.zeros(truth.shape, np.uint8)
     seeds[places] = truth[places]
     return seeds
+
+
+def alloy(seed=0, share=0.3, side=300):
+    """Draw irregular particles about ten pixels wide, and where they lie."""
+    rng = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(rng.normal(size=(side, side)), 3.5)
+    inside = field > np.quantile(field, 1 - share)
+    return rng.normal(80 + 90 * inside, 8).astype(np.uint8), inside

@@ -1,4 +1,6 @@
 import errno
+import os
+from pathlib import Path
 
 import pytest
 
@@ -48,3 +50,13 @@ def test_refusals_name_the_cause(tmp_path, name, cause):
     (tmp_path / "old").touch()
     with pytest.raises(OSError, match=cause), atomic_path(tmp_path / name, overwrite=False):
         pass
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_file_that_appears_meanwhile_is_kept(monkeypatch, has_links):
+    if not has_links:
+        monkeypatch.setattr(os, "link", lambda *paths: os.stat("missing"))
+    with pytest.raises(FileExistsError), atomic_path("b", overwrite=False) as scratch:
+        scratch.write_text("ours")
+        Path("b").write_text("theirs")
+    assert Path("b").read_text() == "theirs" and not list(Path().glob("*.part"))

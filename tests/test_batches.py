@@ -1,6 +1,5 @@
 """Many files: side by side, resumed, and summed up in tables and a report."""
 
-import csv
 import json
 import shutil
 import threading
@@ -11,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from files import read_table
 from skimage import measure
 
 import texseg
 from texseg import io, synth, tiled
-from texseg.cli import _page, _report, main
+from texseg.cli import _page, _report
 from texseg.tiled._batch import segment_files
 
 NAMES = {1: "<img src=x onerror=alert(1)>", 2: "=1+1"}
@@ -33,20 +33,15 @@ def model():
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys, model):
+def run(run, model):
     """Label the folder `in`, of which the model does not know the last image."""
-    monkeypatch.chdir(tmp_path)
     Path("in").mkdir()
     for seed, name in enumerate(["a", "b&amp;", "c"]):
         io.write_image(f"in/{name}.png", draw(seed))
     io.write_image("in/d.png", np.random.default_rng(0).choice([0, 255], (96, 128)).astype("u1"))
     model.save("model")
 
-    def call(line, status=0):
-        assert main(f"segment in -o out {line}".split()) == status
-        return capsys.readouterr()
-
-    return call
+    return lambda line, status=0: run(f"segment in -o out {line}", status=status)
 
 
 @pytest.fixture
@@ -60,11 +55,6 @@ def segmented(monkeypatch):
 
     monkeypatch.setattr(tiled, "segment", note)
     return names
-
-
-def rows(name):
-    with open(name, encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def outputs():
@@ -101,7 +91,9 @@ def test_small_files_run_together_within_the_budget_and_keep_their_warnings(run)
         [j["image"].stem, "each"] for j in jobs
     ]
     assert {outcome.done for outcome in outcomes} == {1}
-    tight = segment_files(jobs, work=lambda **_: threading.current_thread(), memory="125MB")
+    tight = segment_files(
+        jobs, work=lambda **_: threading.current_thread(), threads=2, memory="125MB"
+    )
     assert {outcome.done for outcome in tight} == {threading.current_thread()}
 
 
@@ -170,8 +162,8 @@ def test_tables_describe_the_labels_that_are_on_the_disk(run):
     said = run(f"{line} --json", status=1)
     assert "c_labels.tif has (9, 9)" in said.err
     assert json.loads(said.out)["images"][0]["kept"] == ["labels"]
-    assert [row["share"] for row in rows("t.csv")[:2]] == ["0.0", "1.0"]
-    assert [row["pixels"] for row in rows("r.csv") if row["file"] == "in/a.png"] == ["12288"]
+    assert [row["share"] for row in read_table("t.csv")[:2]] == ["0.0", "1.0"]
+    assert [row["pixels"] for row in read_table("r.csv") if row["file"] == "in/a.png"] == ["12288"]
 
 
 def test_regions_of_unlike_files_share_one_table(run):
@@ -183,19 +175,19 @@ def test_regions_of_unlike_files_share_one_table(run):
     np.save("in/c.npy", np.full((40, 40), np.nan))
     line = "--classes 2 --names 2==1+1 --regions r.csv --table t.csv"
     run(line)
-    found = rows("r.csv")
+    found = read_table("r.csv")
     assert {(row["file"], row["z"], row["unit"], bool(row["mean_3"])) for row in found} == {
         ("in/a.png", "", "px", True),
         ("in/b.tif", "0", "µm", False),
         ("in/b.tif", "1", "µm", False),
     }
     assert {row["name"] for row in found} == {"", "'=1+1"}
-    for total in rows("t.csv"):
+    for total in read_table("t.csv"):
         own = [r for r in found if all(r[key] == total[key] for key in ("file", "z", "class"))]
         assert len(own) == int(total["regions"])
         assert sum(float(row["area"]) for row in own) == float(total["area"] or total["pixels"])
     run(f"{line} --skip-existing")
-    assert rows("r.csv") == found
+    assert read_table("r.csv") == found
 
 
 class Page(HTMLParser):
@@ -262,7 +254,7 @@ def test_a_volume_is_measured_whole_and_traced_by_slices(run, monkeypatch):
         "in/v.tif", np.stack([np.roll(draw(1), z, 1) for z in range(6)]), imagej=True, **steps
     )
     run(f"--classes 2 {ALL}")
-    expected, regions = outputs(), rows("r.csv")
+    expected, regions = outputs(), read_table("r.csv")
     labels = io.read_labels("out/v_labels.tif").ids
     assert [int(r["pixels"]) for r in regions] == np.bincount(measure.label(labels).flat)[
         1:
@@ -280,6 +272,6 @@ def test_a_volume_is_measured_whole_and_traced_by_slices(run, monkeypatch):
     run(f"--classes 2 {ALL} --skip-existing")
     again = outputs()
     assert [name for name in expected if again[name] != expected[name] and ".csv" not in name] == []
-    for row, first in zip(rows("r.csv"), regions, strict=True):
+    for row, first in zip(read_table("r.csv"), regions, strict=True):
         for name in ("volume", "centroid_z", "elongation", "mean_confidence"):
             assert float(row[name]) == pytest.approx(float(first[name]))

@@ -1,51 +1,21 @@
-import csv
 import dataclasses
 import json
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from files import contents, ids, read_table, save
+from small_scene import STROKES, TRUTH, draw
 
 import texseg
-from texseg import histograms, io, metrics, synth
+from texseg import histograms, io, metrics
 from texseg.cli import _errors, main
 from texseg.cli._settings import METHODS
 
-TRUTH = np.where(np.indices((128, 160))[1] < 96, 1, 2).astype(np.uint8)
-STROKES = np.zeros_like(TRUTH)
-STROKES[60:64, 10:80], STROKES[60:64, 110:150] = 7, 3
-
-
-def draw(layout, seed=0):
-    return synth.gaussian_fields(layout, [90, 150], [6, 25], rng=seed).clip(0, 255).astype(np.uint8)
-
-
-def save(name, pixels):
-    Path(name).parent.mkdir(exist_ok=True)
-    Image.fromarray(pixels).save(name)
-
-
-def ids(name):
-    return io.read_labels(name).ids
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in a folder that holds a.png and strokes.png; return what it prints."""
-    monkeypatch.chdir(tmp_path)
-    save("a.png", draw(TRUTH))
-    save("strokes.png", STROKES)
-
-    def call(line, *more, status=0):
-        assert main([*line.split(), *more]) == status
-        return capsys.readouterr()
-
-    return call
+pytestmark = pytest.mark.usefixtures("small_files")
 
 
 def test_segment_gives_the_library_s_labels_and_says_what_it_did(run):
@@ -135,8 +105,7 @@ def test_the_table_has_physical_areas_and_names_stay_text(run):
     options = {"imagej": True, "resolution": (2, 2), "metadata": {"unit": "micron"}}
     tifffile.imwrite("=1+1 ü.tif", draw(TRUTH), **options)
     run("segment --table t.csv", "=1+1 ü.tif", "a.png")
-    with open("t.csv", encoding="utf-8-sig", newline="") as file:
-        first, _, third, _ = csv.DictReader(file)
+    first, _, third, _ = read_table("t.csv")
     assert (first["file"], first["area_unit"], third["area"]) == ("./=1+1 ü.tif", "µm²", "")
     assert float(first["area"]) == np.count_nonzero(ids("=1+1 ü_labels.tif") == 1) / 4
     assert float(first["mean_1"]) == pytest.approx(90, abs=1)
@@ -189,34 +158,9 @@ def test_score(run):
     assert json.loads(run("score labels.tif truth.png --no-match --json").out)["accuracy"] == 0
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        "impulse --size 128 160 --eccentricity 3",
-        "bandpass --size 128 160 --region 4",
-        "fields 100,20 130,20 --size 128 160 --layout split",
-        "mosaic a.png strokes.png --size 128 160",
-        "phase a.png --distribution two-point",
-        "resynthesize a.png",
-    ],
-)
-def test_synth_repeats_with_a_seed(run, kind):
-    for name, seed in (("x.png", 1), ("y.tif", 1), ("z.png", 2)):
-        run(f"synth {kind} -o {name} --seed {seed}")
-    x, y, z = (io.read_image(name).pixels for name in ("x.png", "y.tif", "z.png"))
-    assert x.shape == TRUTH.shape
-    assert np.array_equal(x, y.round().clip(0, 255))
-    assert not np.array_equal(x, z)
-
-
 def test_a_bare_command_shows_its_help(run):
     for line in ("", "synth"):
         assert "\n  Examples:\n" in run(line, status=2).err
-
-
-def test_synth_writes_the_truth(run):
-    run("synth fields 10,0 20,0 30,0 -o f.png --truth t.tif")
-    assert np.array_equal(io.read_image("f.png").pixels, 10 * ids("t.tif"))
 
 
 @pytest.mark.parametrize(
@@ -254,27 +198,11 @@ def test_synth_writes_the_truth(run):
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(run, capsys, line, cause):
     save("small.png", TRUTH[:4, :4])
-    before = {path: path.read_bytes() for path in Path().iterdir()}
+    before = contents()
     assert main(line.split()) in (1, 2)
     (message,) = capsys.readouterr().err.splitlines()
     assert cause in message
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-def test_the_module_runs_and_importing_loads_no_file_library():
-    def python(*arguments):
-        return subprocess.run(
-            [sys.executable, *arguments], capture_output=True, text=True, check=True
-        )
-
-    assert python("-m", "texseg", "--version").stdout == f"texseg {texseg.__version__}\n"
-    loaded = python("-c", "import sys, texseg.io; print(*sys.modules)").stdout.split()
-    assert not {"tifffile", "imagecodecs", "PIL", "click", "scipy", "matplotlib"} & set(loaded)
-
-
-def read_table(name):
-    with open(name, encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+    assert contents() == before
 
 
 def test_the_table_has_absent_classes_and_rejected_pixels(run):

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -12,13 +13,10 @@ from scenes import dots
 
 import texseg
 from texseg import io, metrics, pictures
-from texseg.cli import main
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in a folder that holds a.tif, mask.tif and a model; return what it prints."""
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def large_files(monkeypatch):
     monkeypatch.setattr("texseg._budget.LARGE_PIXELS", 800**2)
     monkeypatch.setattr("texseg.tiled._sample.SAMPLE_PIXELS", 9 * 256**2)
     monkeypatch.setattr("texseg.tiled._outputs.OVERLAY_SIDE", 600)
@@ -26,11 +24,10 @@ def run(tmp_path, monkeypatch, capsys):
     io.write_labels("mask.tif", MASK)
     MODEL.save("model")
 
-    def call(line, status=0):
-        assert main(line.split()) == status
-        return capsys.readouterr()
 
-    return call
+@cache
+def whole_result():
+    return MODEL.predict(IMAGE, mask=MASK, confidence=True)
 
 
 @pytest.mark.parametrize("suffix", ["tif", "zarr", "png"])
@@ -39,7 +36,7 @@ def test_every_output_is_that_of_the_whole_image(run, suffix):
     memory = "280MB" if suffix == "png" else "230MB"
     said = run(f"segment a.tif --model model --mask mask.tif --memory {memory} {options}").out
     (record,) = json.loads(said)["images"]
-    whole = MODEL.predict(IMAGE, mask=MASK, confidence=True)
+    whole = whole_result()
     assert "by tiles" in record["read_as"]
     assert np.array_equal(io.read_labels(f"a_labels.{suffix}"), MASKED_LABELS)
     confidence = (whole.confidence * 255).round() if suffix == "png" else whole.confidence
@@ -102,6 +99,6 @@ def test_a_refusal_gets_one_line_and_writes_nothing(
     run, tmp_path, monkeypatch, options, cause, status
 ):
     monkeypatch.setitem(sys.modules, "zarr", None)
-    (message,) = run(f"segment a.tif {options}", status).err.splitlines()
+    (message,) = run(f"segment a.tif {options}", status=status).err.splitlines()
     assert cause in message
     assert len(list(tmp_path.iterdir())) == 3

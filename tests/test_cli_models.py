@@ -1,6 +1,5 @@
 """What a model remembers and tells, on the command line."""
 
-import csv
 import json
 import os
 import subprocess
@@ -10,13 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from files import ids, read_table, save
 from PIL import Image
-from test_cli import STROKES, TRUTH, draw, ids, run, save  # noqa: F401
+from small_scene import STROKES, TRUTH, draw
 
 import texseg
 from texseg import io, pictures
 
-# ruff: noqa: F811
+pytestmark = pytest.mark.usefixtures("small_files")
+
 RED, BLUE = (200, 30, 90), (10, 20, 240)
 
 
@@ -28,11 +29,6 @@ def with_palette(name, indices, colours):
     picture = Image.fromarray(indices)
     picture.putpalette(pictures.class_colours(7, colours).tobytes())
     picture.save(name)
-
-
-def table(name):
-    with open(name, encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def sized(name, pixels, microns):
@@ -60,7 +56,7 @@ def test_names_stay_text_in_the_report_the_table_and_json(run):
     run("fit a.png --seeds strokes.png -o m --names", "3==SUM(A1), or so,7=石英")
     said = run("segment a.png --model m --table t.csv").out
     assert "3 =SUM(A1), or so (" in said and "7 石英 (" in said
-    assert [row["name"] for row in table("t.csv")] == ["'=SUM(A1), or so", "石英"]
+    assert [row["name"] for row in read_table("t.csv")] == ["'=SUM(A1), or so", "石英"]
     said = run("segment a.png --model m --names 3=pore --json --overwrite").out
     assert [row["name"] for row in json.loads(said)["images"][0]["classes"]] == ["pore", "石英"]
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
@@ -73,7 +69,10 @@ def test_names_stay_text_in_the_report_the_table_and_json(run):
 def test_names_without_a_model(run):
     said = run("segment a.png --seeds strokes.png --names 3=pore --names 4=rock --table t.csv")
     assert "no class 4 to name" in said.err
-    assert [(row["class"], row["name"]) for row in table("t.csv")] == [("3", "pore"), ("7", "")]
+    assert [(row["class"], row["name"]) for row in read_table("t.csv")] == [
+        ("3", "pore"),
+        ("7", ""),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +100,7 @@ def test_a_model_refuses_another_pixel_size_and_names_both(run):
     assert sorted(os.listdir("out")) == ["a_labels.tif", "c_labels.tif"]
     run("segment d.tif --model m --pixel-size 333nm -o e.tif")
     run("segment d.tif --model m --any-pixel-size --table t.csv")
-    assert sum(float(row["area"]) for row in table("t.csv")) == 4 * TRUTH.size
+    assert sum(float(row["area"]) for row in read_table("t.csv")) == 4 * TRUTH.size
     run("fit a.png --pixel-size 12nm -o n")
     assert texseg.load_model("n").spacing == (12, 12)
 

@@ -1,21 +1,20 @@
 """Volumes on the command line."""
 
-import csv
 import json
-from pathlib import Path
 
 import click
 import nibabel
 import numpy as np
 import pytest
 import tifffile
-from test_cli import ids, run, save  # noqa: F401
+from files import ids, read_table, save
 
 import texseg
 from texseg import io
 from texseg.cli._options import _parse_pixel_size
 
-# ruff: noqa: F811
+pytestmark = pytest.mark.usefixtures("small_files")
+
 SIDE = np.indices((6, 40, 48))[2] >= 24
 VOLUME = (
     np.random.default_rng(0).normal(90 + 60 * SIDE, 6 + 14 * SIDE).clip(0, 255).astype(np.uint8)
@@ -30,10 +29,6 @@ def stack(name, pixels=VOLUME, **more):
     tifffile.imwrite(name, pixels, imagej=True, resolution=(2, 2), metadata=metadata)
 
 
-def rows(name):
-    return list(csv.DictReader(Path(name).read_text("utf-8-sig").splitlines()))
-
-
 def test_a_stack_with_its_spacing_is_a_volume(run):
     stack("v.tif", spacing=1)
     stack("s.tif", SEEDS)
@@ -44,7 +39,7 @@ def test_a_stack_with_its_spacing_is_a_volume(run):
     assert np.array_equal(ids("v_labels.ome.tif"), expected)
     assert io.read_image("v_labels.ome.tif").pixel_size == io.PixelSize(0.5, 0.5, "µm", 1)
     assert io.read_image("o.png").shape == (40 + 4 + 12, 48 + 4 + 12)
-    assert [float(row["volume"]) for row in rows("t.csv")] == [
+    assert [float(row["volume"]) for row in read_table("t.csv")] == [
         np.sum(expected.labels == class_id) / 4 for class_id in (1, 2)
     ]
 
@@ -66,7 +61,7 @@ def test_time_points_stay_separate(run):
     assert "for volumes" in run("fit v.nii.gz --classes 2 -o model").out
     run("segment t.tif v.nii.gz --model model --format nii.gz --table t.csv")
     assert np.array_equal(ids("t_labels.nii.gz")[0], ids("v_labels.nii.gz"))
-    assert [row["t"] for row in rows("t.csv")[:4]] == ["0", "0", "1", "1"]
+    assert [row["t"] for row in read_table("t.csv")[:4]] == ["0", "0", "1", "1"]
     stack("unknown.tif")
     run("segment unknown.tif --model model")
     assert np.array_equal(ids("unknown_labels.tif"), ids("v_labels.nii.gz"))
@@ -92,7 +87,7 @@ def test_a_folder_of_slices_is_one_volume_when_asked(run):
 
 def test_options_name_a_bare_stack_s_axis(run):
     np.save("v.npy", VOLUME)
-    assert "--axes ZYX" in run("info v.npy", status=1).err
+    assert "--axes ZYX for a stack, with --pixel-size Z,Y,X" in run("info v.npy", status=1).err
     assert "slice by slice" in run("info v.npy --slices").out
     assert (
         "50 nm apart\n  would be labelled as a volume"

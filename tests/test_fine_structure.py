@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from model_files import sections
 from oracles import fusion
-from scenes import IMAGE, LAYOUT, dots, sections
+from scenes import IMAGE, LAYOUT, dots, iou
 from scipy import ndimage
 
 import texseg
@@ -11,10 +12,6 @@ from texseg import metrics, synth
 
 SIDE = 300
 EIGHT = np.ones((3, 3))
-
-
-def iou(a, b):
-    return np.count_nonzero(a & b) / np.count_nonzero(a | b)
 
 
 def lines(width, slope=0.35):
@@ -128,8 +125,7 @@ def test_min_size_joins_pixels_by_their_corners():
     assert np.count_nonzero(sieved.labels != plain.labels) > 20
 
 
-@pytest.mark.parametrize("cpu", ["baseline", "avx2", "avx512"])
-def test_every_cpu_and_thread_count_gives_the_same_result(cpu, monkeypatch):
+def test_every_cpu_and_thread_count_gives_the_same_result(monkeypatch):
     rng = np.random.default_rng(0)
     inside = particles(rng)[:, :271]
     image, seeds = rng.normal(inside[..., None] * [1, 2, 0]), mark_a_few(inside)
@@ -140,5 +136,6 @@ def test_every_cpu_and_thread_count_gives_the_same_result(cpu, monkeypatch):
         return result.probabilities.tobytes(), segmenter.fit(image, seeds=seeds).to_bytes()
 
     expected = run(1)
-    monkeypatch.setenv("TEXSEG_CPU", cpu)
-    assert run(5) == expected
+    for cpu in ("baseline", "avx2", "avx512"):
+        monkeypatch.setenv("TEXSEG_CPU", cpu)
+        assert run(5) == expected, cpu

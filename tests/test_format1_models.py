@@ -1,6 +1,6 @@
 """Models that version 0.1.0 saved give the labels that they gave then.
 
-Never remake the files in data/format1: they stand for the models that users have saved.
+Never remake the files in data/format1, or data/version1.*: they stand for users' saved models.
 """
 
 import zlib
@@ -39,3 +39,12 @@ def test_min_size_keeps_a_4_connected_region_of_just_that_size():
     for size in sizes:
         kept, dropped = (model.predict(image, min_size=size + extra).labels for extra in (0, 1))
         assert (kept != dropped).any(), size
+
+
+def test_a_model_with_large_ids_gives_the_labels_of_a_masked_image():
+    stored = np.load(pinned.FOLDER.parent / "version1.npz")
+    model = texseg.load_model(pinned.FOLDER.parent / "version1.model")
+    assert model.classes == (2, 5, 300)
+    assert (model.bands, model.dtype, model.min_size) == (3, np.uint8, 12)
+    result = model.predict(stored["image"], mask=stored["labels"] > 0)
+    np.testing.assert_array_equal(result, stored["labels"])

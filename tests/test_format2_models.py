@@ -3,6 +3,7 @@
 import numpy as np
 import pinned_format2 as pinned
 import pytest
+from model_files import sections
 from pinned_format2 import load
 
 
@@ -19,11 +20,7 @@ def test_labels_and_maps_are_as_released(name):
 def test_a_model_has_its_sections_and_is_written_again_as_it_was(name):
     data = (pinned.FOLDER / f"{name}.model").read_bytes()
     assert load(name).with_metadata().to_bytes() == data
-    tags, at = [], 20
-    while at < len(data) - 4:
-        tags.append(data[at : at + 4].decode())
-        at += 12 + int.from_bytes(data[at + 4 : at + 12], "little")
-    assert " ".join(tags[5:]) == pinned.MODELS[name][1]
+    assert b" ".join(list(sections(data))[5:]).decode() == pinned.MODELS[name][1]
 
 
 def test_what_a_model_remembers():

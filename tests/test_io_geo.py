@@ -1,13 +1,12 @@
 """Georeferenced files are read as GDAL reads them, and their labels lie where they do."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
 import tifffile
+from files import write_geotiff
 from PIL import Image
 from rasterio.control import GroundControlPoint
 from rasterio.rpc import RPC
@@ -24,20 +23,8 @@ IDS[40:44, 5:30], IDS[40:44, 60:90] = 1, 2
 LOWEST = float(np.finfo(np.float32).min)
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def grid(east=5e5, step=10):
     return rasterio.Affine(step, 0, east, 0, -step, 4e6)
-
-
-def write(path, pixels, **profile):
-    bands = pixels.reshape(-1, *pixels.shape[-2:])
-    profile = {"crs": "EPSG:32633", "transform": grid(), "dtype": bands.dtype} | profile
-    with rasterio.open(path, "w", "GTiff", *bands.shape[::-1], **profile) as file:
-        file.write(bands)
 
 
 def assert_masked(path, valid):
@@ -68,7 +55,7 @@ def assert_masked(path, valid):
 def test_nodata_however_it_is_stored(dtype, nodata, options):
     pixels = (BANDS[:2] // 2).astype(dtype)
     pixels[:, ~VALID] = nodata
-    write("a.tif", pixels, **{"nodata": nodata} | options)
+    write_geotiff("a.tif", pixels, **{"nodata": nodata} | options)
     assert_masked("a.tif", VALID)
     assert np.array_equal(io.read_image("a.tif").pixels, np.moveaxis(pixels, 0, -1), equal_nan=True)
 
@@ -98,11 +85,11 @@ def test_each_series_has_its_own_pixels_and_nodata():
 
 
 def test_a_nodata_colour_and_a_mask_file():
-    write("a.tif", BANDS * VALID)
+    write_geotiff("a.tif", BANDS * VALID)
     with rasterio.open("a.tif", "r+") as file:
         file.update_tags(NODATA_VALUES="0 0 0")
     assert_masked("a.tif", VALID)
-    write("b.tif", BANDS)
+    write_geotiff("b.tif", BANDS)
     with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open("b.tif", "r+") as file:
         file.write_mask(VALID)
     assert Path("b.tif.msk").exists()
@@ -137,7 +124,7 @@ def test_a_world_file_places_the_labels(name, world):
 
 
 def test_a_projection_that_only_the_aux_file_holds_is_carried_over():
-    write("a.tif", GREY, crs="+proj=eqearth +lon_0=11 +datum=WGS84")
+    write_geotiff("a.tif", GREY, crs="+proj=eqearth +lon_0=11 +datum=WGS84")
     io.write_labels("b.tif", IDS, like=io.read_image("a.tif"))
     with rasterio.open("a.tif") as image, rasterio.open("b.tif") as labels:
         assert labels.crs.to_dict() == image.crs.to_dict()
@@ -150,7 +137,9 @@ def test_control_points_and_rpcs_are_carried_over():
     names = ("height", "lat", "line", "long", "samp")
     numbers = {f"{name}_{part}": 2.0 for name in names for part in ("off", "scale")}
     terms = {f"{a}_{b}_coeff": [1.0] * 20 for a in ("line", "samp") for b in ("num", "den")}
-    write("a.tif", GREY, crs="EPSG:4326", transform=None, gcps=points, rpcs=RPC(**numbers, **terms))
+    write_geotiff(
+        "a.tif", GREY, crs="EPSG:4326", transform=None, gcps=points, rpcs=RPC(**numbers, **terms)
+    )
     io.write_labels("b.tif", IDS, like=io.read_image("a.tif"))
     with rasterio.open("a.tif") as image, rasterio.open("b.tif") as labels:
         assert [(p.row, p.col, p.x, p.y) for p in labels.gcps[0]] == [
@@ -161,7 +150,9 @@ def test_control_points_and_rpcs_are_carried_over():
 
 @pytest.mark.parametrize("place", [{}, {"crs": None, "transform": None}])
 def test_jpeg_bands_are_not_taken_for_colours(place):
-    write("a.tif", BANDS, compress="jpeg", photometric="minisblack", interleave="pixel", **place)
+    write_geotiff(
+        "a.tif", BANDS, compress="jpeg", photometric="minisblack", interleave="pixel", **place
+    )
     with rasterio.open("a.tif") as file:
         assert np.array_equal(io.read_image("a.tif").pixels, np.moveaxis(file.read(), 0, -1))
 
@@ -169,7 +160,7 @@ def test_jpeg_bands_are_not_taken_for_colours(place):
 @pytest.mark.parametrize("large", [False, True])
 def test_means_are_scaled(monkeypatch, large):
     monkeypatch.setattr("texseg._budget.LARGE_PIXELS", 99 if large else 10**6)
-    write("a.tif", BANDS[:2].astype(np.uint16), crs="EPSG:2263")
+    write_geotiff("a.tif", BANDS[:2].astype(np.uint16), crs="EPSG:2263")
     with rasterio.open("a.tif", "r+") as file:
         file.scales, file.offsets = [0.5, 2], [-20, 0]
     (row,) = tiled.segment("a.tif").table
@@ -181,7 +172,7 @@ def test_means_are_scaled(monkeypatch, large):
     ("dtype", "nodata"), [("uint8", 255), ("int16", -9999), ("float32", np.nan)]
 )
 def test_nodata_is_unmarked_in_seeds_masks_and_truths(dtype, nodata):
-    write("a.tif", np.where(IDS > 0, IDS.astype(dtype), nodata), nodata=nodata)
+    write_geotiff("a.tif", np.where(IDS > 0, IDS.astype(dtype), nodata), nodata=nodata)
     assert np.array_equal(io.read_seeds("a.tif"), IDS)
     assert np.array_equal(io.read_mask("a.tif"), IDS > 0)
     scores = metrics.score(np.where(IDS > 0, IDS, 1), io.read_labels("a.tif"))
@@ -210,24 +201,14 @@ def test_nodata_is_unmarked_in_seeds_masks_and_truths(dtype, nodata):
     ],
 )
 def test_marks_must_cover_the_same_ground(capsys, line, place, fits):
-    write("a.tif", GREY)
-    write("b.tif", IDS, **place)
+    write_geotiff("a.tif", GREY)
+    write_geotiff("b.tif", IDS, **place)
     assert main(line.split()) == (0 if fits else 1)
     assert ("another extent" in capsys.readouterr().err) != fits
 
 
 def test_a_cut_geotiff_is_refused():
-    write("a.tif", BANDS, compress="jpeg")
+    write_geotiff("a.tif", BANDS, compress="jpeg")
     Path("a.tif").write_bytes(Path("a.tif").read_bytes()[:-200])
     with pytest.raises(ValueError, match="damaged or incomplete"):
         io.read_image("a.tif")
-
-
-def test_plain_files_do_not_load_rasterio():
-    for name in ("a.png", "b.tif"):
-        Image.fromarray(GREY).save(name)
-    script = (
-        "import sys, texseg.cli\n"
-        "sys.exit(texseg.cli.main(['segment', '.']) or 'rasterio' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

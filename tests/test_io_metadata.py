@@ -20,11 +20,6 @@ FEI = "[Scan]\r\nPixelWidth=2.5e-008\r\nPixelHeight=5e-008\r\n[Image]\r\nResolut
 ZEISS = "0\r\nAP_{}PIXEL_SIZE\r\nPixel Size = 1.5 µm\r\n"
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.parametrize(
     ("code", "text", "size"),
     [

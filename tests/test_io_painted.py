@@ -6,27 +6,23 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+from files import PLACE, ids, save, write_geotiff
+from painted_scenes import BLUE, GREEN, RED
 from PIL import Image, ImageDraw
 from scipy import ndimage
-from test_cli import STROKES, TRUTH, draw, ids, run, save  # noqa: F401
-from test_io_seeds import BLUE, GREEN, RED
-from test_io_selection import PLACE, write_slide
+from small_scene import STROKES, TRUTH, draw, write_slide
 
 from texseg import io, tiled
 from texseg.tiled._source import Source
 
-# ruff: noqa: F811
+pytestmark = pytest.mark.usefixtures("small_files")
+
 NOISE = ndimage.gaussian_filter(
     np.random.default_rng(0).normal(size=(300, 400, 3)), (1.2, 1.2, 0.6)
 )
 COLOUR = (130 + 200 * NOISE).clip(0, 255).astype(np.uint8)
 IMAGES = {"grey": COLOUR[..., 0], "colour": COLOUR, "deep": COLOUR[..., 0] * np.uint16(13) + 900}
 LINES = [(0.1, 0.1, 0.9, 0.4), (0.1, 0.4, 0.9, 0.1), (0.1, 0.7, 0.9, 0.9)]
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def paint_on(picture, colours, width, smooth=1, opacity=1.0):
@@ -124,11 +120,8 @@ def test_strokes_on_a_slide_s_level_mark_any_level():
 
 def test_a_reduced_mask_must_cover_the_same_ground():
     for name, step, size in (("a", 1, 1), ("coarse", 2, 2), ("corner", 2, 1)):
-        place = PLACE | {"transform": PLACE["transform"] @ rasterio.Affine.scale(size)}
-        with rasterio.open(
-            f"{name}.tif", "w", "GTiff", 160 // step, 128 // step, 1, dtype="uint8", **place
-        ) as file:
-            file.write(TRUTH[::step, ::step] - 1, 1)
+        transform = PLACE["transform"] @ rasterio.Affine.scale(size)
+        write_geotiff(f"{name}.tif", TRUTH[::step, ::step] - 1, transform=transform)
     like = io.read_image("a.tif")
     assert np.array_equal(io.read_mask("coarse.tif", like=like), TRUTH == 2)
     with pytest.raises(ValueError, match="another extent"):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+from files import write_geotiff
 from PIL import Image, ImageOps
 
 from texseg import io
@@ -177,14 +178,10 @@ def test_min_is_white_is_inverted(tmp_path, stored, shown):
     assert_reads(tmp_path / "a.tif", shown)
 
 
-def write_geotiff(path, bands, mask=None, **profile):
-    count, height, width = bands.shape
-    profile = {"crs": "EPSG:32633", "transform": TRANSFORM, "dtype": bands.dtype} | profile
-    with rasterio.open(path, "w", "GTiff", width, height, count, **profile) as dataset:
-        dataset.write(bands)
-        if mask is not None:
-            dataset.write_mask(mask)
-        dataset.build_overviews([2])
+def with_overview(path, pixels, **options):
+    write_geotiff(path, pixels, transform=TRANSFORM, **options)
+    with rasterio.open(path, "r+") as file:
+        file.build_overviews([2])
 
 
 @pytest.mark.parametrize(
@@ -195,12 +192,12 @@ def test_nodata_in_every_band_is_masked(tmp_path, dtype, nodata):
     pixels[~VALID] = nodata
     if not np.isnan(nodata):
         pixels[..., 1] = nodata
-    write_geotiff(tmp_path / "a.tif", np.moveaxis(pixels, -1, 0), nodata=nodata)
+    with_overview(tmp_path / "a.tif", np.moveaxis(pixels, -1, 0), nodata=nodata)
     assert assert_reads(tmp_path / "a.tif", pixels, VALID).pixel_size == io.PixelSize(30, 30, "m")
 
 
 def test_an_internal_mask_is_read_and_overviews_are_not_slices(tmp_path):
-    write_geotiff(tmp_path / "a.tif", GREY8[None], VALID)
+    with_overview(tmp_path / "a.tif", GREY8, mask=VALID)
     assert_reads(tmp_path / "a.tif", GREY8, VALID)
 
 

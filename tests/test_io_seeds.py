@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import tifffile
+from painted_scenes import BLUE, DARK_RED, GREEN, RED
 from PIL import Image, ImageDraw
 
 from texseg import io
 
 IDS = np.zeros((30, 40), np.uint8)
 IDS[5:8, 3:30], IDS[20, 10] = 3, 7
-RED, GREEN, BLUE, DARK_RED = (237, 28, 36), (34, 177, 76), (63, 72, 204), (118, 14, 18)
 GROUNDS = {"transparent": (0, 0, 0, 0), "black": (0, 0, 0, 255), "white": (255, 255, 255, 255)}
 
 

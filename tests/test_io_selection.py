@@ -5,21 +5,17 @@ import pytest
 import rasterio
 import tifffile
 import zarr
+from files import PLACE, ids
 from PIL import Image
-from test_cli import TRUTH, draw, ids, run  # noqa: F401
+from small_scene import TRUTH, draw, write_slide
 
 import texseg
 from texseg import io, tiled
 
-# ruff: noqa: F811
+pytestmark = pytest.mark.usefixtures("small_files")
+
 GREY = draw(TRUTH)
 BANDS = np.dstack([draw(TRUTH, seed) for seed in range(5)])
-PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def test_bands_give_the_labels_of_a_file_with_only_those(run):
@@ -71,15 +67,6 @@ def test_a_file_of_one_image_has_no_other_series(suffix):
     assert np.array_equal(io.read_image(name, series=0).pixels, GREY)
     with pytest.raises(ValueError, match=f"{name}: has only image 0, so series=1 is not there"):
         io.read_image(name, series=1)
-
-
-def write_slide(name):
-    with tifffile.TiffWriter(name, ome=True) as file:
-        file.write(GREY[:120], metadata={"Name": "macro image"})
-        size = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
-        file.write(GREY, subifds=1, tile=(32, 32), metadata=size)
-        file.write(GREY[::2, ::2], subfiletype=1, tile=(32, 32))
-        file.write(GREY[:100], metadata={"Name": "label image"})
 
 
 def test_a_slide_opens_at_its_main_image_and_at_any_level(run):

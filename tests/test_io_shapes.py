@@ -10,14 +10,15 @@ import pytest
 import rasterio
 import rasterio.warp
 import tifffile
-from test_cli import TRUTH, draw, ids, run  # noqa: F401
-from test_io_selection import PLACE, write_slide
+from files import PLACE, ids, write_geotiff
+from small_scene import TRUTH, draw, write_slide
 
 import texseg
 from texseg import io
 from texseg.io._rasterise import shapes_as_seeds
 
-# ruff: noqa: F811
+pytestmark = pytest.mark.usefixtures("small_files")
+
 SQUARE = [(10, 20), (50, 20), (50, 60), (10, 60), (10, 20)]
 HOLE = [(20, 30), (30, 30), (30, 40), (20, 40), (20, 30)]
 GEOMETRY = [("Polygon", [SQUARE, HOLE]), ("LineString", [(110.5, 70.5), (140.5, 70.5)])]
@@ -27,10 +28,8 @@ EXPECTED[20:60, 10:50], EXPECTED[30:40, 20:30], EXPECTED[70, 110:141], EXPECTED[
 
 
 @pytest.fixture(autouse=True)
-def scene(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with rasterio.open("map.tif", "w", "GTiff", 160, 128, 1, dtype="uint8", **PLACE) as file:
-        file.write(draw(TRUTH), 1)
+def scene():
+    write_geotiff("map.tif", draw(TRUTH))
     tifffile.imwrite("plain.tif", draw(TRUTH))
 
 
@@ -154,6 +153,7 @@ def test_windows_of_a_huge_image_agree_with_the_whole():
     like = type(like)(**vars(like) | {"pixels": np.broadcast_to(0, (10**6, 10**6))})
     drawing, _ = shapes_as_seeds(Path("a.json"), like, None, {})
     whole = drawing[:200, :200]
+    assert len(np.unique(whole)) > 10
     for top, left in rng.integers(0, 150, (20, 2)).tolist():
         assert np.array_equal(
             drawing[top : top + 50, left : left + 37], whole[top:, left:][:50, :37]

@@ -11,9 +11,9 @@ import mrcfile
 import nibabel
 import numpy as np
 import pytest
-import rasterio
 import tifffile
 import zarr
+from files import write_geotiff
 from PIL import Image
 
 from texseg import io, pictures
@@ -27,13 +27,7 @@ VOLUME = np.random.default_rng(0).integers(0, 250, (12, 20, 30), np.uint8)
 LABELS = VOLUME % 3 + 1
 SIZE = io.PixelSize(0.5, 0.25, "µm", 2.0)
 AFFINE = np.array([[0, -0.5, 0, 90], [0.25, 0, 0, -120], [0, 0, 2, 7], [0, 0, 0, 1]])
-pytestmark = pytest.mark.filterwarnings("ignore:Setting the dtype")  # Within mrcfile.
 SUFFIXES = ["tif", "ome.tif", "zarr", "ome.zarr", "nii", "nii.gz", "mrc"]
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def source(pixels=VOLUME, axes="ZYX"):
@@ -201,13 +195,8 @@ def test_a_folder_of_slices_is_read_in_natural_order(suffix):
 
 def test_a_slice_with_a_mask_of_its_own_is_refused():
     Path("ct").mkdir()
-    place = rasterio.transform.from_origin(0, 20, 2, 2)
     for n, plane in enumerate(VOLUME[:3]):
-        with rasterio.open(
-            f"ct/{n}.tif", "w", "GTiff", 30, 20, 1, "EPSG:32631", place, "uint8"
-        ) as file:
-            file.write(plane, 1)
-            file.write_mask(np.broadcast_to(np.arange(30) > 4, (20, 30)))
+        write_geotiff(f"ct/{n}.tif", plane, np.broadcast_to(np.arange(30) > 4, (20, 30)))
     with pytest.raises(ValueError, match="a mask of its own"):
         io.read_image("ct")
 

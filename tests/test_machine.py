@@ -29,7 +29,7 @@ CASES = {
         VERSION_1,
         {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}
         | {"memory/memory.limit_in_bytes": str(2**63 - 4096)},
-        64,
+        _machine.MAX_THREADS,
         None,
     ),
 }
@@ -43,7 +43,7 @@ def test_limits_of_control_groups(tmp_path, monkeypatch, groups, files, cores, b
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(_machine, "_ROOT", tmp_path)
     monkeypatch.setattr(_machine, "_cpu_quotas", _machine._cpu_quotas.__wrapped__)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(300))
     half_the_machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     assert _machine.allowed_cores() == cores
     assert _budget.parse_memory(None) == (budget or half_the_machine)

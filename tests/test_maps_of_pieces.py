@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+from files import PLACE, write_geotiff
 from scenes import IMAGE, LAYOUT, dots
 
 import texseg
@@ -18,8 +19,7 @@ STACK = np.stack([IMAGE, IMAGE[::-1]])
 
 
 @pytest.fixture(autouse=True)
-def in_folder_with_model(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def in_folder_with_model(monkeypatch):
     monkeypatch.setattr("texseg._budget.LARGE_PIXELS", 500**2)
     MODEL.save("model")
 
@@ -55,12 +55,10 @@ def test_no_band_is_taken_for_alpha_or_a_slice(count):
 
 
 def test_a_gis_reads_a_band_for_each_class():
-    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
-    with rasterio.open("a.tif", "w", "GTiff", *LONG.shape[::-1], 1, dtype="uint8", **place) as file:
-        file.write(LONG, 1)
+    write_geotiff("a.tif", LONG)
     tiled.predict(MODEL, "a.tif", probabilities="p.tif", tile_size=256)
     with rasterio.open("p.tif") as file:
-        assert file.transform == place["transform"] and file.nodata is None
+        assert file.transform == PLACE["transform"] and file.nodata is None
         assert np.array_equal(np.moveaxis(file.read(), 0, 2), probabilities_of(LONG))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scenes import iou
 
 from texseg import _budget, tiled
 from texseg.io._header import Selection
@@ -72,7 +73,7 @@ def test_windows_keep_fine_structure_and_hold_each_seed_once_with_context(monkey
     assert {example.image.shape for example in examples} == {(384, 384)}
     assert not any(example.seeds[:64].any() or example.seeds[-64:].any() for example in examples)
     lines = tiled.fit(pixels, seeds=marks, axes=axes).predict(image).labels == 3
-    assert np.sum(lines & (truth == 3)) / np.sum(lines | (truth == 3)) > 0.9
+    assert iou(lines, truth == 3) > 0.9
 
 
 def test_a_fit_over_the_budget_is_refused():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import IMAGE, LAYOUT, dots, mosaic, texture
+from scenes import IMAGE, LAYOUT, dots, fitted_model, mosaic, texture
 
 import texseg
 from texseg import metrics, synth
@@ -15,7 +15,7 @@ SAMPLES = [texture(k, (150, 170 + k)) for k in range(3)]
 
 @pytest.fixture(scope="module")
 def model():
-    return SEGMENTER.fit(IMAGE, seeds=LAYOUT)
+    return fitted_model()
 
 
 @pytest.mark.parametrize(
@@ -105,11 +105,16 @@ def test_pixels_unlike_every_class_can_be_rejected(model):
     assert np.mean(model.predict(NEW_IMAGE, reject_unknown=True).labels == NEW_LAYOUT) > 0.95
 
 
-@pytest.mark.parametrize("tint", [[1.0], [1.0, 0.8, 0.5]])
-@pytest.mark.parametrize("light", [1.0, 0.4, 2.0, np.linspace(0.4, 1, len(IMAGE))[:, None, None]])
-def test_a_model_that_ignores_brightness_rejects_textures_and_not_exposures(tint, light):
+@pytest.fixture(scope="module", params=[[1.0], [1.0, 0.8, 0.5]], ids=["grey", "colour"])
+def unlit(request):
+    """A tint, and a model of the image in that tint that ignores brightness."""
     segmenter = texseg.TextureSegmenter(ignore_brightness=True)
-    fitted = segmenter.fit(IMAGE[..., None] * tint, seeds=LAYOUT)
+    return request.param, segmenter.fit(IMAGE[..., None] * request.param, seeds=LAYOUT)
+
+
+@pytest.mark.parametrize("light", [1.0, 0.4, 2.0, np.linspace(0.4, 1, len(IMAGE))[:, None, None]])
+def test_a_model_that_ignores_brightness_rejects_textures_and_not_exposures(unlit, light):
+    tint, fitted = unlit
     assert fitted.predict(IMAGE[..., None] * light * tint, reject_unknown=True).labels.all()
     image = IMAGE.copy()
     image[20:120, 20:120] = np.random.default_rng(0).integers(60, 200, (100, 100))

@@ -3,15 +3,13 @@
 import pickle
 import struct
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import IMAGE, LAYOUT, sections, with_sections
+from model_files import sections, with_sections
+from scenes import IMAGE, LAYOUT
 
 import texseg
-
-DATA = Path(__file__).parent / "data"
 
 
 @pytest.fixture(scope="module")
@@ -80,17 +78,3 @@ def test_an_unknown_section_is_skipped_only_if_its_tag_allows_it(model):
 def test_sections_must_be_whole_and_in_order(model, spoil):
     with pytest.raises(ValueError, match="damaged"):
         texseg.Model.from_bytes(with_sections(spoil(sections(model.to_bytes()))))
-
-
-def test_a_file_of_version_1_always_gives_the_same_labels():
-    """Never remake these files: they stand for the models that users have saved."""
-    stored = np.load(DATA / "version1.npz")
-    model = texseg.load_model(DATA / "version1.model")
-    assert (model.classes, model.bands, model.dtype, model.min_size) == (
-        (2, 5, 300),
-        3,
-        np.uint8,
-        12,
-    )
-    result = model.predict(stored["image"], mask=stored["labels"] > 0)
-    np.testing.assert_array_equal(result, stored["labels"])

@@ -9,7 +9,7 @@ import rasterio
 import tifffile
 import zarr
 from PIL import Image
-from scenes import IMAGE, LAYOUT
+from scenes import IMAGE, LAYOUT, fitted_model
 
 import texseg
 from texseg import io, pictures, plot, tiled
@@ -17,7 +17,7 @@ from texseg import io, pictures, plot, tiled
 NAMES = {1: "=1+1 <b>&amp;</b> $x$ ]]>", 3: '\N{GREEK SMALL LETTER ALPHA} 石 🪨, "fine"'}
 COLOURS = {1: (200, 30, 90), 2: (0, 0, 0)}
 MICRONS = io.PixelSize(0.5, 0.25, "µm")
-PLAIN = texseg.TextureSegmenter().fit(IMAGE, seeds=LAYOUT)
+PLAIN = fitted_model()
 MODEL = PLAIN.with_metadata(names=NAMES, colours=COLOURS, spacing=MICRONS)
 
 

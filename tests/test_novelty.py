@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import IMAGE, LAYOUT, dots, mosaic, texture
+from scenes import IMAGE, LAYOUT, dots, fitted_model, mosaic, texture
 from scipy import ndimage
 
 import texseg
@@ -29,7 +29,7 @@ def with_bands(image, bands=12):
 
 
 FITS = {
-    "labels": lambda: SEGMENTER.fit(IMAGE, seeds=LAYOUT),
+    "labels": fitted_model,
     "dots": lambda: SEGMENTER.fit(IMAGE, seeds=dots(LAYOUT, [1, 2, 3])),
     "samples": lambda: SEGMENTER.fit([texture(k, 200) for k in range(3)], seeds=[1, 2, 3]),
     "unseeded": lambda: SEGMENTER.fit(IMAGE),
@@ -196,7 +196,7 @@ class TestWarning:
         assert cause_of(coloured, change(self.tinted(NEW_IMAGE, NEW_LAYOUT))) == cause
 
     def test_a_value_range_that_is_given_is_no_cause(self):
-        fitted = SEGMENTER.fit(IMAGE, seeds=LAYOUT)
+        fitted = fitted_model()
         assert cause_of(fitted, NEW_IMAGE / 255, value_range=(0, 1)) is None
         assert cause_of(fitted, NEW_IMAGE / 255, value_range=(0, 255)) == "value range"
 

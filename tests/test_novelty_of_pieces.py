@@ -1,6 +1,5 @@
 """Novelty, its score and the warning are those of the whole image, however it is labelled."""
 
-import csv
 import json
 import warnings
 from pathlib import Path
@@ -10,33 +9,21 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
-from scenes import IMAGE, LAYOUT, texture
+from files import read_table
+from scenes import IMAGE, fitted_model, texture
 
-import texseg
 from texseg import UnfamiliarImageWarning, io, tiled
-from texseg.cli import main
 
-MODEL = texseg.TextureSegmenter().fit(IMAGE, seeds=LAYOUT)
+MODEL = fitted_model()
 LONG = np.tile(IMAGE, (1, 7))
 OLD_MODEL = Path(__file__).parent / "data" / "version1"
 
 
 @pytest.fixture(autouse=True)
-def in_folder_with_model(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def in_folder_with_model(monkeypatch):
     monkeypatch.setattr("texseg._budget.LARGE_PIXELS", 500**2)
     monkeypatch.setattr("texseg.tiled._tiles.BEST_SIDE", 512)
     MODEL.save("model")
-
-
-@pytest.fixture
-def run(capsys):
-    def call(line, status=0):
-        with warnings.catch_warnings(action="default"):
-            assert main(line.split()) == status
-        return capsys.readouterr()
-
-    return call
 
 
 def spoilt(image, columns):
@@ -49,11 +36,6 @@ def warned(call, *arguments, **options):
     with warnings.catch_warnings(record=True, action="always") as remarks:
         result = call(*arguments, **options)
     return result, [str(r.message) for r in remarks if r.category is UnfamiliarImageWarning]
-
-
-def table(name):
-    with open(name, encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.mark.parametrize("image", [IMAGE, LONG], ids=["image", "tiles"])
@@ -69,7 +51,7 @@ def test_the_command_gives_the_map_the_score_and_the_warning_of_the_whole(run, i
     assert record["novelty_score"] == whole.novelty_score
     assert bool(record["warning"]) == bool(share)
     assert said.err.splitlines() == [f"texseg: a.tif: {record['warning']}"] * share
-    assert {(float(row["novelty_score"]), bool(row["warning"])) for row in table("t.csv")} == {
+    assert {(float(row["novelty_score"]), bool(row["warning"])) for row in read_table("t.csv")} == {
         (whole.novelty_score, bool(share))
     }
 
@@ -96,7 +78,7 @@ def test_a_stack_gets_one_line_and_its_slices_are_marked(run):
     tifffile.imwrite("a.tif", stack, imagej=True, metadata={"axes": "ZYX"})
     (line,) = run("segment a.tif --model model --novelty n.zarr --table t.csv").err.splitlines()
     assert "in 2 of 4 slices, such as z=1, the labels are likely to be wrong" in line
-    assert {row["z"] for row in table("t.csv") if row["warning"]} == {"1", "3"}
+    assert {row["z"] for row in read_table("t.csv") if row["warning"]} == {"1", "3"}
     assert np.array_equal(
         io.read_image("n.zarr").pixels[2], MODEL.predict(IMAGE, novelty=True).novelty
     )
@@ -117,9 +99,10 @@ def test_good_samples_make_a_model_that_scores_defects(run):
     flawed[100:140, 60:100] = spoilt(flawed, 999)[:40, :40]
     io.write_image("sound.png", sound)
     io.write_image("flawed.png", flawed)
-    assert not run("fit good --one-class -o good.model").err
+    fitting = run("fit good --one-class -o good.model")
+    assert "with the one class 1" in fitting.out and not fitting.err
     said = run("segment sound.png flawed.png --model good.model --table t.csv").out
-    scores = [float(row["novelty_score"]) for row in table("t.csv")]
+    scores = [float(row["novelty_score"]) for row in read_table("t.csv")]
     assert scores[0] < 1 < scores[1]
     assert f"novelty score {scores[1]:.2f}, beyond" in said
 
@@ -127,15 +110,15 @@ def test_good_samples_make_a_model_that_scores_defects(run):
 def test_a_model_of_format_1_is_not_judged(run):
     io.write_image("a.png", np.load(OLD_MODEL.with_suffix(".npz"))["image"])
     Path("old").write_bytes(OLD_MODEL.with_suffix(".model").read_bytes())
-    assert "fit it again" in run("segment a.png --model old --novelty n.tif", 1).err
+    assert "fit it again" in run("segment a.png --model old --novelty n.tif", status=1).err
     run("segment a.png --model old --table t.csv")
-    assert "warning" not in table("t.csv")[0]
+    assert "warning" not in read_table("t.csv")[0]
 
 
 def test_novelty_needs_a_model_and_does_not_fit_a_png(run):
     io.write_image("a.png", IMAGE)
-    assert "--novelty needs --model" in run("segment a.png --novelty n.tif", 2).err
-    assert "PNG" in run("segment a.png --model model --novelty n.png", 2).err
+    assert "--novelty needs --model" in run("segment a.png --novelty n.tif", status=2).err
+    assert "PNG" in run("segment a.png --model model --novelty n.png", status=2).err
     with pytest.raises(TypeError, match="novelty needs a model"):
         tiled.segment(IMAGE, novelty=True)
     with pytest.raises(ValueError, match="PNG cannot hold novelty"):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from model_files import sections, with_sections
 from numpy.testing import assert_allclose
 from oracles import default_method as oracle
 from oracles import fusion, pixel_pyramid
-from scenes import IMAGE, LAYOUT, sections, with_sections
+from scenes import IMAGE, LAYOUT
 
 import texseg
 from texseg._context import CPU_LEVELS

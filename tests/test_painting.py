@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+from files import PLACE, read_table, write_geotiff
 from painted_scenes import Watched, halves
 
 import texseg
@@ -140,16 +141,12 @@ def test_strokes_keep_their_names_colours_and_level_in_a_file(tmp_path, monkeypa
 
 
 def test_exported_labels_keep_their_place_on_the_map(tmp_path):
-    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
-    with rasterio.open(
-        tmp_path / "a.tif", "w", "GTiff", 160, 128, 1, dtype="uint8", **place
-    ) as file:
-        file.write(IMAGE, 1)
+    write_geotiff(tmp_path / "a.tif", IMAGE)
     project = Project()
     canvas = painted(project, tmp_path / "a.tif")
     project.export_labels(canvas, tmp_path / "labels.tif")
     with rasterio.open(tmp_path / "labels.tif") as file:
-        assert (file.crs, file.transform) == tuple(place.values())
+        assert (file.crs, file.transform) == tuple(PLACE.values())
         assert np.array_equal(file.read(1), final(project, canvas).labels)
     with pytest.raises(ValueError, match="never overwritten"):
         project.export_labels(project.add(IMAGE), tmp_path / "a.tif", overwrite=True)
@@ -200,3 +197,12 @@ def test_the_command_says_how_to_get_the_viewer(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "napari", None)
     assert cli.main(["gui"]) == 1
     assert "pip install 'texseg[gui]'" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore::texseg.UnfamiliarImageWarning")
+def test_the_table_of_a_folder_has_the_rejected_pixels():
+    io.write_image("a.png", np.hstack([IMAGE, 0 * IMAGE]))
+    list(label_folder(texseg.segment(IMAGE, seeds=TRUTH).model, ".", ".", reject_unknown=True))
+    rows = read_table("areas.csv")
+    assert [row["class"] for row in rows] == ["1", "2", "0"]
+    assert sum(float(row["share"]) for row in rows) == pytest.approx(1)

@@ -5,12 +5,11 @@ from pathlib import Path
 import dask.array as da
 import numpy as np
 import pytest
-from scenes import IMAGE, LAYOUT
+from scenes import IMAGE, fitted_model
 
-import texseg
 from texseg import tiled
 
-MODEL = texseg.TextureSegmenter().fit(IMAGE, seeds=LAYOUT)
+MODEL = fitted_model()
 LONG = np.tile(IMAGE, (1, 6))
 RUNS = {
     "image": lambda **options: tiled.segment(IMAGE, overlay="o.png", **options),
@@ -18,11 +17,6 @@ RUNS = {
     "tiles": lambda **options: tiled.predict(MODEL, LONG, tile_size=256, **options),
     "dask": lambda **options: tiled.predict(MODEL, da.from_array(LONG), tile_size=256, **options),
 }
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("way", RUNS)

@@ -262,8 +262,7 @@ def test_figures(seed):
         pyplot.close(figure)
 
 
-def test_image_files_and_the_command_line(draw, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_image_files_and_the_command_line(draw):
     name = draw.pick("a.tif", "a.npy")
     io.write_image(name, draw.image)
     file = io.read_image(name, keep_rgb=True)

@@ -1,6 +1,4 @@
 import dataclasses
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -61,9 +59,3 @@ def test_seeds_must_be_ids(value):
     assert check_seeds([[0.0, 65535.0]], (1, 2)).tolist() == [[0, 65535]]
     with pytest.raises(ValueError, match="seeds"):
         check_seeds([[0, value]], (1, 2))
-
-
-def test_import_needs_numpy_alone():
-    heavy = {"scipy", "PIL", "tifffile", "imagecodecs", "matplotlib", "click", "dask"}
-    code = f"import sys, texseg; assert not {heavy} & set(sys.modules); texseg.metrics"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -13,26 +13,19 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from scenes import IMAGE, LAYOUT
+from files import contents
+from scenes import IMAGE, LAYOUT, fitted_model
 
-import texseg
 from texseg import io, tiled
-from texseg._atomic import atomic_path
 from texseg.cli import main
-from texseg.cli._pairs import pair
 
-MODEL = texseg.TextureSegmenter().fit(IMAGE, seeds=LAYOUT)
+MODEL = fitted_model()
 
 
 @pytest.fixture(autouse=True)
-def in_folder_of_images(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def in_folder_of_images():
     for name in ("a.png", "a.npy", "a.zarr"):
         io.write_image(name, IMAGE)
-
-
-def contents():
-    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
 @pytest.mark.parametrize(
@@ -138,20 +131,10 @@ def test_two_outputs_do_not_share_a_file():
         tiled.segment(IMAGE, out="b.tif", confidence="./b.tif", overwrite=True)
 
 
-@pytest.mark.parametrize("has_links", [True, False])
-def test_a_file_that_appears_meanwhile_is_kept(monkeypatch, has_links):
-    if not has_links:
-        monkeypatch.setattr(os, "link", lambda *paths: os.stat("missing"))
-    with pytest.raises(FileExistsError), atomic_path("b", overwrite=False) as scratch:
-        scratch.write_text("ours")
-        Path("b").write_text("theirs")
-    assert Path("b").read_text() == "theirs" and not list(Path().glob("*.part"))
-
-
 @pytest.mark.parametrize(
     "line", ["fit a.png -o b", "segment a.png --table b", "segment a.png -o b.zarr"]
 )
-def test_nor_does_a_command_replace_it(monkeypatch, line):
+def test_a_command_keeps_a_file_that_appears_meanwhile(monkeypatch, line):
     def read_image(*arguments, read=io.read_image, **options):
         Path(line.split()[-1]).write_text("theirs")
         return read(*arguments, **options)
@@ -159,53 +142,6 @@ def test_nor_does_a_command_replace_it(monkeypatch, line):
     monkeypatch.setattr(io, "read_image", read_image)
     assert main(line.split()) == 1
     assert Path(line.split()[-1]).read_text() == "theirs"
-
-
-def files_in(folder, names):
-    Path(folder).mkdir()
-    for name in names.split():
-        Path(folder, name).touch()
-    return [Path(folder, name) for name in names.split()]
-
-
-def test_files_pair_by_name():
-    images = files_in("in", "s1.tif s10.ome.tif s1_b.tif S2.png")
-    marks = files_in("marks", "s1_seeds.png s10.png s1_b_labels.png mask-s2.tif")
-    assert pair("--seeds", images, [Path("marks")], shared=False) == marks
-    assert pair("--seeds", images, sorted(marks), shared=False) == marks
-    unrelated = [Path(f"{n}.png") for n in "dcba"]
-    assert pair("--seeds", images, unrelated, shared=False) == unrelated
-
-
-@pytest.mark.parametrize(
-    ("names", "cause"),
-    [
-        ("a.png c.png", "b.tif has none"),
-        ("a.png a_old.png b.png", "a.png and "),
-        ("a.png b_2.png", "b.tif has none"),
-    ],
-)
-@pytest.mark.parametrize(
-    "line", ["fit in -o m --seeds", "fit in -o m --mask", "segment in --mask", "segment in --seeds"]
-)
-def test_an_image_without_one_partner_is_named(capsys, line, names, cause):
-    files_in("in", "a.tif b.tif")
-    files_in("marks", names)
-    assert main([*line.split(), "marks"]) == 2
-    assert cause in capsys.readouterr().err
-
-
-def test_each_image_of_a_folder_gets_its_own_mask_and_skipped_files_are_named(capsys):
-    files_in("in", "notes.txt a_overlay.png .hidden.png")
-    files_in("masks", "c.png")
-    for class_id, name in enumerate(("a.qptiff", "b.ndpi.tf8"), 1):
-        io.write_image("in/x.tif", IMAGE)
-        Path("in/x.tif").rename(f"in/{name}")
-        io.write_labels(f"masks/{Path(name).stem}_mask.png", class_id == LAYOUT)
-    assert main(["segment", "in", "--mask", "masks", "-o", "out"]) == 0
-    said = capsys.readouterr().err
-    assert all(name in said for name in ("notes.txt", "a_overlay.png", ".hidden.png", "c.png"))
-    assert np.array_equal(io.read_labels("out/b.ndpi_labels.tif").ids > 0, LAYOUT == 2)
 
 
 @pytest.mark.parametrize(

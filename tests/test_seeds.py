@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import IMAGE, LAYOUT, dots, mosaic
+from scenes import IMAGE, LAYOUT, dots, iou, mosaic
 
 import texseg
 from texseg import synth
@@ -55,7 +55,7 @@ def test_a_thin_line_survives_where_a_stroke_shows_it(column):
     seeds = np.zeros_like(layout)
     seeds[40:200, column + 2], seeds[128, 130:240], seeds[60, 10:80] = 2, 1, 1
     labels = texseg.segment(synth.gaussian_fields(layout, [0, 4], 1, rng=0), seeds=seeds).labels
-    assert ((labels == 2) & (layout == 2)).sum() > 0.8 * ((labels == 2) | (layout == 2)).sum()
+    assert iou(labels == 2, layout == 2) > 0.8
 
 
 def test_seeds_of_one_class_label_everything():

@@ -20,11 +20,6 @@ LABELS = np.stack([MODEL.predict(plane).labels for plane in STACK])
 NAMED = {"metadata": {"axes": "ZYX"}}
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def saved(name, write):
     write(name)
     return name

@@ -8,6 +8,7 @@ import pytest
 import rasterio
 import tifffile
 import zarr
+from files import PLACE, contents, write_geotiff
 from large_scene import IMAGE, LAYOUT, MASK, MASKED_LABELS, MODEL, WHOLE_LABELS
 from scenes import dots, texture
 
@@ -72,14 +73,10 @@ def test_memmap_and_zarr_in_and_out(tmp_path):
 
 def test_geotiff_to_tiled_bigtiff(tmp_path):
     source, out = tmp_path / "in.tif", tmp_path / "out.tif"
-    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
-    height, width = IMAGE.shape
-    with rasterio.open(source, "w", "GTiff", width, height, 1, dtype="uint8", **place) as file:
-        file.write(IMAGE, 1)
-        file.write_mask(MASK)
+    write_geotiff(source, IMAGE, MASK)
     tiled.predict(MODEL, source, out=out, tile_size=768)
     with rasterio.open(out) as file:
-        assert (file.crs, file.transform, file.nodata) == (*place.values(), 0)
+        assert (file.crs, file.transform, file.nodata) == (*PLACE.values(), 0)
         assert np.array_equal(file.read(1), MASKED_LABELS)
     with tifffile.TiffFile(out) as tiff:
         assert tiff.is_bigtiff and tiff.pages.first.is_tiled
@@ -98,9 +95,6 @@ def test_one_tile_keeps_high_ids_and_the_pixel_size(tmp_path):
 
 @pytest.mark.parametrize("name", ["out.tif", "out.zarr", "out.npy"])
 def test_an_interrupted_run_changes_nothing(tmp_path, monkeypatch, name):
-    def contents():
-        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
-
     def label_one_tile(self, image, seeds, tile, *_, label=Labeller.label):
         if tile.core[1].start:
             raise KeyboardInterrupt

@@ -81,8 +81,7 @@ def test_a_cluster_writes_zarr_and_tiff(client, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["in.tif", "in.png"])
-def test_the_command_uses_a_running_cluster(client, tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
+def test_the_command_uses_a_running_cluster(client, monkeypatch, name):
     monkeypatch.setattr("texseg.tiled._tiles.BEST_SIDE", 256)
     io.write_image(name, IMAGE)
     io.write_labels("mask.png", MASK)
@@ -91,8 +90,7 @@ def test_the_command_uses_a_running_cluster(client, tmp_path, monkeypatch, name)
     with get_task_stream(client) as stream:
         assert main(line.split()) == 0
     assert len(stream.data) == 9 and len({task["worker"] for task in stream.data}) == 2
-    expected = MODEL.predict(IMAGE, mask=MASK)
-    assert np.array_equal(io.read_labels("in_labels.tif"), expected)
+    assert np.array_equal(io.read_labels("in_labels.tif"), MASKED_LABELS)
 
 
 def test_the_labels_are_the_same_when_a_worker_is_killed_in_mid_run(client, tmp_path):

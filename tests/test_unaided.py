@@ -1,35 +1,21 @@
 """Finding classes without seeds: in large and many images, despite blemishes, and as phases."""
 
-import gc
 import pickle
-import weakref
 
 import numpy as np
 import pytest
-from scenes import IMAGE, LAYOUT, mosaic, texture
+from scenes import IMAGE, LAYOUT, alloy, iou, mosaic, texture
 from scipy import ndimage
 
 import texseg
-from texseg import _hierarchy, metrics, synth, tiled
+from texseg import metrics, synth, tiled
 
 SEGMENTER = texseg.TextureSegmenter(threads=1)
-
-
-def iou(a, b):
-    return (a & b).sum() / (a | b).sum()
 
 
 def repeated(index, shape):
     tile = texture(index, (256, 256))
     return np.tile(tile, -(-np.array(shape) // 256))[: shape[0], : shape[1]]
-
-
-def alloy(seed=0, share=0.3, side=300):
-    """Draw irregular particles about ten pixels wide, and where they lie."""
-    rng = np.random.default_rng(seed)
-    field = ndimage.gaussian_filter(rng.normal(size=(side, side)), 3.5)
-    inside = field > np.quantile(field, 1 - share)
-    return rng.normal(80 + 90 * inside, 8).astype(np.uint8), inside
 
 
 @pytest.fixture(scope="module")
@@ -169,59 +155,6 @@ class TestPhases:
         tiled.segment(repeated(0, image.shape), memory="150MB")
         with pytest.raises(ValueError, match=r"fine phases.*set memory="):
             tiled.segment(image, memory="150MB")
-
-
-class TestWithClasses:
-    @pytest.mark.parametrize("image", [IMAGE, alloy()[0]], ids=["regions", "phases"])
-    def test_it_gives_what_segment_gives(self, image):
-        result = texseg.segment(image, max_classes=3, confidence=True)
-        for count in (5, 1, 2, 3):
-            result = result.with_classes(count)
-            direct = texseg.segment(image, n_classes=count, confidence=True)
-            assert result.n_classes == count
-            assert np.array_equal(result.labels, direct.labels)
-            assert np.array_equal(result.confidence, direct.confidence)
-
-    def test_a_higher_count_splits_off_a_real_class(self):
-        assert metrics.accuracy(texseg.segment(IMAGE, n_classes=2).with_classes(3), LAYOUT) > 0.97
-
-    def test_a_count_past_the_real_one_gives_no_sliver(self):
-        shares = [each.share for each in texseg.segment(IMAGE).with_classes(5).summary()]
-        assert min(shares) > 0.01
-
-    def test_it_outlives_the_image_a_painter_and_a_pickle(self):
-        image, expected = IMAGE.copy(), texseg.segment(IMAGE, n_classes=2).labels
-        results = [texseg.segment(image), texseg.Painter(image).update(None)]
-        image[:] = 0
-        gc.collect()
-        for result in [*results, pickle.loads(pickle.dumps(results[0]))]:
-            assert np.array_equal(result.with_classes(2).labels, expected)
-
-    def test_old_results_let_their_analysis_go_and_still_answer(self):
-        results = [texseg.segment(IMAGE) for _ in range(_hierarchy.MAX_KEPT + 1)]
-        assert [bool(each._hierarchy.analysis) for each in results[:2]] == [False, True]
-        assert np.array_equal(*(each.with_classes(2).labels for each in results[:2]))
-        last = weakref.ref(results.pop()._hierarchy)
-        assert last() is None
-
-    def test_a_large_image_that_has_changed_is_refused(self, monkeypatch):
-        monkeypatch.setattr(_hierarchy, "MAX_COPIED_BYTES", 1000)
-        image = IMAGE.copy()
-        result = texseg.segment(image)
-        assert result.with_classes(2).n_classes == 2
-        with pytest.raises(ValueError, match="pickled"):
-            pickle.loads(pickle.dumps(result)).with_classes(2)
-        image //= 2
-        with pytest.raises(ValueError, match="has changed"):
-            result.with_classes(2)
-
-    def test_it_needs_a_count_and_a_result_without_seeds(self):
-        result = texseg.segment(IMAGE)
-        with pytest.raises(ValueError, match="n_classes"):
-            result.with_classes(0)
-        for fixed in (result.model.predict(IMAGE), texseg.segment(IMAGE, seeds=LAYOUT)):
-            with pytest.raises(ValueError, match="without seeds"):
-                fixed.with_classes(2)
 
 
 def graded(seed):

@@ -124,3 +124,19 @@ def test_unnamed_dimensions_go_by_the_rules_of_bare_arrays():
     assert texseg.segment(xr.DataArray(PIXELS), channel_axis=2).model.bands == 6
     labels = texseg.segment(LAYOUT, spacing=(2, 3)).to_xarray()
     assert labels.dims == ("y", "x") and labels.x[1] == 3
+
+
+def test_a_fit_to_a_sample_keeps_the_pixel_size():
+    model = tiled.fit(scene())
+    assert (model.spacing, model.unit) == ((10, 10), "m")
+    with pytest.warns(UserWarning, match="image 0 is 10 x 10 m and that of image 1 is 30 x 30 m"):
+        assert tiled.fit([scene(), scene(step=30)]).spacing is None
+
+
+def test_volumes_of_unlike_steps_share_no_model():
+    def volume(step):
+        coords = {"z": step * np.arange(3), "y": np.arange(96) / 2, "x": np.arange(96) / 2}
+        return xr.DataArray(np.stack([LAYOUT] * 3), coords)
+
+    with pytest.raises(ValueError, match=r"slices 2 apart, and another .* slices 5 apart"):
+        texseg.TextureSegmenter().fit([volume(2), volume(5)])

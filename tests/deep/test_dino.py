@@ -106,23 +106,11 @@ def test_painting_runs_the_network_once_for_each_image(folder, monkeypatch):
     assert len(runs) == 2 and np.mean(update.labels == LAYOUT) > 0.9
 
 
-def test_a_model_insists_on_its_own_weights(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_a_model_insists_on_its_own_weights(capsys):
     save_tiny("first"), save_tiny("other", 1)
     np.save("image.npy", IMAGE), np.save("seeds.npy", SEEDS)
-    assert not main(
-        [
-            "fit",
-            "image.npy",
-            "--seeds",
-            "seeds.npy",
-            "--weights",
-            "first",
-            "-o",
-            "a.model",
-            "--json",
-        ]
-    )
+    line = "fit image.npy --seeds seeds.npy --weights first -o a.model --json"
+    assert not main(line.split())
     assert json.loads(capsys.readouterr().out)["settings"]["extra_features"]["sha256"]
     labels = texseg.load_model("a.model").predict(IMAGE).labels
     shutil.move("first", "moved")

@@ -46,11 +46,6 @@ def check_program(program, **environment):
     check_labels(Path("labels").read_bytes())
 
 
-@pytest.fixture(autouse=True)
-def outside_the_checkout(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def configure(build, source, prefix, *options):
     """Set up a meson build, and return the paths that it would install."""
     options = [f"--prefix={prefix}", "--libdir=lib", *options]
@@ -84,7 +79,9 @@ def from_wheel(tmp_path_factory):
     """Install the wheel in build/wheel. Return a function that runs code beside that copy."""
     [wheel] = (ROOT / "build/wheel").glob("*-abi3-*.whl")
     site = tmp_path_factory.mktemp("site")
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wheel)
+    run(
+        sys.executable, "-m", "pip", "install", "--no-compile", "--no-deps", "--target", site, wheel
+    )
     # -S leaves out the editable install, which would be found first.
     path = os.pathsep.join([str(site), *sys.path])
     return lambda code: run(sys.executable, "-S", "-c", code, PYTHONPATH=path)
