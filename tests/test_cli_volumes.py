@@ -34,7 +34,7 @@ def test_a_stack_with_its_spacing_is_a_volume(run):
     stack("s.tif", SEEDS)
     assert "labelled as a volume" in run("info v.tif").out
     said = run("segment v.tif --seeds s.tif --overlay o.png --table t.csv --format ome.tif").out
-    assert "as a volume, pixel size 0.5 x 0.5 µm, slices 1 µm apart" in said
+    assert "as a volume, pixel size 0.5 x 0.5 µm, slices 1 µm apart" in said and "taken" not in said
     expected = texseg.segment(VOLUME, spacing=(1, 0.5, 0.5), seeds=SEEDS)
     assert np.array_equal(ids("v_labels.ome.tif"), expected)
     assert io.read_image("v_labels.ome.tif").pixel_size == io.PixelSize(0.5, 0.5, "µm", 1)
@@ -63,7 +63,7 @@ def test_time_points_stay_separate(run):
     assert np.array_equal(ids("t_labels.nii.gz")[0], ids("v_labels.nii.gz"))
     assert [row["t"] for row in read_table("t.csv")[:4]] == ["0", "0", "1", "1"]
     stack("unknown.tif")
-    run("segment unknown.tif --model model")
+    assert "steps taken to be 0.001,0.0005,0.0005" in run("segment unknown.tif --model model").out
     assert np.array_equal(ids("unknown_labels.tif"), ids("v_labels.nii.gz"))
     assert json.loads(run("info model --json").out)["files"][0]["ndim"] == 3
     assert "volume" in run("segment a.png --model model", status=1).err

@@ -14,7 +14,7 @@ from texseg import _budget
 from texseg._context import Progress
 from texseg._evidence import UnfamiliarImageWarning
 from texseg._inputs import check_choice
-from texseg._metadata import Spacing, check_names, require_same_size
+from texseg._metadata import Spacing, check_names, require_same_size, sides_of
 from texseg._model import Model
 from texseg._texture import TextureSegmenter
 from texseg.io import ImageFile, PixelSize
@@ -389,7 +389,11 @@ def described(source: Source, size: PixelSize | None, tiled: bool) -> Source:
     size = with_depth_of(source.pixel_size, size)
     if source.file is None:
         return replace(source, array_size=size) if source.array_size else source
-    notes = source.file.notes + ("as a volume",) * bool(source.voxel) + ("by tiles",) * tiled
+    notes = source.file.notes + ("as a volume",) * bool(source.voxel)
+    if source.voxel and not (size and size.depth):  # They are a model's, or those of a cube.
+        steps = ",".join(f"{side:.6g}" for side in sides_of(source.voxel))
+        notes += (f"Z,Y,X steps taken to be {steps}",)
+    notes += ("by tiles",) * tiled
     return replace(source, file=replace(source.file, pixel_size=size, notes=notes))
 
 
