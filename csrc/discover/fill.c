@@ -168,8 +168,9 @@ static bool find_rest(txs_call *call, const txs_source *source, pixel value, uin
            (double)flat[1] >= MIN_SHARE * (double)(flat[0] + flat[1]);
 }
 
-/* The value of the fill, from the first image that shows one. Its source is NULL if none does. */
-static pixel find_value(txs_call *call, const txs_source *sources, size_t count) {
+/* The value of the fill, from the first image that shows one, whose rest it allocates too. Its
+ * source is NULL if none does. */
+static pixel find_value(txs_call *call, const txs_source *sources, size_t count, uint8_t **rest) {
     for (const txs_source *source = sources; source < sources + count && txs_ok(call); source++) {
         if (txs_min(source->height, source->width) < MIN_RUN || source->constant)
             continue;
@@ -177,21 +178,22 @@ static pixel find_value(txs_call *call, const txs_source *sources, size_t count)
         pixel value = inside(source, found.edge, found.span.begin, 0);
         if (found.span.end - found.span.begin < MIN_RUN || !ends_in_step(found, value))
             continue;
-        uint8_t *rest = TXS_NEW(call, uint8_t, source->height * source->width);
-        bool is_fill = rest && find_rest(call, source, value, rest);
-        txs_free(call, rest);
-        if (is_fill)
+        *rest = TXS_NEW(call, uint8_t, source->height * source->width);
+        if (*rest && find_rest(call, source, value, *rest))
             return value;
+        txs_free(call, *rest);
     }
     return (pixel){NULL, 0, 0};
 }
 
 txs_source *txs_mask_fill(txs_call *call, txs_source *sources, size_t count) {
-    pixel value = find_value(call, sources, count);
+    uint8_t *first = NULL;
+    pixel value = find_value(call, sources, count, &first);
     txs_source *masked = value.source ? TXS_NEW(call, txs_source, count) : sources;
     for (size_t i = 0; value.source && i < count && txs_ok(call); i++) {
-        uint8_t *rest = TXS_NEW(call, uint8_t, sources[i].height *sources[i].width);
-        if (rest)
+        bool known = &sources[i] == value.source;
+        uint8_t *rest = known ? first : TXS_NEW(call, uint8_t, sources[i].height *sources[i].width);
+        if (rest && !known)
             find_rest(call, &sources[i], value, rest);
         txs_mask_source(call, &sources[i], rest, &masked[i]);
         txs_free(call, rest);
