@@ -20,9 +20,16 @@ def arrange(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def interpret(
-    header: Header, samples: NDArray[Any], stored_mask: NDArray[Any] | None = None
+    header: Header,
+    samples: NDArray[Any],
+    stored_mask: NDArray[Any] | None = None,
+    *,
+    by_index: bool = False,
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    """Return (slices..., Y, X, bands) pixels as displayed, and their mask if there is one."""
+    """Return (slices..., Y, X, bands) pixels as displayed, and their mask if there is one.
+
+    `by_index` gives a palette's indices in place of its colours.
+    """
     samples, alpha = split_alpha(header, arrange(header, samples))
     picked = [band - 1 for band in header.selection.bands or ()]
     if picked and header.colour in ("bands", "RGB"):  # The gaps in other bands mask nothing.
@@ -37,6 +44,8 @@ def interpret(
     mask = np.ones(samples.shape[:-2], bool) if valid else None
     for part in valid:
         mask &= part
+    if by_index:
+        return samples[..., 0, :1].astype(np.uint16), mask
     pixels = _displayed(header, samples)
     pixels = pixels.reshape(*pixels.shape[:-2], -1)
     return pixels.take(picked, axis=-1) if picked else pixels, mask

@@ -295,8 +295,7 @@ def _indices(header: Header, samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def _values(header: Header, samples: NDArray[Any], mask: Any, by_index: bool) -> tuple[Any, Any]:
-    values, valid = interpret(header, _mended(header, samples), mask)
-    return _indices(header, samples)[..., None] if by_index else values, valid
+    return interpret(header, _mended(header, samples), mask, by_index=by_index)
 
 
 def _mask(header: Header, samples: NDArray[Any], mask: Any, by_index: bool) -> Decoded:
