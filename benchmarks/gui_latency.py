@@ -117,14 +117,14 @@ def time_case(user, case, strokes):
         else:
             add()
         user.wait()
-        if len(user.table) < 3:
-            user.press("add")
         viewer.fit_to_view()
         viewer.scene.camera.zoom *= case.zoom
         user.wait()
         for n in range(3):
+            if len(user.table) <= n:
+                user.press("add")
             stroke(user, n, case)
-        user.wait()
+            user.wait()
     pause(200)
     runs = [timed(user, partial(stroke, user, n, case)) for n in range(3, 3 + strokes)]
     for moment in ("computed", "drawn", "final"):
