@@ -14,10 +14,10 @@ from texseg import metrics, synth
 from training import borders, embedding, images, merges, phases, targets, weights
 from training.__main__ import STAGES, main
 from training.core import Core
-from training.examples import FIRST_CROWDED_SEED, FIRST_RECURRING_SEED, FIRST_TURNED_SEED, Examples
+from training.examples import ATLAS, STEEL, TURNED, Examples
 from training.probe import BORDER_INPUTS, Probe
 from training.run import Run
-lazy from training.networks import Network
+lazy from training.networks import Depthwise, Network
 
 pytestmark = pytest.mark.checkout
 
@@ -64,13 +64,11 @@ def example():
     return image.astype(np.float32), truth
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(18), FIRST_RECURRING_SEED, FIRST_CROWDED_SEED, FIRST_TURNED_SEED + 1]
-)
+@pytest.mark.parametrize("seed", [*range(18), *range(ATLAS, STEEL + 1, 10_000), TURNED + 1])
 def test_an_example_depends_on_its_seed_alone(examples, seed):
-    (image, truth), settings = examples.draw_with_settings(seed, varied=True)
-    other, _ = examples.draw_with_settings(seed + 100, varied=False)
-    again, settings_again = examples.draw_with_settings(seed, varied=True)
+    (image, truth), settings = examples.draw_with_settings(seed)
+    other, _ = examples.draw_with_settings(seed + 100)
+    again, settings_again = examples.draw_with_settings(seed)
     assert np.array_equal(image, again[0]) and np.array_equal(truth, again[1])
     assert settings == settings_again and not np.array_equal(image, other[0])
     assert image.shape[:2] == truth.shape and truth.any() and np.isfinite(image).all()
@@ -162,7 +160,7 @@ def test_layers_lie_in_order_and_outputs_are_padded():
 
 def test_the_embedding_collects_a_row_for_each_cell(probe, examples):
     for seed in range(6):
-        cells, truth = embedding.collect(probe, examples, seed, varied=True)
+        cells, truth = embedding.collect(probe, examples, seed)
         assert cells.shape == (*truth.shape, embedding.INPUTS)
         assert cells[truth > 0].any(axis=-1).all()
 
@@ -218,6 +216,21 @@ def test_the_command_gives_the_same_weights_every_time(data, tmp_path):
     (tmp_path / "borders.inc").unlink()
     assert train("borders") == first
     assert train("borders", "--seed", "1")["borders"] != first["borders"]
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("dilation", [1, 2, 8])
+def test_the_depthwise_convolution_and_its_gradients_are_those_of_pytorch(dilation):
+    torch.manual_seed(0)
+    grid, taps = (torch.randn(shape, requires_grad=True) for shape in ((2, 9, 7, 8), (3, 3, 8)))
+    ours, weights = Depthwise.apply(grid, taps, dilation), torch.randn(grid.shape)
+    theirs = torch.conv2d(
+        grid.movedim(3, 1), taps.movedim(2, 0)[:, None], None, 1, dilation, dilation, groups=8
+    ).movedim(1, 3)
+    found, expected = (
+        (out, *torch.autograd.grad(out, (grid, taps), weights)) for out in (ours, theirs)
+    )
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.torch

@@ -157,6 +157,17 @@ class TestPhases:
             tiled.segment(image, memory="150MB")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_soft_alloy_with_glowing_rims_is_two_phases(seed):
+    rng = np.random.default_rng(seed)
+    inside = ndimage.gaussian_filter(rng.normal(size=(512, 512)), 8) > 0
+    rims = ndimage.binary_dilation(inside, iterations=4) & ~inside
+    image = ndimage.gaussian_filter(120 - 90.0 * inside + 70 * rims, 2.5)
+    result = SEGMENTER.segment(rng.normal(image, 2))
+    assert result.n_classes == 2
+    assert metrics.accuracy(result, inside + 1) > 0.9
+
+
 def graded(seed):
     """Draw two grains that fade into each other, so that the classes are in doubt."""
     rng = np.random.default_rng(seed)

@@ -26,7 +26,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--out", type=Path, default=weights.SHIPPED, help="default: csrc/weights")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--share", type=float, default=1.0, help="of the examples and steps")
-    parser.add_argument("--resume", action="store_true", help="go on from csrc/weights")
+    parser.add_argument("--resume", action="store_true", help="merges go on from csrc/weights")
     options = parser.parse_args(arguments)
     if not options.data.is_dir():
         parser.error(f"--data {options.data} is not a folder")

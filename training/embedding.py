@@ -8,21 +8,21 @@ lazy import torch
 lazy from torch.nn import functional
 
 from training import targets
-from training.examples import Examples
+from training.examples import CROWDED, FLAWED, RECURRING, TURNED, Examples
 from training.probe import Probe
 from training.run import Run
 lazy from training.networks import Network, optimise
 
 INPUTS, WIDTH, DILATIONS, OUTPUTS = 96, 48, (1, 2, 4, 8, 1), 16
 BATCH, CROP, CELLS_COMPARED = 6, 40, 200
+EXAMPLES = {0: 8000, FLAWED: 500, RECURRING: 300, CROWDED: 200, TURNED: 40}  # by their first seed
+STEPS = 24_000
 LIMIT = 12  # of a feature's size
 
 
-def collect(
-    probe: Probe, examples: Examples, seed: int, varied: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def collect(probe: Probe, examples: Examples, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Return an example's cells as the network sees them, and their true classes."""
-    example, settings = examples.draw_with_settings(seed, varied=varied)
+    example, settings = examples.draw_with_settings(seed)
     truth = targets.cell_truth(example[1], settings["halvings"])
     features = probe.cells(example, **settings)[..., :INPUTS]
     cells = np.zeros((*truth.shape, INPUTS), np.float16)
@@ -61,22 +61,20 @@ def loss(network: Network, features: torch.Tensor, truth: torch.Tensor) -> torch
     return entropy(4 - 4 * squared.log1p(), same) + border
 
 
-def fit(
-    run: Run, examples: Examples, seeds: range, steps: int, start: np.ndarray | None = None
-) -> np.ndarray:
-    """Train a new network, or go on from `start`, more gently, on varied examples."""
-    probe, rng, again = run.probe(), np.random.default_rng(run.seed), start is not None
-    grids = [collect(probe, examples, seed, varied=again) for seed in seeds]
+def fit(run: Run, examples: Examples, share: float) -> np.ndarray:
+    """Train on a share of the examples and steps."""
+    probe, rng = run.probe(), np.random.default_rng(run.seed)
+    grids = [
+        collect(probe, examples, seed)
+        for first, count in EXAMPLES.items()
+        for seed in run.seeds(first, int(count * share))
+    ]
     sample = np.concatenate([cells[truth > 0][::100] for cells, truth in grids])
     network = Network(sample, WIDTH, DILATIONS, OUTPUTS)
-    if again:
-        network.load(start)
-    optimise(network, lambda: loss(network, *crops(grids, rng)), steps, 2e-3 if again else 6e-3)
+    steps = run.steps(int(STEPS * share))
+    optimise(network, lambda: loss(network, *crops(grids, rng)), steps, 7e-3)
     return network.flatten()
 
 
 def train(run: Run) -> np.ndarray:
-    examples, start = Examples(run.data), run.start("embedding")
-    if start is None:
-        start = fit(run, examples, run.seeds(0, 12_000), run.steps(12_000))
-    return fit(run, examples, run.seeds(20_000, 5000), run.steps(5000), start)
+    return fit(run, Examples(run.data), 1)

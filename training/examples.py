@@ -13,6 +13,7 @@ from benchmarks import datasets
 from texseg import synth
 from training.images import (
     Example,
+    add_flaw,
     as_rgb,
     blemished,
     curved,
@@ -47,10 +48,10 @@ BANK_WEIGHTS = np.array(
     ]
 )
 GREY, COLOUR, MIXED, SMOOTH, COARSE, SINGLE = range(len(BANK_WEIGHTS))
-# Seeds from these on draw atlases, rims, recurring patches, crowded mosaics, and grains that
-# differ in direction.
-FIRST_ATLAS_SEED, FIRST_RIM_SEED, FIRST_RECURRING_SEED = 350_000, 360_000, 400_000
-FIRST_CROWDED_SEED, FIRST_TURNED_SEED = 500_000, 600_000
+# Each of these starts 10 000 seeds that draw one special kind of example.
+ATLAS, RIM, RECURRING, CROWDED, TURNED, FLAWED, TILED, TEXTURE, PHOTO, STEEL = range(
+    300_000, 400_000, 10_000
+)
 WINDOW = 32 * CELL  # pixels along a window of an atlas
 
 
@@ -101,31 +102,33 @@ class Examples:
             image, truth = patchwork(rng, (image, truth), CELL * int(rng.integers(12, 32)))
         return np.ascontiguousarray(image), truth
 
-    def draw_with_settings(self, seed: int, *, varied: bool) -> tuple[Example, dict]:
-        """Make an example, and settings for the probe: at times without light, or on halved cells.
-
-        Varied examples include large, subtle and shaded ones.
-        """
-        if seed >= FIRST_TURNED_SEED:
-            example = self.draw_turned(seed)
-        elif seed >= FIRST_CROWDED_SEED:
-            example = self.draw_crowded(seed)
-        elif seed >= FIRST_RECURRING_SEED:
-            example = self.draw_recurring(seed)
-        elif seed >= FIRST_RIM_SEED:
-            example = self._with_rim(np.random.default_rng([10, seed]))
-        elif seed >= FIRST_ATLAS_SEED:
-            example = self.draw_atlas(seed)
-        elif varied and seed % 7 == 2:
+    def draw_with_settings(self, seed: int) -> tuple[Example, dict]:
+        """Make an example, and the probe's settings: at times without light, or on halved cells."""
+        kind = seed - seed % 10_000
+        special = {
+            ATLAS: self.draw_atlas,
+            RIM: self.draw_with_rim,
+            RECURRING: self.draw_recurring,
+            CROWDED: self.draw_crowded,
+            TURNED: self.draw_turned,
+            FLAWED: self.draw_flawed,
+            TILED: self.draw_tiled,
+            TEXTURE: self.draw_texture,
+            PHOTO: self.draw_photo,
+            STEEL: self.draw_steel,
+        }
+        if kind in special:
+            example = special[kind](seed)
+        elif seed % 7 == 2:
             example = self.draw_subtle(seed)
-        elif varied and seed % 33 == 3:
+        elif seed % 33 == 3:
             example = self.draw_large(seed)
         else:
             example = self.draw(seed)
-        if (unlit := seed % 16 == 0) and varied:
+        if unlit := seed % 16 == 0:
             example = shade(np.random.default_rng(seed), example)
         # Seeds grow on halved cells in a large image.
-        wanted = seed % 4 if seed >= FIRST_TURNED_SEED else (seed % 15 == 1) + (seed % 45 == 1)
+        wanted = seed % 4 if kind == TURNED else (seed % 15 == 1) + (seed % 45 == 1)
         room = int(np.log2(min(example[1].shape) / (16 * CELL)))
         return example, {"ignore_brightness": unlit, "halvings": max(min(wanted, room), 0)}
 
@@ -148,9 +151,9 @@ class Examples:
         example = self._fill(rng, layout, rng.choice([GREY, GREY, MIXED, SINGLE]))
         return patchwork(rng, example, WINDOW) if rng.random() < 0.7 else example
 
-    def _with_rim(self, rng: np.random.Generator) -> Example:
+    def draw_with_rim(self, seed: int) -> Example:
         """Show a photograph's own rim, often darker or softer, which is no class of its own."""
-        plates = self.banks[0] + self.banks[1]
+        rng, plates = np.random.default_rng([10, seed]), self.banks[0] + self.banks[1]
         first, second = (as_rgb(plates[i]) for i in rng.choice(len(plates), 2, replace=False))
         rim = rng.integers(0, 48, (2, 2))
         image = np.pad(turned(first, int(rng.integers(8))), [*rim, (0, 0)], "symmetric")
@@ -159,6 +162,28 @@ class Examples:
         image[y : y + side, x : x + side] = second[:side, :side]
         truth[y : y + side, x : x + side] = 2
         return photographed(rng, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)), truth
+
+    def draw_tiled(self, seed: int) -> Example:
+        """Make a sample of a large image that repeats one photograph by mirroring, with spots."""
+        rng, plates = np.random.default_rng([11, seed]), self.banks[0] + self.banks[1]
+        side = int(rng.uniform(700, 1400))
+        ground, spots = (
+            np.pad(as_rgb(plates[i])[..., 1], (0, side), "symmetric")[:side, :side]
+            for i in rng.choice(len(plates), 2, replace=False)
+        )
+        truth = np.ones((side, side), np.uint8)
+        for centre in rng.integers(side, size=(rng.integers(15), 2)):
+            cv2.circle(truth, centre, int(rng.uniform(40, 90)), 2, -1)
+        example = np.where(truth == 1, ground, spots), truth
+        return patchwork(rng, example, WINDOW) if rng.random() < 0.6 else example
+
+    def draw_flawed(self, seed: int) -> Example:
+        """Make one texture, with a patch where it is stained, worn or covered."""
+        rng = np.random.default_rng([12, seed])
+        shape = tuple(rng.integers(240, 520, 2))
+        image, _ = self._fill(rng, np.ones(shape, np.uint8), SINGLE)
+        image, truth = add_flaw(rng, image)
+        return photographed(rng, image), truth
 
     def draw_recurring(self, seed: int) -> Example:
         """Make small patches of few textures, which a careless merge would take for one."""
@@ -181,6 +206,18 @@ class Examples:
         rng = np.random.default_rng([7, seed])
         image, truth = self._fill(rng, np.ones(self._shape(rng), np.uint8), SINGLE)
         return photographed(rng, image), truth
+
+    def draw_photo(self, seed: int) -> Example:
+        """Make a real photograph or a mosaic of Prague's, whose classes are uneven."""
+        rng = np.random.default_rng([13, seed])
+        image, truth = self._photo(rng) if rng.random() < 0.7 else self._prague(rng)
+        return np.ascontiguousarray(photographed(rng, image)), truth.astype(np.uint8)
+
+    def draw_steel(self, seed: int) -> Example:
+        """Make a real micrograph, whose classes are thin and cluttered."""
+        rng = np.random.default_rng([14, seed])
+        image, truth = self._crop(rng, self._real(rng, "steel", log_uniform(rng, 0.7, 1.15)), 0.7)
+        return np.ascontiguousarray(photographed(rng, image)), truth.astype(np.uint8)
 
     def draw_crowded(self, seed: int) -> Example:
         """Make a mosaic of many small regions."""

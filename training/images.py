@@ -5,6 +5,7 @@ import numpy as np
 from scipy import ndimage
 
 from benchmarks import datasets
+from training.specimens import blur, smooth_noise, warp
 
 type Example = tuple[np.ndarray, np.ndarray]
 
@@ -181,3 +182,27 @@ def add_lines(rng: np.random.Generator, example: Example) -> Example:
     image[inside] = tone + rng.uniform(0, 1) * (image[::-1, ::-1][inside] - image.mean())
     truth[inside] = truth.max() + 1
     return image, truth
+
+
+def add_flaw(rng: np.random.Generator, image: np.ndarray) -> Example:
+    """Change the tone, contrast or sharpness of an 8-bit texture within a blot or a streak."""
+    shape, deviation = image.shape[:2], image.std(axis=(0, 1)).mean() + 1
+    blot = np.zeros(shape, np.uint8)
+    width = log_uniform(rng, 45, 0.45 * min(shape))
+    centre = rng.uniform(0.15, 0.85, 2) * shape[::-1]
+    cv2.ellipse(blot, (centre, (width, width * log_uniform(rng, 1, 5)), rng.uniform(0, 180)), 1, -1)
+    blot = warp(rng, blot, width / 4, width * rng.uniform(0, 0.12))
+    changed, mean = image.astype(np.float32), image.mean(axis=(0, 1))
+    changes = rng.permutation(4)[: rng.integers(1, 4)]
+    if 0 in changes:
+        changed = blur(changed, rng.uniform(1.2, 3))
+    if 1 in changes:
+        changed = mean + (changed - mean) * rng.uniform(0.35, 0.65)
+    if 2 in changes:
+        tint = rng.normal(1, 0.25, image.shape[2:])
+        changed = changed + rng.choice([-1, 1]) * rng.uniform(0.8, 2) * deviation * tint
+    if 3 in changes:
+        grain = smooth_noise(rng, shape, log_uniform(rng, 0.5, 1.5)) * rng.uniform(0.5, 1)
+        changed = (changed.T + deviation * grain.T).T
+    share = blur(np.float32(blot), log_uniform(rng, 0.6, 5))
+    return (image.T + (changed - image).T * share.T).T.clip(0, 255).astype(np.uint8, "C"), blot + 1

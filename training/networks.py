@@ -1,5 +1,6 @@
 """The networks of csrc/nn/network.c in PyTorch, and their training."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -11,6 +12,9 @@ from torch import nn
 from torch.nn import functional
 
 from training import weights
+from training.core import Core
+
+_core = functools.cache(Core)
 
 
 def make_repeatable(seed: int) -> None:
@@ -21,6 +25,30 @@ def make_repeatable(seed: int) -> None:
     torch.use_deterministic_algorithms(True)
     torch.utils.deterministic.fill_uninitialized_memory = False
     torch.manual_seed(seed)
+
+
+class Depthwise(torch.autograd.Function):
+    """The 3 x 3 depthwise convolution of depthwise.c."""
+
+    @staticmethod
+    def _call(
+        function: str, dilation: int, grid: torch.Tensor, other: torch.Tensor, out: torch.Tensor
+    ) -> torch.Tensor:
+        arrays = (tensor.detach().contiguous().numpy() for tensor in (grid, other, out))
+        _core().call(function, np.array([*grid.shape, dilation], np.intp), *arrays)
+        return out
+
+    @staticmethod
+    def forward(ctx, grid: torch.Tensor, taps: torch.Tensor, dilation: int) -> torch.Tensor:
+        ctx.save_for_backward(grid, taps)
+        ctx.call = lambda function, *tensors: Depthwise._call(function, dilation, *tensors)
+        return ctx.call("convolve", grid, taps, torch.empty(grid.shape))
+
+    @staticmethod
+    def backward(ctx, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
+        grid, taps = ctx.saved_tensors
+        of_grid = ctx.call("convolve", gradient, taps.flip(0, 1), torch.empty(grid.shape))
+        return of_grid, ctx.call("add_tap_gradient", grid, gradient, torch.zeros(taps.shape)), None
 
 
 class Network(nn.Module):
@@ -36,36 +64,28 @@ class Network(nn.Module):
         self.whiten = torch.tensor(vectors / (values + 0.003) ** 0.35 @ vectors.T).float()
         self.centre = torch.tensor(sample.mean(axis=0)).float()
         self.first = nn.Linear(sample.shape[1], width)
-        self.taps = nn.ModuleList(self._taps(width, dilation) for dilation in dilations)
+        self.dilations = dilations
+        self.taps = nn.ParameterList(
+            (torch.rand(3, 3, width) - 0.5) / 3 + 1 / 9 if dilation else None
+            for dilation in dilations
+        )
         self.mixes = nn.ModuleList(nn.Linear(width, width) for _ in dilations)
         self.last = nn.Linear(width, outputs)
-
-    @staticmethod
-    def _taps(width: int, dilation: int) -> nn.Module | None:
-        if not dilation:
-            return None
-        taps = nn.Conv2d(
-            width, width, 3, padding=dilation, dilation=dilation, groups=width, bias=False
-        )
-        taps.weight.data = taps.weight.data / 2 + 1 / 9
-        return taps
 
     def _first_layer(self) -> tuple[torch.Tensor, torch.Tensor]:
         matrix = self.first.weight @ self.whiten
         return matrix, self.first.bias - matrix @ self.centre
 
     def forward(self, inputs: torch.Tensor, nodes: torch.Tensor | None = None) -> torch.Tensor:
-        state = functional.linear(inputs, *self._first_layer()).relu()
-        for taps, mix in zip(self.taps, self.mixes, strict=True):
-            seen = state
-            if taps is not None:
-                seen = taps((state * nodes[..., None]).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-            state = state + mix(seen).relu()
+        state = functional.linear(inputs, *self._first_layer()).relu_()
+        for dilation, taps, mix in zip(self.dilations, self.taps, self.mixes, strict=True):
+            seen = Depthwise.apply(state * nodes[..., None], taps, dilation) if dilation else state
+            state = state + mix(seen).relu_()
         return self.last(state)
 
     @torch.no_grad()
     def load(self, values: np.ndarray) -> None:
-        """Take the weights that `flatten` gave. The taps then stay, which halves a step's time."""
+        """Take the weights that `flatten` gave."""
         rest = torch.from_numpy(values)
 
         def take(*shape: int) -> torch.Tensor:
@@ -79,7 +99,7 @@ class Network(nn.Module):
         self.first.bias[:] = take(width) + matrix @ self.centre
         for taps, mix in zip(self.taps, self.mixes, strict=True):
             if taps is not None:
-                taps.requires_grad_(False).weight[:, 0] = take(3, 3, width).permute(2, 0, 1)
+                taps[:] = take(3, 3, width)
             mix.weight[:], mix.bias[:] = take(width, width).T, take(width)
         padded = outputs + -outputs % weights.VECTOR
         self.last.weight[:], self.last.bias[:] = take(width, padded).T[:outputs], rest[:outputs]
@@ -91,7 +111,7 @@ class Network(nn.Module):
         def layer(matrix: torch.Tensor, bias: torch.Tensor) -> weights.Layer:
             return matrix.numpy().T, bias.numpy()
 
-        taps = (conv and conv.weight[:, 0].permute(1, 2, 0).numpy() for conv in self.taps)
+        taps = (None if each is None else each.detach().numpy() for each in self.taps)
         mixes = (layer(mix.weight, mix.bias) for mix in self.mixes)
         return weights.flatten(
             layer(*self._first_layer()),
@@ -104,7 +124,7 @@ def optimise(
     network: nn.Module, loss_of_batch: Callable[[], torch.Tensor], steps: int, rate: float
 ) -> None:
     """Run AdamW on a one-cycle schedule."""
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.15)
     losses = []
     for step in range(1, steps + 1):

@@ -9,7 +9,7 @@ lazy import torch
 lazy from torch.nn import functional
 
 from benchmarks.overlap import matched_iou
-from training import specimens
+from training import specimens, weights
 from training.examples import Examples
 from training.images import Example
 from training.patterns import perforated_sheet
@@ -19,8 +19,10 @@ from training.specimens import Rng, Specimen, between, blur, smooth_noise
 lazy from training.networks import Network, optimise
 
 INPUTS, WIDTH, DILATIONS = PHASE_INPUTS, 32, (0,)
-BATCH, FIRST_TISSUE_SEED = 512, 300_000
+BATCH, STEPS = 256, 4000
 INPUT_NOISE = 0.45  # of each input's deviation; real images are not quite like any example
+GAINS = -0.3, 0.5  # past these the choice is plain, and the size of a gain does not matter
+CARELESS_BIAS = 2.0  # added to each merge logit
 MIN_SHARE = 0.015  # of the image: a rarer class is not expected
 
 
@@ -40,6 +42,30 @@ def alloy(rng: Rng, shape: tuple[int, int]) -> Example:
     image += between(rng, 0.01, 0.2) * smooth_noise(rng, shape, 120)[..., None]
     image += between(rng, 0.03, 0.5) * rng.standard_normal(image.shape, np.float32)
     return image.squeeze(), ids + 1
+
+
+def etched(rng: Rng, shape: tuple[int, int]) -> Example:
+    """Draw precipitates in relief, whose rims glow, perhaps with finer ones between them."""
+    size, share = between(rng, 4, 22), rng.uniform(0.25, 0.7)
+    if size < 11 or rng.random() < 0.4:  # Small cells within walls would be one texture.
+        field = smooth_noise(rng, shape, size)
+        field += rng.uniform(0, 0.6) * smooth_noise(rng, shape, size / 2.5)
+    else:
+        cells = specimens.grains(rng, shape, int(np.prod(shape) / (3.5 * size) ** 2) + 2)
+        walls = specimens.edges(specimens.warp(rng, np.float32(cells), size / 2, size / 4))
+        field = -blur(np.float32(walls), size / 3)
+    inside = field > np.quantile(field[::3, ::3], 1 - share)
+    ids = np.uint8(inside)
+    if rng.random() < 0.4:
+        specks = smooth_noise(rng, shape, max(size / 6, 1.2)) > rng.uniform(0.9, 1.8)
+        ids[specks & ~specimens.near(inside, size / 3)] = 2
+    cover, width = np.float32(ids > 0), between(rng, 1.5, 3 + size / 3)
+    rim = blur(cover, width) - cover
+    image = rng.uniform(0, 7) * rim.clip(0) + rng.uniform(0, 2) * rim.clip(None, 0) - cover
+    image = blur(image * rng.choice([1, 1, -1]), between(rng, 0.6, 3))
+    image += between(rng, 0.02, 0.25) * smooth_noise(rng, shape, between(rng, 15, 100))
+    image += between(rng, 0.01, 0.35) * smooth_noise(rng, shape, between(rng, 0.3, 1.2))
+    return image.astype(np.float32), ids + 1
 
 
 def tissue(rng: Rng, shape: tuple[int, int], tiles: list[np.ndarray]) -> Example:
@@ -75,9 +101,7 @@ def draw(examples: Examples, tiles: list[np.ndarray], seed: int) -> Example:
     """Make the example of this seed."""
     rng = np.random.default_rng([6, seed])
     shape = tuple(rng.integers(220, 480, 2))
-    if seed >= FIRST_TISSUE_SEED:
-        return tissue(rng, shape, tiles)
-    match specimens.pick(rng, regions=4, texture=2.5, specimen=2, alloy=1.5):
+    match specimens.pick(rng, regions=4, texture=3, specimen=2, alloy=1.2, etched=0.8, tissue=2):
         case "regions":
             return examples.draw(seed)
         case "texture" if seed % 6 == 0:
@@ -86,6 +110,10 @@ def draw(examples: Examples, tiles: list[np.ndarray], seed: int) -> Example:
             return examples.draw_texture(seed)
         case "specimen":
             return Specimen(rng, tiles).draw(rng, shape)
+        case "etched":
+            return etched(rng, shape)
+        case "tissue":
+            return tissue(rng, shape, tiles)
     return alloy(rng, shape)
 
 
@@ -99,6 +127,7 @@ def collect(probe: Probe, example: Example) -> list[np.ndarray]:
         seen: list[Phases] = []
         regions = probe.run(
             (image, truth),
+            scale=0,
             n_classes=count,
             borders=True,
             on_phases=lambda phases, seen=seen: seen.append(Phases(*map(np.copy, phases))),
@@ -112,22 +141,30 @@ def collect(probe: Probe, example: Example) -> list[np.ndarray]:
     return rows
 
 
-def fit(rows: np.ndarray, steps: int) -> np.ndarray:
+def fit(rows: np.ndarray, steps: int, seed: int) -> np.ndarray:
     """Train on rows from `collect`."""
+    torch.manual_seed(seed)
     network, table = Network(rows[:, :INPUTS], WIDTH, DILATIONS, 1), torch.from_numpy(rows)
     noise = INPUT_NOISE * table[:, :INPUTS].std(0)
 
     def loss() -> torch.Tensor:
         batch = table[torch.randint(len(table), (BATCH,))]
         gains = network(batch[:, :INPUTS] + noise * torch.randn(BATCH, INPUTS))[:, 0]
-        return functional.mse_loss(gains, batch[:, INPUTS])
+        return functional.mse_loss(gains, batch[:, INPUTS].clamp(*GAINS))
 
     optimise(network, loss, steps, 4e-3)
     return network.flatten()
 
 
 def train(run: Run) -> np.ndarray:
-    probe, examples, tiles = run.probe(), Examples(run.data), specimens.read_tiles(run.data)
-    seeds = [*run.seeds(200_000, 3000), *run.seeds(FIRST_TISSUE_SEED, 800)]
-    rows = [row for seed in seeds for row in collect(probe, draw(examples, tiles, seed))]
-    return fit(np.array(rows), run.steps(6000))
+    examples, tiles = Examples(run.data), specimens.read_tiles(run.data)
+    # Merging misses more in real images than in generated ones, so at times it is made careless.
+    careless = run.latest("merges")
+    careless[-weights.VECTOR] += CARELESS_BIAS
+    probes = [run.probe(merges=careless), *[run.probe()] * 2]
+    rows = [
+        row
+        for seed in run.seeds(200_000, 4000)
+        for row in collect(probes[seed % 3], draw(examples, tiles, seed))
+    ]
+    return fit(np.array(rows), run.steps(STEPS), run.seed)

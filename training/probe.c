@@ -17,7 +17,7 @@ typedef struct hooks {
 
 /* The sizes that the Python side relies on. */
 _Static_assert(TXS_CELL == 8 && TXS_SPAN_NODES == 80 && sizeof(txs_edge) == 12, "see probe.py");
-_Static_assert(TXS_MERGE_INPUTS == 76 && TXS_BORDER_INPUTS == 20 && TXS_PHASE_INPUTS == 60,
+_Static_assert(TXS_MERGE_INPUTS == 76 && TXS_BORDER_INPUTS == 20 && TXS_PHASE_INPUTS == 62,
                "see probe.py");
 
 static void show_edges(void *user, const txs_label_map *map, txs_edges *edges) {
@@ -85,17 +85,18 @@ static bool run(txs_call *call, txs_dataset *dataset, size_t halvings, hooks *sh
     return !n_classes || txs_cut_hierarchy(call, &descriptors, &hierarchy, &settings, &classes);
 }
 
-/* `n_classes` is 0 to find the count. `labels` is NULL to stop before the borders. */
+/* `scale` and `n_classes` are 0 to find them. `labels` is NULL to stop before the borders. */
 texseg_status probe(texseg_context *context, const float *pixels, const uint8_t *mask,
                     size_t height, size_t width, size_t bands, size_t ignore_brightness,
-                    size_t halvings, size_t n_classes, hooks *show, uint16_t *labels) {
+                    size_t scale, size_t halvings, size_t n_classes, hooks *show,
+                    uint16_t *labels) {
     texseg_image image = texseg_packed_image(pixels, TEXSEG_FLOAT32, height, width, bands);
     image.mask = mask;
     image.mask_row_stride = (ptrdiff_t)width;
     image.mask_column_stride = 1;
     texseg_texture_settings settings;
     texseg_texture_defaults(&settings, sizeof settings);
-    settings.scale = TXS_CELL;
+    settings.scale = scale;
     settings.ignore_brightness = ignore_brightness;
     settings.n_classes = n_classes;
     txs_call call;

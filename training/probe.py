@@ -15,7 +15,7 @@ from training.images import Example
 
 CELL = 8  # pixels
 SPAN = 80  # nodes of 2 x 2 pixels along a block and its halo
-MERGE_INPUTS, BORDER_INPUTS, PHASE_INPUTS = 76, 20, 60
+MERGE_INPUTS, BORDER_INPUTS, PHASE_INPUTS = 76, 20, 62
 
 
 class Edges(NamedTuple):
@@ -77,7 +77,7 @@ class Probe:
         def keep(features, *shape):
             kept.append(as_array(features, shape).copy())
 
-        self._call(example, ignore_brightness, halvings, 0, {"cells": keep}, None)
+        self._call(example, (ignore_brightness, CELL, halvings, 0), {"cells": keep}, None)
         return kept[0]
 
     def run(
@@ -85,6 +85,7 @@ class Probe:
         example: Example,
         *,
         ignore_brightness: bool = False,
+        scale: int = CELL,
         halvings: int = 0,
         n_classes: int = 0,
         borders: bool = False,
@@ -96,7 +97,7 @@ class Probe:
         """Merge regions on cells that were halved so often, or with `borders` make their labels.
 
         Only `on_edges` is called without `borders`. `on_classes` gets the class of each cell, and
-        may change it in place.
+        may change it in place. A `scale` of 0 is found by the method; only `on_phases` allows that.
         """
         size, errors = np.array(example[1].shape), []
 
@@ -132,7 +133,7 @@ class Probe:
         wanted = [(edges, on_edges), (classes, on_classes), (band, on_band), (phases, on_phases)]
         hooks = {hook.__name__: hook for hook, given in wanted if given}
         labels = np.empty(size, np.uint16) if borders else None
-        self._call(example, ignore_brightness, halvings, n_classes, hooks, labels)
+        self._call(example, (ignore_brightness, scale, halvings, n_classes), hooks, labels)
         if errors:
             raise errors[0]
         return labels
@@ -140,16 +141,13 @@ class Probe:
     def _call(
         self,
         example: Example,
-        ignore_brightness: bool,
-        halvings: int,
-        n_classes: int,
+        settings: tuple[bool, int, int, int],
         hooks: dict[str, Callable],
         labels: np.ndarray | None,
     ) -> None:
         pixels = np.ascontiguousarray(np.atleast_3d(example[0]), np.float32)
         mask = np.ascontiguousarray(example[1] > 0)
         table = _Hooks(**{name: _HOOKS[name](hook) for name, hook in hooks.items()})
-        settings = (ignore_brightness, halvings, n_classes)
         self._core.call(
             "probe", pixels, mask, *pixels.shape, *settings, ctypes.byref(table), labels
         )

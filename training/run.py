@@ -20,7 +20,7 @@ class Run:
     out: Path
     seed: int = 0  # of the first weights and the batches; an example has a seed of its own
     share: float = 1.0
-    resume: bool = False  # whether to go on from the weights in csrc/weights
+    resume: bool = False  # whether the merge network goes on from csrc/weights
 
     def seeds(self, first: int, count: int) -> range:
         """Give the seeds of this run's share of `count` examples."""
@@ -33,6 +33,11 @@ class Run:
     def start(self, name: str) -> np.ndarray | None:
         """Give the weights that a network starts from, or None for random ones."""
         return weights.read(weights.SHIPPED / f"{name}.inc") if self.resume else None
+
+    def latest(self, name: str) -> np.ndarray:
+        """Give a network's weights from `out`, or else from csrc/weights."""
+        written = self.out / f"{name}.inc"
+        return weights.read(written if written.exists() else weights.SHIPPED / written.name)
 
     def core(self, **drafts: np.ndarray) -> core.Core:
         """Load the core. Each network is taken from `drafts`, or `out`, or else csrc/weights."""

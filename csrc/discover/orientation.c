@@ -1,10 +1,10 @@
 /* A canonical orientation. A flip moves the grid of cells and changes what the embedding makes of
  * them, which is enough to tip a doubtful class. So such an image is first turned until the centre
- * of its luminance lies in one octant, and its flips and turns all get the same cells.
+ * of its brightness lies in one octant, and its flips and turns all get the same cells.
  *
  * Reference: Kaba and others, Equivariance with learned canonicalization functions, 2023, though
  * here the function is fixed.
- * Cost: linear in the cells.
+ * Cost: linear in the pixels.
  */
 #include "discover/orientation.h"
 
@@ -14,20 +14,24 @@ bool txs_can_turn(const txs_source *source) {
     return !source->valid && source->bands == source->image.bands;
 }
 
-txs_orientation txs_canonical_orientation(const txs_descriptors *descriptors) {
-    const txs_cells *cells = &descriptors->cells;
-    double total = 0.0, sums[2] = {0}, tone = 0.0, moments[2] = {0};
-    for (size_t cell = 0; cell < txs_cell_count(cells); cell++) {
-        double weight = cells->weights[cell],
-               value = weight * cells->features[cell * cells->columns + TXS_AT_COLOUR];
-        double place[2] = {(double)(cell / cells->width) / (double)cells->height,
-                           (double)(cell % cells->width) / (double)cells->width};
-        total += weight, tone += value;
-        for (size_t axis = 0; axis < 2; axis++)
-            sums[axis] += weight * place[axis], moments[axis] += value * place[axis];
-    }
-    double y = moments[0] - tone * sums[0] / total, x = moments[1] - tone * sums[1] / total;
-    return (txs_orientation){y < 0.0, x<0.0, fabs(y)> fabs(x)};
+/* The moments are of pixels, since those of cells would change with the grid. */
+txs_orientation txs_canonical_orientation(const txs_source *source) {
+    enum { RUN = 256, MAX_BANDS = 3 };
+    double down = 0.0, across = 0.0;
+    float values[RUN];
+    for (size_t y = 0; y < source->height; y++)
+        for (size_t band = 0; band < txs_min(source->bands, MAX_BANDS); band++)
+            for (size_t first = 0; first < source->width; first += RUN) {
+                size_t count = txs_min(RUN, source->width - first);
+                txs_read_row(source, band, (ptrdiff_t)y, (ptrdiff_t)first, count, values);
+                double sum = 0.0, moment = 0.0;
+                for (size_t x = 0; x < count; x++)
+                    sum += values[x], moment += (double)x * values[x];
+                down += sum * ((double)y - 0.5 * (double)(source->height - 1));
+                across += moment + sum * ((double)first - 0.5 * (double)(source->width - 1));
+            }
+    bool steep = fabs(down) / (double)source->height > fabs(across) / (double)source->width;
+    return (txs_orientation){.flip_y = down < 0.0, .flip_x = across < 0.0, .transpose = steep};
 }
 
 static void flip(texseg_image *image, size_t length, ptrdiff_t *stride) {
@@ -35,9 +39,8 @@ static void flip(texseg_image *image, size_t length, ptrdiff_t *stride) {
     *stride = -*stride;
 }
 
-txs_source txs_turn_source(const txs_source *source, txs_orientation orientation) {
-    txs_source turned = *source;
-    texseg_image *image = &turned.image;
+texseg_image txs_turn_image(const txs_source *source, txs_orientation orientation) {
+    texseg_image turned = source->image, *image = &turned;
     image->mask = NULL;
     if (orientation.flip_y)
         flip(image, image->height, &image->row_stride);
@@ -46,7 +49,7 @@ txs_source txs_turn_source(const txs_source *source, txs_orientation orientation
     if (orientation.transpose) {
         ptrdiff_t row_stride = image->row_stride;
         image->row_stride = image->column_stride, image->column_stride = row_stride;
-        turned.height = image->height = source->width, turned.width = image->width = source->height;
+        image->height = source->width, image->width = source->height;
     }
     return turned;
 }

@@ -2,8 +2,8 @@
 #ifndef TXS_DISCOVER_ORIENTATION_H
 #define TXS_DISCOVER_ORIENTATION_H
 
-#include "discover/descriptors.h"
 #include "features/label_map.h"
+#include "image/source.h"
 
 typedef struct txs_orientation {
     bool flip_y, flip_x, transpose; /* in this order */
@@ -12,11 +12,10 @@ typedef struct txs_orientation {
 /* Whether a source can be turned: it is one whole plane of pixels. */
 bool txs_can_turn(const txs_source *source);
 
-/* The descriptors are those of all the image's cells. */
-txs_orientation txs_canonical_orientation(const txs_descriptors *descriptors);
+txs_orientation txs_canonical_orientation(const txs_source *source);
 
 /* A view of the same pixels. */
-txs_source txs_turn_source(const txs_source *source, txs_orientation orientation);
+texseg_image txs_turn_image(const txs_source *source, txs_orientation orientation);
 
 /* Gives each cell of the source the label of the turned source's cell that holds its middle. */
 void txs_turn_labels_back(const txs_source *source, size_t cell_side, txs_orientation orientation,

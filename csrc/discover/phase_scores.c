@@ -27,7 +27,7 @@ enum {
 #define NEARLY_ALL 0.9f
 /* Of the tone's variance; regions that leave less have left only their rims. */
 #define MIN_LEFT 0.45f
-#define MIN_GAIN_OVER_A_SPLIT -0.12f
+#define MIN_GAIN_OVER_A_SPLIT -0.08f
 #define SPECK 0.015f /* of the points: a class that training does not expect either */
 #define FLOOR 1e-3f  /* added to a share or a variance that is logged or divides */
 
@@ -50,6 +50,9 @@ typedef struct phase_inputs {
     /* The clustering. */
     float kinds[TXS_PHASE_KINDS], log_left, log_fall, log_in_valley, log_least_separation;
     float left_by_regions, left_by_phases; /* the share of each one's impurity, given the other */
+
+    /* Low where tone is flat between sharp edges, as in an alloy, and high in a rough texture. */
+    float log_detail_shares[2];
 } phase_inputs;
 
 _Static_assert(sizeof(phase_inputs) == TXS_PHASE_INPUTS * sizeof(float),
@@ -177,6 +180,16 @@ static void add_correlations(txs_dense dense, const float *crop, phase_inputs *i
         in->correlations[k] = 0.5f * (table[lag][MAX_LAG] + table[0][MAX_LAG + lag]);
 }
 
+/* The share of the points that carry the detail between an octave and the next. */
+static float detail_share(const txs_points *points, size_t octave) {
+    float sum = 0.0f, squares = 0.0f;
+    for (size_t i = 0; i < points->count; i++) {
+        float detail = points->tones[octave][0][i] - points->tones[octave + 1][0][i];
+        sum += fabsf(detail), squares += detail * detail;
+    }
+    return sum * sum / (squares * (float)points->count + FLOOR);
+}
+
 static void describe_image(const sample *s, const txs_descriptors *descriptors,
                            const txs_hierarchy *hierarchy, size_t found, phase_inputs *in) {
     for (size_t i = 0; i < s->points->count; i++) {
@@ -196,6 +209,8 @@ static void describe_image(const sample *s, const txs_descriptors *descriptors,
     for (size_t t = 0; t < TXS_TONES; t++)
         in->log_tone_variances[t] =
             log_input(sum_of(s->squares, AT_TONES + t * TXS_COLOURS, TXS_COLOURS));
+    for (size_t octave = 0; octave < 2; octave++)
+        in->log_detail_shares[octave] = log_input(detail_share(s->points, octave));
     in->log_contrast_variance = log_input(s->squares[AT_CONTRAST]);
     in->log_embedding_variance = log_input(sum_of(s->squares, 0, TXS_AT_BORDER));
 }
@@ -261,10 +276,16 @@ static size_t label_points(const txs_points *points, const txs_label_map *region
 static float unevenness(const phase_inputs *in) {
     float embedding = in->log_embedding_variance + in->regions.log_left_embedding,
           tone = in->log_tone_variances[TXS_TONES - 1] + in->regions.log_left_tones[TXS_TONES - 1];
-    float gain =
-        0.405f + 0.225f * embedding + 0.09f * tone - 1.05f * in->rebound - 0.15f * in->last_logit;
-    float most_in_grey = in->regions.greatest_share > 0.95f ? 0.05f : 0.0f;
-    return fminf(fmaxf(gain, -0.15f), in->coloured > log_input(FLOOR) ? 0.3f : most_in_grey);
+    static const struct {
+        float bias, embedding, tone, rebound, logit;
+        float least, most_in_colour, most_in_grey, one_class_share;
+    } rule = {0.405f, 0.225f, 0.09f, -1.05f, -0.15f, -0.15f, 0.3f, 0.05f, 0.95f};
+    float gain = rule.bias + rule.embedding * embedding + rule.tone * tone +
+                 rule.rebound * in->rebound + rule.logit * in->last_logit;
+    float most = in->coloured > log_input(FLOOR)                     ? rule.most_in_colour
+                 : in->regions.greatest_share > rule.one_class_share ? rule.most_in_grey
+                                                                     : 0.0f;
+    return fminf(fmaxf(gain, rule.least), most);
 }
 
 bool txs_may_have_phases(const txs_hierarchy *hierarchy) {

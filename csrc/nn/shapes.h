@@ -14,7 +14,7 @@ enum {
 
     /* In: a clustering of pixels, beside the regions (discover/phase_scores.c).
      * Out: by how much its intersection over union is likely to exceed theirs. */
-    TXS_PHASE_INPUTS = 60,
+    TXS_PHASE_INPUTS = 62,
 
     /* In: a node of 2 x 2 pixels in the narrow band between two classes (kernels/narrow_band.h).
      * Out: its four pixels' logits of the first class, and then of the second. */

@@ -108,14 +108,17 @@ static bool settle_doubt(txs_call *call, const txs_dataset *dataset,
     txs_label_map *found = &analysis->hierarchy.found;
     if (dataset->count > 1 || analysis->atlas.count > 1 || !txs_can_turn(dataset->content))
         return txs_vote(call, &analysis->descriptors, settings, found);
-    /* The channels come from a sample, which would move with a flip, so they are chosen again. */
+    /* Scales and channels come from a sample, which moves with a flip, so they are found again.
+     * Even another rounding could tip the vote. */
     txs_preprocessing own = dataset->blank.preprocessing, *preprocessing = &own;
     size_t mark = txs_mark(call);
-    txs_orientation orientation = txs_canonical_orientation(&analysis->descriptors);
-    txs_source source = txs_turn_source(dataset->content, orientation);
+    txs_orientation orientation = txs_canonical_orientation(dataset->content);
+    texseg_image turned = txs_turn_image(dataset->content, orientation);
+    txs_source source;
     txs_cells cells;
     txs_descriptors descriptors;
-    if (!txs_choose_channels(call, &source, 1, preprocessing) ||
+    if (!txs_open_source(call, &turned, &source) ||
+        !txs_choose_channels(call, &source, 1, preprocessing) ||
         !extract_cells(call, &source, preprocessing, &cells) ||
         !txs_find_descriptors(call, dataset->embedding_network, &cells, preprocessing->channels,
                               &descriptors))
